@@ -1,0 +1,1 @@
+"""Learn the structure of an audio or video archive from the archive itself."""

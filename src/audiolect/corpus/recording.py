@@ -1,0 +1,30 @@
+"""A description of one recording. Its audio is read on demand."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A media file, or the stretch of one from `start` to `end` in seconds."""
+
+    path: Path
+    name: str = ""
+    """The path as results show it: as the user typed it, on the command line or in the table."""
+    start: float = 0.0
+    end: float | None = None
+    track: int | None = None
+    """Which audio track, counted from 1. None is the file's default track."""
+    subtitles: Path | None = None
+    columns: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """The table's other cells as text, under `column_key` of their headers. An empty cell is ''."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", self.name or str(self.path))
+        object.__setattr__(self, "path", Path(self.path))
+
+
+def column_key(header: str) -> str:
+    """The form in which column names are compared."""
+    return " ".join(header.split()).casefold()

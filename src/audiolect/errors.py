@@ -1,0 +1,23 @@
+"""The exceptions that audiolect raises on purpose. Their text is written for users."""
+
+from os import PathLike
+
+
+class AudiolectError(Exception):
+    """Root of every error that the user can mend."""
+
+
+class UsageError(AudiolectError, ValueError):
+    """A setting, or a combination of settings, that makes no sense."""
+
+
+class FileError(AudiolectError):
+    """One file cannot be read or written. A batch reports it and goes on."""
+
+    def __init__(self, path: str | PathLike[str], cause: str) -> None:
+        super().__init__(path, cause)
+        self.path = str(path)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.cause}"
