@@ -18,7 +18,7 @@ class Recording:
     """Which audio track, counted from 1. None is the file's default track."""
     subtitles: Path | None = None
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)
-    """The table's other cells as text, under `column_key` of their headers. An empty cell is ''."""
+    """The row's cells as text, under `column_key` of their headers. An empty cell is ''."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", self.name or str(self.path))
