@@ -76,7 +76,7 @@ def read_corpus(*sources: str | PathLike[str], track: int | None = None) -> Corp
         raise UsageError(f"there is no track {track}; audio tracks are counted from 1")
     entries: list[Entry] = []
     files: list[Path] = []
-    for source in map(os.fspath, sources):
+    for source in (os.fspath(each) for each in sources):
         if not source:
             raise UsageError("an input's name is empty")
         if Path(source) not in files:  # the second of a pair of manifests came with the first

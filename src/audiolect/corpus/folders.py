@@ -28,7 +28,7 @@ def scan_folder(typed: str) -> list[Recording]:
     prefix = typed if typed.endswith(("/", os.sep)) else typed + os.sep
     return [
         Recording(
-            Path(typed, *parts), prefix + os.sep.join(parts), columns={"label": "".join(parts[:-1][:1])}
+            Path(typed, *parts), f"{prefix}{Path(*parts)}", columns={"label": parts[0] if parts[1:] else ""}
         )
         for parts in _walk(Path(typed))
     ]

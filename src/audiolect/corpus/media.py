@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import math
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from audiolect.corpus.container import choose_track, decode, decode_from, open_container, origin
+from audiolect.corpus.container import Decoding, decoding, origin
 from audiolect.corpus.recording import Recording
 from audiolect.errors import FileError
 
 if TYPE_CHECKING:
-    from av import AudioFifo, AudioFrame, AudioStream
-    from av.container import InputContainer
+    from av import AudioFifo, AudioFrame
 
 Samples = NDArray[np.float32]
 
@@ -26,7 +24,6 @@ MAX_HOURS = 100
 _SAMPLE_RATES = range(1_000, 3_000_001)
 _BLOCK_SECONDS = 10
 _BLOCK_VALUES = 1 << 23
-_SEEK_BEYOND = 1.0
 # Timestamps are rounded, and Vorbis's wander by part of a packet: less than this is not a gap.
 _JITTER = 0.05
 # Timestamps that go back further, or a broadcast's that leap further, mark a splice.
@@ -34,6 +31,7 @@ _LONGEST_OVERLAP = 0.5
 _LONGEST_BROADCAST_GAP = 60.0
 # These have no timestamps. FFmpeg makes some up, which go wrong when the sample rate changes.
 _BARE_FORMATS = {"aac", "ac3", "eac3", "loas", "mp3"}
+_BROADCAST_FORMATS = {"mpeg", "mpegts"}
 _LOUDEST = 2.0**32
 
 
@@ -48,22 +46,19 @@ def stream_audio(recording: Recording, rate: int) -> Iterator[Samples]:
     if not 0 <= start < end:
         raise FileError(recording.name, f"there is no stretch from {start:g} s to {end:g} s")
     try:
-        with contextlib.ExitStack() as stack:
-            container = stack.enter_context(open_container(recording))
-            stream = choose_track(container, recording)
-            _check_length(recording, min(end, (container.duration or 0) / 1e6) - start)
-            frames = None
-            if start > _SEEK_BEYOND and (frames := decode_from(container, stream, start)) is None:
-                container = stack.enter_context(open_container(recording))
-                stream = choose_track(container, recording)
-            from_top = frames is None
-            frames = frames or decode(container, stream)
-            first = next(frames, None)
-            if first is None:
+        with decoding(recording) as source:
+            _check_length(recording, min(end, (source.container.duration or 0) / 1e6) - start)
+            if (first := next(source.frames, None)) is None:
                 raise FileError(recording.name, "holds no audio that can be decoded")
-            begin = 0.0 if from_top else first.time - origin(container)
-            pieces = _pieces(itertools.chain([first], frames), container, stream, begin, end)
-            yield from _trim(_resample(pieces, rate, recording), rate, begin, recording)
+            # Resampling from an instant that both rates sample makes a cut equal to that part of the whole.
+            source_rate = first.sample_rate or 1
+            position = round(source.begin * source_rate)
+            padding = position % (source_rate // math.gcd(source_rate, rate))
+            pieces = itertools.chain(
+                _silence(padding / source_rate, source_rate),
+                _pieces(source._replace(frames=itertools.chain([first], source.frames)), end, recording),
+            )
+            yield from _trim(_resample(pieces, rate), rate, (position - padding) / source_rate, recording)
     except av.FFmpegError as error:
         raise FileError(recording.name, f"its audio cannot be decoded ({error.strerror})") from None
 
@@ -73,23 +68,22 @@ def _check_length(recording: Recording, seconds: float) -> None:
         raise FileError(recording.name, f"is longer than the limit of {MAX_HOURS} hours")
 
 
-def _pieces(
-    frames: Iterable[AudioFrame], container: InputContainer, stream: AudioStream, begin: float, end: float
-) -> Iterator[tuple[int, Samples]]:
-    """Contiguous (sample rate, mono samples) from `begin` to just past `end`, with gaps as silence.
+def _pieces(source: Decoding, end: float, recording: Recording) -> Iterator[tuple[int, Samples]]:
+    """Contiguous (sample rate, mono samples) up to just past `end`, with gaps as silence.
 
     The loop runs once a packet, so it only checks the clock and queues the frame.
     """
     import av
 
+    container, stream, frames, now = source
     zero = origin(container)
     tick = float(stream.time_base or 0)
     bare = container.format.name in _BARE_FORMATS
-    if container.format.flags & av.format.Flags.ts_discont.value and container.format.name != "ogg":
+    if container.format.name in _BROADCAST_FORMATS:
         longest_gap = _LONGEST_BROADCAST_GAP
     else:
         longest_gap = container.duration / 1e6 if container.duration else _LONGEST_BROADCAST_GAP
-    now, stop = begin, end + _JITTER
+    stop = end + _JITTER
     queue, rate, room = av.AudioFifo(), 0, 0
     for frame in frames:
         if frame.sample_rate != rate:
@@ -97,7 +91,7 @@ def _pieces(
             tick = 0.0 if bare and rate else tick
             queue, rate, room = av.AudioFifo(), frame.sample_rate, 0
             if rate not in _SAMPLE_RATES:
-                yield rate, np.zeros(0, np.float32)
+                raise FileError(recording.name, f"its sample rate of {rate} Hz is not usable")
         stamp = frame.pts
         if tick and stamp is not None and not -_JITTER < (gap := stamp * tick - zero - now) < _JITTER:
             if not -_LONGEST_OVERLAP < gap < longest_gap:
@@ -142,12 +136,9 @@ def _channels(frame: AudioFrame) -> tuple[list[Samples], float]:
     name, count = frame.format.packed.name, frame.layout.nb_channels
     kind = np.dtype({"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}[name])
     if frame.format.is_planar:
-        from av.audio.plane import AudioPlane
-
-        # `frame.planes` reads past its array when there are eight channels or more.
-        raw = [np.frombuffer(AudioPlane(frame, index), kind, frame.samples) for index in range(count)]
+        raw = [_view(plane, kind, frame.samples) for plane in frame.planes]
     else:
-        raw = list(np.frombuffer(frame.planes[0], kind, frame.samples * count).reshape(-1, count).T)
+        raw = list(_view(frame.planes[0], kind, frame.samples * count).reshape(-1, count).T)
     if kind.kind == "f":
         return [_finite(channel).astype(np.float32, copy=False) for channel in raw], 1.0
     if kind.kind == "u":
@@ -178,12 +169,10 @@ def _opposed(first: Samples, second: Samples) -> bool:
     return bool(products[0, 1] < -0.5 * math.sqrt(products[0, 0] * products[1, 1]))
 
 
-def _resample(pieces: Iterable[tuple[int, Samples]], rate: int, recording: Recording) -> Iterator[Samples]:
+def _resample(pieces: Iterable[tuple[int, Samples]], rate: int) -> Iterator[Samples]:
     import av
 
     for source_rate, run in itertools.groupby(pieces, itemgetter(0)):
-        if source_rate not in _SAMPLE_RATES:
-            raise FileError(recording.name, f"its sample rate of {source_rate} Hz is not usable")
         if source_rate == rate:
             yield from (samples for _, samples in run)
             continue
@@ -191,13 +180,17 @@ def _resample(pieces: Iterable[tuple[int, Samples]], rate: int, recording: Recor
         for _, samples in run:
             frame = av.AudioFrame("fltp", "mono", len(samples))
             frame.sample_rate = source_rate
-            _view(frame)[:] = samples
-            yield from map(_view, resampler.resample(frame))
-        yield from map(_view, resampler.resample(None))
+            _mono(frame)[:] = samples
+            yield from map(_mono, resampler.resample(frame))
+        yield from map(_mono, resampler.resample(None))
 
 
-def _view(frame: AudioFrame) -> Samples:
-    return np.frombuffer(frame.planes[0], np.float32, frame.samples)
+def _view(plane: Any, kind: DTypeLike, count: int) -> NDArray[Any]:
+    return np.frombuffer(plane, kind, count)
+
+
+def _mono(frame: AudioFrame) -> Samples:
+    return _view(frame.planes[0], np.float32, frame.samples)
 
 
 def _trim(blocks: Iterable[Samples], rate: int, begin: float, recording: Recording) -> Iterator[Samples]:

@@ -16,7 +16,7 @@ def is_blank(cell: str) -> bool:
 
 
 def _number_pattern(point: str, group: str) -> re.Pattern[str]:
-    whole = rf"(?:[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+|\d+)"
+    whole = rf"(?:[1-9]\d{{0,2}}(?:[{group} '\u2019]\d{{3}})+|\d+)"
     return re.compile(rf"[+-]?(?:{whole}(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][+-]?\d+)?")
 
 
@@ -24,7 +24,7 @@ _PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
 def _read(cells: Sequence[str], point: str) -> list[float | None] | None:
-    plain = str.maketrans(dict.fromkeys(".,'’ ") | {point: "."})
+    plain = str.maketrans(dict.fromkeys(".,'\u2019 ") | {point: "."})
     values: list[float | None] = []
     for cell in cells:
         typed = " ".join(cell.replace("−", "-").split())

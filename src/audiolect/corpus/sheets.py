@@ -75,8 +75,6 @@ def cell_text(value: object) -> str:
             return ""
         case float() if value.is_integer():
             return str(int(value))
-        case datetime() if value.time() == time():
-            return value.date().isoformat()
         case timedelta():
             return cell_text(value.total_seconds())
         case bool() | list() | dict():
@@ -190,6 +188,12 @@ def read_workbook(path: Path) -> Sheet:
 def _shown(cell: Any) -> str:
     if type(cell.value) is int and re.fullmatch("00+", cell.number_format):
         return str(cell.value).zfill(len(cell.number_format))
+    if (
+        isinstance(cell.value, datetime)
+        and cell.value.time() == time()
+        and "h" not in cell.number_format.lower()
+    ):
+        return cell.value.date().isoformat()
     return cell_text(cell.value)
 
 

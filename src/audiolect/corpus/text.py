@@ -31,6 +31,15 @@ def file_size(path: str | PathLike[str], name: str | None = None) -> int:
     return status.st_size
 
 
+def file_version(path: Path) -> tuple[int, ...] | None:
+    """A value that changes when the file or folder does, for use in a cache's key."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+
+
 def ending(path: str | PathLike[str]) -> str:
     """The file name's ending in lower case, looking through `.gz`."""
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
@@ -54,7 +63,9 @@ def read_text(path: str | PathLike[str], limit_bytes: int) -> str:
                 check_size(path, content.tell() + content.write(piece), limit_bytes)
     except (OSError, EOFError, zlib.error) as error:
         raise FileError(path, f"cannot be read ({getattr(error, 'strerror', None) or error})") from None
-    match = charset_normalizer.from_bytes(content.getvalue(), cp_isolation=_ENCODINGS, threshold=1.0).best()
+    matches = charset_normalizer.from_bytes(content.getvalue(), cp_isolation=_ENCODINGS, threshold=1.0)
+    # The ranking judges by language, so it can put a code page above valid UTF-8 for names or phones.
+    match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if match is None:
         raise FileError(path, "is not text in a known encoding; save it as UTF-8")
     return str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
