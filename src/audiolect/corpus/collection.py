@@ -10,7 +10,7 @@ from pathlib import Path
 from audiolect.corpus.folders import scan_folder
 from audiolect.corpus.manifests import is_lhotse, lhotse_manifests, read_kaldi, read_lhotse
 from audiolect.corpus.recording import Recording, column_key
-from audiolect.corpus.sheets import Sheet, object_cells, read_delimited, read_objects, read_workbook
+from audiolect.corpus.sheets import object_cells, read_delimited, read_objects, read_workbook
 from audiolect.corpus.tables import Entry, table_entries
 from audiolect.corpus.text import ending
 from audiolect.errors import AudiolectError, FileError, UsageError
@@ -95,19 +95,19 @@ def _read_source(source: str) -> tuple[list[Entry], list[Path]]:
         return read_kaldi(path.parent)
     match ending(path):
         case ".csv" | ".tsv" | ".tab" | ".txt":
-            sheet = read_delimited(path)
+            rows = read_delimited(path)
         case ".xlsx" | ".xlsm":
-            sheet = read_workbook(path)
+            rows = read_workbook(path)
         case ".jsonl" | ".ndjson" | ".json":
             objects = read_objects(path)
             if is_lhotse(objects):
                 return read_lhotse(path, objects)
-            sheet = Sheet([(number, object_cells(values)) for number, values in objects])
+            rows = [(number, object_cells(values)) for number, values in objects]
         case ".xls" | ".ods" | ".numbers" | ".parquet":
             raise FileError(source, "this kind of table is not read; save it as xlsx or CSV")
         case _:
             return [(Recording(path, source), source)], []
-    return table_entries(path, sheet), [path]
+    return table_entries(path, rows), [path]
 
 
 def _read_folder(source: str) -> tuple[list[Entry], list[Path]]:

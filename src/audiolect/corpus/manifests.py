@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from audiolect.corpus.recording import column_key
-from audiolect.corpus.sheets import Row, Sheet, cell_text, object_cells, read_objects, read_table_text
+from audiolect.corpus.sheets import Row, cell_text, object_cells, read_objects, read_table_text
 from audiolect.corpus.tables import Entry, table_entries
 from audiolect.corpus.text import numbered_lines
 from audiolect.errors import FileError
@@ -54,7 +54,7 @@ def read_kaldi(folder: Path) -> tuple[list[Entry], list[Path]]:
         values = _keyed_lines(path)
         for _, cells in rows:
             cells.setdefault(column, values.get(cells.get(key_column, ""), (0, ""))[1])
-    return table_entries(listing, Sheet(rows), _recipe_folders(scp)), [scp, listing, *maps]
+    return table_entries(listing, rows, _recipe_folders(scp)), [scp, listing, *maps]
 
 
 def lhotse_manifests(folder: Path) -> list[Path]:
@@ -93,7 +93,7 @@ def read_lhotse(path: Path, objects: _Objects) -> tuple[list[Entry], list[Path]]
             raise FileError(path, f"row {number} {error}") from None
         except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
             raise FileError(path, f"row {number} has a missing or wrong field ({error})") from None
-    return table_entries(path, Sheet(rows), _recipe_folders(path)), files
+    return table_entries(path, rows, _recipe_folders(path)), files
 
 
 class _UnreadableError(Exception):

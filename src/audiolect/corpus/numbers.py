@@ -37,18 +37,18 @@ def _read(cells: Sequence[str], point: str) -> list[float | None] | None:
     return values
 
 
-def parse_numbers(cells: Sequence[str], *, decimal_comma: bool = False) -> list[float | None] | None:
+def parse_numbers(cells: Sequence[str]) -> list[float | None] | None:
     """A column's numbers, with None for an empty cell, or None if it is not a column of numbers.
 
     The decimal mark is decided over the whole column. If every comma could be either mark, as in
-    "1,234", it is an error unless `decimal_comma` settles it.
+    "1,234", it is an error.
     """
     if all(map(is_blank, cells)):
         return None
     with_point = _read(cells, ".")
     example = next((cell for cell in cells if "," in cell), None)
     with_comma = _read(cells, ",") if example or with_point is None else None
-    if with_point and with_comma and not decimal_comma:
+    if with_point and with_comma:
         raise AudiolectError(
             f"the comma in {example!r} could mark decimals or thousands; "
             "write the column with a decimal point and no thousands marks"
@@ -56,11 +56,18 @@ def parse_numbers(cells: Sequence[str], *, decimal_comma: bool = False) -> list[
     return with_comma or with_point
 
 
-def parse_seconds(cells: Sequence[str], *, decimal_comma: bool) -> list[float | None]:
+def has_decimal_commas(cells: Sequence[str]) -> bool:
+    """Whether plain numbers, from a table that marks decimals with commas, could be taken for thousands."""
+    return any(re.fullmatch(r"-?\d+,\d{3}", cell) for cell in cells) and all(
+        is_blank(cell) or re.fullmatch(r"-?\d+([.,]\d+)?", cell) for cell in cells
+    )
+
+
+def parse_seconds(cells: Sequence[str]) -> list[float | None]:
     """Seconds from "83.5", "83,5 s" or "1:23.5". None is an empty cell, and NaN one that is not a time."""
     clocks = [_CLOCK.fullmatch(cell) for cell in cells]
     plain = ["" if clock else cell.removesuffix("s") for cell, clock in zip(cells, clocks, strict=True)]
-    numbers = parse_numbers(plain, decimal_comma=decimal_comma) or [
+    numbers = parse_numbers(plain) or [
         (_read([cell], ".") or _read([cell], ",") or [math.nan])[0] for cell in plain
     ]
     return [

@@ -9,11 +9,11 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
+from audiolect.corpus.numbers import has_decimal_commas
 from audiolect.corpus.recording import column_key
 from audiolect.corpus.text import MEGABYTE, check_size, ending, file_size, numbered_lines, read_text
 from audiolect.errors import FileError
@@ -31,12 +31,6 @@ Row = tuple[int, dict[str, str]]
 """A row's number in its file, and its cells under `column_key` of their headers."""
 _Line = tuple[int, list[str]]
 _Item = TypeVar("_Item")
-
-
-@dataclass(frozen=True)
-class Sheet:
-    rows: list[Row]
-    decimal_comma: bool = False
 
 
 def path_header(headers: Iterable[str]) -> str | None:
@@ -82,7 +76,7 @@ def cell_text(value: object) -> str:
     return str(value).strip()
 
 
-def read_delimited(path: Path) -> Sheet:
+def read_delimited(path: Path) -> list[Row]:
     text = read_table_text(path)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TABLE_BYTES))  # a cell may hold a long transcript
     top = text[:MEGABYTE].split("\n")[:_TITLE_ROWS]
@@ -101,7 +95,18 @@ def read_delimited(path: Path) -> Sheet:
         else:
             unpadded = re.sub(rf'" +(?=[{delimiter}\n]|\Z)', '"', body)
             lines = _split(path, unpadded, index, delimiter, csv.QUOTE_MINIMAL)
-    return Sheet(_under_header(path, iter(lines)), decimal_comma=delimiter == ";")
+    rows = _under_header(path, iter(lines))
+    if delimiter == ";" and rows:
+        _settle_decimal_commas(rows)
+    return rows
+
+
+def _settle_decimal_commas(rows: list[Row]) -> None:
+    """Semicolons show that "1,250" is not a thousand, which a reader of the column alone cannot know."""
+    for header in rows[0][1]:
+        if has_decimal_commas([cells.get(header, "") for _, cells in rows]):
+            for _, cells in rows:
+                cells[header] = cells.get(header, "").replace(",", ".")
 
 
 def _split_line(line: str, delimiter: str) -> list[str]:
@@ -156,7 +161,7 @@ def _under_header(path: Path, lines: Iterator[_Line]) -> list[Row]:
     return rows
 
 
-def read_workbook(path: Path) -> Sheet:
+def read_workbook(path: Path) -> list[Row]:
     """The first worksheet that has a path column."""
     import openpyxl
 
@@ -176,7 +181,7 @@ def read_workbook(path: Path) -> Sheet:
                 if place := _find_header(top):
                     top[place[1]] += [""] * MAX_COLUMNS  # notes beside the table are not stray cells
                     numbered = enumerate(itertools.chain(top, lines), 1)
-                    return Sheet(_under_header(path, itertools.islice(numbered, place[1], None)))
+                    return _under_header(path, itertools.islice(numbered, place[1], None))
                 seen += top
     except FileError:
         raise

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from audiolect.corpus.numbers import parse_seconds
 from audiolect.corpus.recording import Recording
-from audiolect.corpus.sheets import Sheet, no_path_column, path_header
+from audiolect.corpus.sheets import Row, no_path_column, path_header
 from audiolect.errors import AudiolectError, FileError
 
 Entry = tuple[Recording, str]
@@ -29,18 +29,18 @@ def locate(typed: str, folders: Sequence[Path]) -> Path:
     return next(filter(os.path.exists, candidates), folders[0] / portable)
 
 
-def table_entries(path: Path, sheet: Sheet, folders: Sequence[Path] = ()) -> list[Entry]:
+def table_entries(path: Path, rows: list[Row], folders: Sequence[Path] = ()) -> list[Entry]:
     """One recording a row. Relative paths start from the first of `folders` that has them."""
-    if not sheet.rows:
+    if not rows:
         raise FileError(path, "lists no recordings")
     folders = folders or [path.parent]
-    blank_row = {header: "" for _, cells in sheet.rows for header in cells}
+    blank_row = {header: "" for _, cells in rows for header in cells}
     path_column = path_header(blank_row)
     if path_column is None:
         raise no_path_column(path, blank_row)
-    starts, ends, tracks = (_numbers(path, sheet, column) for column in ("start", "end", "track"))
+    starts, ends, tracks = (_numbers(path, rows, column) for column in ("start", "end", "track"))
     entries = []
-    for (number, cells), start, end, track in zip(sheet.rows, starts, ends, tracks, strict=True):
+    for (number, cells), start, end, track in zip(rows, starts, ends, tracks, strict=True):
         if not (name := cells.get(path_column)):
             raise FileError(path, f"row {number} has nothing in its {path_column!r} column")
         if end is not None and end <= (start or 0):
@@ -60,15 +60,15 @@ def table_entries(path: Path, sheet: Sheet, folders: Sequence[Path] = ()) -> lis
     return entries
 
 
-def _numbers(path: Path, sheet: Sheet, column: str) -> list[float | None]:
-    typed = [cells.get(column, "") for _, cells in sheet.rows]
+def _numbers(path: Path, rows: list[Row], column: str) -> list[float | None]:
+    typed = [cells.get(column, "") for _, cells in rows]
     if not any(typed):
         return [None] * len(typed)
     try:
-        values = parse_seconds(typed, decimal_comma=sheet.decimal_comma)
+        values = parse_seconds(typed)
     except AudiolectError as error:
         raise FileError(path, f"column {column!r}: {error}") from None
-    for (number, _), cell, value in zip(sheet.rows, typed, values, strict=True):
+    for (number, _), cell, value in zip(rows, typed, values, strict=True):
         if value is not None and (math.isnan(value) or value < 0):
             wanted = "an audio track's number" if column == "track" else "seconds, such as 83.5 or 1:23.5"
             raise FileError(path, f"row {number} has {cell!r} in column {column!r}, which is for {wanted}")

@@ -7,6 +7,7 @@ import os
 import re
 import unicodedata
 from pathlib import Path
+from typing import Any
 
 from audiolect.corpus.container import keep_only, open_container, origin
 from audiolect.corpus.folders import MEDIA_ENDINGS
@@ -89,7 +90,7 @@ def _track_cues(path: Path, version: object) -> list[Cue]:
 
     cues = []
     with contextlib.suppress(FileError, av.FFmpegError), open_container(Recording(path)) as container:
-        tracks = [t for t in container.streams.subtitles if t.codec_context and t.name in _TEXT_CODECS]
+        tracks = [t for t in container.streams.subtitles if _codec(t) in _TEXT_CODECS]
         if not tracks:
             return []
         # A forced track holds only the lines in a foreign language.
@@ -103,8 +104,15 @@ def _track_cues(path: Path, version: object) -> list[Cue]:
             if packet.pts is not None and packet.time_base:
                 start = float(packet.pts * packet.time_base) - zero
                 end = start + float((packet.duration or 0) * packet.time_base)
-                cues.append(Cue(start, end, _packet_text(bytes(packet), track.name or "")))
+                cues.append(Cue(start, end, _packet_text(bytes(packet), _codec(track))))
     return tidy_cues(cues)
+
+
+def _codec(track: Any) -> str:
+    if track.codec_context:
+        return str(track.name)
+    # FFmpeg does not know the name under which mkvmerge stores WebVTT.
+    return "webvtt" if "matroska" in track.container.format.name else ""
 
 
 def _packet_text(data: bytes, codec: str) -> str:
