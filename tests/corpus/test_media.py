@@ -251,3 +251,16 @@ def test_real_awkward_files_give_the_speech(real_data):
     for kind in ("srt", "ass_subtitles", "vtt_subtitles"):
         film = Recording(real_data / f"formats/media3/mkv_sample_with_{kind}.mkv")
         assert recording_text(film) == "This is the first subtitle."
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4"])
+def test_a_films_sound_keeps_its_place_against_the_picture(tmp_path, name):
+    with av.open(tmp_path / name, "w") as container:
+        video = container.add_stream("mpeg4", 5, width=16, height=16)
+        audio = container.add_stream("alac", RATE, layout="mono")
+        for _ in range(25):
+            container.mux(video.encode(av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8))))
+        container.mux(video.encode(None))
+        encode(container, audio, [sweep(4)], start=1)
+    assert error_level(read(tmp_path / name), np.r_[np.zeros(RATE), sweep(4)]) < 0.01
+    assert error_level(read(tmp_path / name, start=4), sweep(4)[3 * RATE :]) < 0.01

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from audiolect.corpus.numbers import has_decimal_commas
 from audiolect.corpus.recording import column_key
-from audiolect.corpus.text import MEGABYTE, check_size, ending, file_size, numbered_lines, read_text
+from audiolect.corpus.text import MEGABYTE, check_size, file_size, numbered_lines, read_text
 from audiolect.errors import FileError
 
 MAX_ROWS = 2_000_000
@@ -205,7 +205,7 @@ def _shown(cell: Any) -> str:
 def read_objects(path: Path) -> list[tuple[int, dict[str, Any]]]:
     """The numbered objects of a JSON Lines file, or of a JSON list."""
     text = read_table_text(path)
-    if ending(path) == ".json" and text.lstrip().startswith("["):
+    if text.lstrip().startswith("["):
         values = list(enumerate(limited(_parse_json(path, text, 1), path), 1))
     else:
         values = [(number, _parse_json(path, line, number)) for number, line in numbered_lines(text)]

@@ -19,7 +19,7 @@ def locate(typed: str, folders: Sequence[Path]) -> Path:
     """The file that a table means, though it was typed on another system. It may not exist."""
     portable = typed.replace("\\", "/")
     if portable.startswith("~/"):
-        portable = f"{Path.home()}{portable[1:]}"
+        portable = os.path.expanduser(portable)  # noqa: PTH111 - Path's raises when there is no home
     spellings = dict.fromkeys(
         [typed, portable, unicodedata.normalize("NFC", portable), unicodedata.normalize("NFD", portable)]
     )

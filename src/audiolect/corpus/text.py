@@ -12,6 +12,8 @@ from audiolect.errors import FileError
 MEGABYTE = 1_000_000
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp932", "cp949", "gb18030", "big5"]
 _ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"]
+# Above the "mess" of phonetic symbols, and below that of UTF-16 taken for UTF-8.
+_MESS = 3.5
 
 
 def file_size(path: str | PathLike[str], name: str | None = None) -> int:
@@ -63,7 +65,7 @@ def read_text(path: str | PathLike[str], limit_bytes: int) -> str:
                 check_size(path, content.tell() + content.write(piece), limit_bytes)
     except (OSError, EOFError, zlib.error) as error:
         raise FileError(path, f"cannot be read ({getattr(error, 'strerror', None) or error})") from None
-    matches = charset_normalizer.from_bytes(content.getvalue(), cp_isolation=_ENCODINGS, threshold=1.0)
+    matches = charset_normalizer.from_bytes(content.getvalue(), cp_isolation=_ENCODINGS, threshold=_MESS)
     # The ranking judges by language, so it can put a code page above valid UTF-8 for names or phones.
     match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if match is None:
