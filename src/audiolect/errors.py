@@ -21,3 +21,9 @@ class FileError(AudiolectError):
 
     def __str__(self) -> str:
         return f"{self.path}: {self.cause}"
+
+
+def require(condition: object, message: str) -> None:
+    """Raise a `UsageError` unless `condition` holds."""
+    if not condition:
+        raise UsageError(message)

@@ -1,0 +1,71 @@
+"""Splitting recordings into folds without letting one sound stand on both sides."""
+
+import hashlib
+from collections.abc import Hashable, Iterator, Sequence
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from audiolect.arrays import Flags, Integers
+from audiolect.features import Clip
+
+ENOUGH_HELD_OUT = 2000
+"""Recordings whose held-out scores settle the few weights that are fitted on them."""
+
+
+def related_groups(
+    recordings: Sequence[Clip | np.ndarray], *columns: Sequence[Hashable], audio: bool = True
+) -> Integers:
+    """A group number for each recording, in order of first appearance.
+
+    Cuts of one file, identical audio, and recordings that share a non-empty cell of a column are one group.
+    """
+    ties: dict[Hashable, int] = {}
+    pairs = []
+    described = [each.recording for each in recordings if isinstance(each, Clip)]
+    cut = {
+        path: path.resolve()
+        for path in {each.path for each in described if each.start or each.end is not None}
+    }
+    for i, recording in enumerate(recordings):
+        keys: list[Hashable] = [i]
+        if audio:
+            content = recording.energies if isinstance(recording, Clip) else recording
+            keys.append(hashlib.sha256(content[:: 1 + len(content) // 256].tobytes()).digest())
+        if isinstance(recording, Clip) and recording.recording.path in cut:
+            keys.append(cut[recording.recording.path])
+        keys += [(number, column[i]) for number, column in enumerate(columns) if column[i] != ""]
+        pairs += [(i, ties.setdefault(key, i)) for key in keys]
+    links = coo_array((np.ones(len(pairs)), np.transpose(pairs)), shape=(len(recordings),) * 2)
+    return np.asarray(connected_components(links, directed=False)[1], np.int64)
+
+
+def stratified_folds(
+    labels: Integers, groups: Integers, n_folds: int, rng: np.random.Generator | None = None
+) -> Integers:
+    """Each recording's fold. A group stays whole, and each class is spread over the folds.
+
+    Without `rng`, a class's groups are cut into runs in their listed order. Neighbours in a listing are often
+    takes of one source, and then stay together.
+    """
+    first = np.unique(groups, return_index=True)[1]
+    order = np.arange(len(first)) if rng is None else rng.permutation(len(first))
+    folds, dealt = np.empty(len(first), np.int64), 0
+    for label in np.unique(labels):
+        members = order[labels[first][order] == label]
+        folds[members] = np.sort((dealt + np.arange(len(members))) % n_folds)
+        dealt += len(members)
+    return folds[groups]
+
+
+def inner_splits(labels: Integers, groups: Integers, n_folds: int, enough: float = np.inf) -> Iterator[Flags]:
+    """Which recordings to hold out, fold by fold, until `enough` have been. Every class stays in training."""
+    if groups.max() + 1 < n_folds:  # All is cut from a file or two, so runs in time are the best there is.
+        groups = np.arange(len(groups))
+    folds, held_so_far = stratified_folds(labels, groups, n_folds), 0
+    for fold in range(n_folds):
+        held = (folds == fold) & np.isin(labels, labels[folds != fold])
+        if held.any() and held_so_far < enough:
+            held_so_far += held.sum()
+            yield held

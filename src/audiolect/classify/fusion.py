@@ -1,0 +1,30 @@
+"""Calibrated probabilities from the class scores of one or more sources."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from audiolect.arrays import Doubles, Integers
+
+
+def fit_fusion(scores: Doubles, labels: Integers) -> Doubles:
+    """One positive weight a source, for held-out `scores` of shape (recordings, classes, sources).
+
+    This is a log-linear pool fitted by maximum likelihood. With one source it is temperature scaling.
+    """
+    count, n_classes, n_sources = scores.shape
+    if count == 0:
+        return np.ones(n_sources)
+    scores = scores - scores.mean(axis=1, keepdims=True)
+    spread = np.sqrt(np.mean(scores**2, axis=(0, 1))) + 1e-12
+    scores = scores / spread
+    # Platt's targets: n recordings all right support odds of n + 1 to 1, not certainty.
+    targets = np.full((count, n_classes), 1 / (count + 2) / (n_classes - 1))
+    targets[np.arange(count), labels] = (count + 1) / (count + 2)
+
+    def loss(weights: Doubles) -> tuple[float, Doubles]:
+        logs = log_softmax(scores @ weights, axis=1)
+        return -float((targets * logs).sum()), np.einsum("ic,ics->s", np.exp(logs) - targets, scores)
+
+    fitted = minimize(loss, np.full(n_sources, 1 / n_sources), jac=True, bounds=[(1e-3, None)] * n_sources)
+    return np.asarray(fitted.x / spread)

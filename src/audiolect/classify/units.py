@@ -1,0 +1,108 @@
+"""Classification by acoustic units: section 4 of the units paper."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+
+from audiolect.arrays import Doubles, Floats, Integers
+from audiolect.classify.base import GenerativeClassifier, tempered
+from audiolect.classify.mira import train_mira
+from audiolect.errors import require
+from audiolect.features import AudioOrFrames, FeatureSettings
+from audiolect.store import stored
+from audiolect.units import DEFAULT_BEAM, AcousticUnits
+
+MIRA_PULL = 0.05
+"""The sum of the largest steps of one class's recordings."""
+
+
+@stored("unit-classifier")
+class UnitClassifier(GenerativeClassifier):
+    """Decodes a recording under each class's language model, and decides from the scores.
+
+    Parameters
+    ----------
+    n_units : None is 64, or four a class up to 256 when there are many classes.
+    decision : "mira" weighs each class's acoustic and language scores (equation 7).
+        "viterbi" adds them to the log prior (equation 6).
+
+    The others are those of `AcousticUnits`.
+
+    Attributes
+    ----------
+    units_ : The fitted `AcousticUnits`.
+    weights_ : (classes, 3) W_C for the acoustic score, the language score and a constant. Only for "mira".
+    sharpness_ : Turns scores into calibrated log probabilities.
+    """
+
+    def __init__(
+        self,
+        n_units: int | None = None,
+        *,
+        decision: str = "mira",
+        order: int = 2,
+        n_gaussians: int = 4,
+        n_rounds: int = 4,
+        language_weight: float = 4.0,
+        static_floor: float = 1.0,
+        beam: float = DEFAULT_BEAM,
+        features: FeatureSettings | None = None,
+        random_state: int | None = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_units = n_units
+        self.decision = decision
+        self.order = order
+        self.n_gaussians = n_gaussians
+        self.n_rounds = n_rounds
+        self.language_weight = language_weight
+        self.static_floor = static_floor
+        self.beam = beam
+        self.features = features
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Iterable[AudioOrFrames], y: Any) -> Self:
+        require(
+            self.decision in ("mira", "viterbi"), f"decision is 'mira' or 'viterbi', not {self.decision!r}"
+        )
+        self.units_, labels, rows, held_out = self._fit_with_held_out_scores(
+            X, y, self._learn_units, self._evidence
+        )
+        evidence = np.reshape(held_out, (len(rows), len(self.classes_), 3))
+        self.weights_ = np.tile([1.0, 1.0, float(self.decision == "viterbi")], (len(self.classes_), 1))
+        if self.decision == "mira" and len(rows):
+            self._fit_mira(evidence, labels[rows])
+        self._calibrate(rows, tempered((evidence * self.weights_).sum(axis=2)), labels)
+        return self
+
+    def _learn_units(self, recordings: list[Floats], labels: Integers) -> AcousticUnits:
+        shared = {key: value for key, value in self.get_params(deep=False).items() if key != "decision"}
+        if self.n_units is None:
+            shared["n_units"] = int(np.clip(4 * len(self.classes_), 64, 256))
+        return AcousticUnits(**shared).fit(recordings, labels)
+
+    def _evidence(self, units: AcousticUnits, frames: Floats) -> Doubles:
+        """(classes, 3): what `weights_` multiplies. The last column is the log prior, or MIRA's constant."""
+        scores = units.class_scores(frames)
+        # Only differences between classes count: the scores themselves mostly tell how noisy the audio is.
+        scores -= scores.mean(axis=0)
+        if self.decision == "viterbi":
+            return np.column_stack([scores, np.log(self.priors_) / len(frames)])
+        # The differences range over orders of magnitude. Halving that range keeps outliers from ruling MIRA.
+        scores /= np.sqrt(scores.sum(axis=1).std()) + 1e-9
+        return np.column_stack([scores, np.ones(len(scores))])
+
+    def _fit_mira(self, evidence: Doubles, labels: Integers) -> None:
+        spread = evidence[:, :, :2].sum(axis=2).std() + 1e-12
+        scale = np.array([spread, spread, 1.0])
+        counts = np.bincount(labels, minlength=len(self.classes_))
+        # Every class pulls equally hard, so a large catch-all class does not push the others aside.
+        steps = MIRA_PULL / counts[labels]
+        fitted = train_mira(evidence / scale, labels, self.weights_, self._rng(), largest_step=steps)
+        # A class that was never held out was only ever a rival, which says nothing of its weights.
+        self.weights_ = np.where(counts[:, None] > 0, fitted, self.weights_) / scale
+
+    def _class_scores(self, frames: Floats) -> Doubles:
+        return np.asarray((self._evidence(self.units_, frames) * self.weights_).sum(axis=1))

@@ -1,0 +1,6 @@
+"""Latent domains of sound, and topics of words."""
+
+from audiolect.domains.acoustic import AcousticDomains
+from audiolect.domains.text import TextTopics
+
+__all__ = ["AcousticDomains", "TextTopics"]

@@ -1,0 +1,29 @@
+"""Gaussian mixtures: the model, its statistics and its updates."""
+
+from audiolect.gaussian.mixtures import Mixtures
+from audiolect.gaussian.statistics import MixtureStatistics
+from audiolect.gaussian.training import (
+    BATCH_FRAMES,
+    FRAMES_PER_GAUSSIAN,
+    expectation,
+    grow_mixture,
+    k_means,
+    mean_and_variance,
+    nearest,
+)
+from audiolect.gaussian.updates import STARVED_COUNT, maximum_likelihood, split
+
+__all__ = [
+    "BATCH_FRAMES",
+    "FRAMES_PER_GAUSSIAN",
+    "STARVED_COUNT",
+    "MixtureStatistics",
+    "Mixtures",
+    "expectation",
+    "grow_mixture",
+    "k_means",
+    "maximum_likelihood",
+    "mean_and_variance",
+    "nearest",
+    "split",
+]

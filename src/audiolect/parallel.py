@@ -1,0 +1,65 @@
+"""One map and one reduce over threads. Results come in input order, so the thread count never matters."""
+
+import operator
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import reduce
+from typing import TypeVar
+
+from audiolect import progress
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_worker = threading.local()
+
+
+def thread_count(jobs: int | None) -> int:
+    """`jobs` if it is positive, else the number of cores that this process may use."""
+    if jobs is not None and jobs > 0:
+        return jobs
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_in_order(
+    work: Callable[[Item], Result], items: Sequence[Item], jobs: int | None, description: str = ""
+) -> Iterable[Result]:
+    """`work` on each item, lazily. A map inside another one's worker stays in that worker's thread."""
+    threads = 1 if hasattr(_worker, "busy") else min(thread_count(jobs), len(items))
+    results = _in_threads(work, items, threads) if threads > 1 else map(work, items)
+    return progress.track(results, len(items), description)
+
+
+def map_reduce(
+    work: Callable[[Item], Result], items: Sequence[Item], jobs: int | None, description: str = ""
+) -> Result:
+    """The sum of `work` over the items, added in their order."""
+    return reduce(operator.add, map_in_order(work, items, jobs, description))
+
+
+def batches(sizes: Iterable[int], least: int) -> list[slice]:
+    """Runs of consecutive items whose sizes add up to `least`, except for the last."""
+    runs, start, filled, count = [], 0, 0, 0
+    for count, size in enumerate(sizes, 1):
+        filled += size
+        if filled >= least:
+            runs.append(slice(start, count))
+            start, filled = count, 0
+    return [*runs, slice(start, count)] if start < count else runs
+
+
+def _in_threads(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "busy", True))
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 4 * threads:  # Bounds the results that wait in memory.
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

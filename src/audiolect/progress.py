@@ -1,0 +1,38 @@
+"""A hook through which long work reports progress. It does nothing until a caller installs a display."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Protocol, TypeVar
+
+Item = TypeVar("Item")
+
+
+class Display(Protocol):
+    def track(self, items: Iterable[Item], count: int, description: str) -> Iterable[Item]:
+        """Yield the same items, showing how many of `count` have passed."""
+
+    def say(self, message: str) -> None: ...
+
+
+_display: ContextVar[Display | None] = ContextVar("display", default=None)
+
+
+@contextmanager
+def showing(display: Display | None) -> Iterator[None]:
+    """Send the progress of the work inside the block to `display`, or nowhere."""
+    token = _display.set(display)
+    try:
+        yield
+    finally:
+        _display.reset(token)
+
+
+def track(items: Iterable[Item], count: int, description: str) -> Iterable[Item]:
+    display = _display.get()
+    return display.track(items, count, description) if display and description else items
+
+
+def say(message: str) -> None:
+    if display := _display.get():
+        display.say(message)

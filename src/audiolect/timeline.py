@@ -1,0 +1,45 @@
+"""Labelled stretches of time, and the one place where frames become seconds."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from audiolect.arrays import Integers
+
+FRAMES_PER_SECOND = 100
+
+
+class Segment(NamedTuple):
+    """A labelled stretch of one recording, in seconds from the start of its file."""
+
+    path: str
+    start: float
+    end: float
+    label: str
+
+
+def to_seconds(frame: float) -> float:
+    return frame / FRAMES_PER_SECOND
+
+
+def to_frame(seconds: float) -> int:
+    return round(seconds * FRAMES_PER_SECOND)
+
+
+class Timeline(NamedTuple):
+    """Labelled stretches that follow each other: the frame at which each ends, and its label."""
+
+    ends: Integers
+    labels: list[str]
+
+    @classmethod
+    def of_steps(cls, ends: Integers, path: Integers, names: Sequence[str]) -> "Timeline":
+        """From the end and the label number of each step. Equal neighbours are joined."""
+        last = np.append(path[1:] != path[:-1], True)
+        return cls(ends[last], [names[label] for label in path[last]])
+
+    def segments(self, path: str, offset: float = 0.0) -> list[Segment]:
+        """The stretches in seconds, for a recording that starts `offset` seconds into its file."""
+        times = [round(offset + to_seconds(frame), 3) for frame in (0, *self.ends.tolist())]
+        return [Segment(path, *stretch) for stretch in zip(times[:-1], times[1:], self.labels, strict=True)]

@@ -1,0 +1,234 @@
+"""Latent Dirichlet allocation by variational EM (Blei, Ng and Jordan, 2003), for real-valued counts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import digamma, polygamma
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from audiolect import parallel, progress
+from audiolect.arrays import Doubles, Floats
+from audiolect.errors import require
+from audiolect.estimator import Model
+from audiolect.simd import aligned, whole_vectors
+from audiolect.store import stored
+from audiolect.topics import kernels
+
+MAX_TOPICS = 2048
+TRAINING_STEPS = 10
+"""Steps for each document in a pass. From a flat start, so that no document is stuck with its first topics."""
+INFERENCE_STEPS = 100
+TOLERANCE = 2e-3
+_TASK_WORK = 1 << 21
+"""Non-zero counts × topics in one task."""
+
+
+def as_counts(X: Any) -> Any:
+    """X as a float32 CSR array in canonical form, so that equal documents give equal sums."""
+    require(np.ndim(X) == 2, "counts must be a documents × words array")
+    counts = sparse.csr_array(X, dtype=np.float32, copy=True)
+    counts.sum_duplicates()
+    counts.eliminate_zeros()
+    require(
+        np.isfinite(counts.data).all() and (counts.data > 0).all(), "counts must be finite and not negative"
+    )
+    require(counts.nnz < 2**31, "there are more than 2,000 million non-zero counts")
+    counts.indices, counts.indptr = (
+        counts.indices.astype(np.int32, copy=False),
+        counts.indptr.astype(np.int32),
+    )
+    return counts
+
+
+@stored("lda")
+class LatentDirichletAllocation(TransformerMixin, Model):  # type: ignore[misc]
+    """Topics of a (documents, words) array of counts or weights, dense or sparse.
+
+    Each document's topic shares have a variational Dirichlet posterior γ. The topics β are smoothed point
+    estimates: a Dirichlet posterior over them too shuts rare words out early, and predicts held-out text worse.
+
+    Parameters
+    ----------
+    n_topics : K, from 2 to 2,048.
+    prior : α, the Dirichlet prior of a document's shares.
+    learn_prior : Whether each topic's α is re-estimated in each pass.
+    smoothing : η, the count added to every word of every topic.
+    n_passes : Over the documents.
+    batch_size : None learns from all documents at once. A number learns online, that many at a time.
+
+    Attributes
+    ----------
+    components_ : (topics, words) β; each row sums to 1.
+    prior_ : (topics,) α.
+    """
+
+    def __init__(
+        self,
+        n_topics: int = 64,
+        *,
+        prior: float = 0.1,
+        learn_prior: bool = False,
+        smoothing: float = 0.01,
+        n_passes: int = 40,
+        batch_size: int | None = None,
+        random_state: int | None = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_topics = n_topics
+        self.prior = prior
+        self.learn_prior = learn_prior
+        self.smoothing = smoothing
+        self.n_passes = n_passes
+        self.batch_size = batch_size
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        count = self.n_topics
+        require(
+            2 <= count <= MAX_TOPICS, f"the number of domains must be from 2 to {MAX_TOPICS}, not {count}"
+        )
+        require(
+            min(self.prior, self.smoothing, self.n_passes) > 0
+            and (self.batch_size is None or self.batch_size > 0),
+            "the prior, the smoothing, the passes and the batch size must be positive",
+        )
+        counts, rng = as_counts(X), self._rng()
+        require(counts.nnz, "every document is empty")
+        n_documents, size = counts.shape[0], self.batch_size or counts.shape[0]
+        batches = [_Batch(counts)]
+        if size < n_documents:
+            shuffled = np.array_split(rng.permutation(n_documents), -(-n_documents // size))
+            batches = [_Batch(counts[rows]) for rows in shuffled]
+
+        topics = _first_topics(counts, count, self.smoothing, rng)
+        weights, sums, prior = aligned(topics.shape), topics.sum(axis=0), np.full(count, float(self.prior))
+        steps = range(self.n_passes * len(batches))
+        for step in progress.track(steps, len(steps), "Learning topics"):
+            batch = batches[step % len(batches)]
+            # Online, the step falls to one batch's share of the corpus, and the start is forgotten on the way.
+            rate = max((step + 2) ** -0.5, 1 / len(batches))
+            np.multiply(
+                topics, np.where(np.arange(len(sums)) < count, 1 / np.maximum(sums, 1e-30), 0), out=weights
+            )
+            gammas, thetas, ratios = batch.infer(weights, prior, TRAINING_STEPS, self.n_jobs)
+            gain = rate * n_documents / batch.counts.shape[0]
+            sums = batch.update(
+                topics, (ratios, thetas, weights, 1 - rate, rate * self.smoothing, gain), self.n_jobs
+            )
+            if self.learn_prior and step >= 2:  # Before that the topics are alike, and so are all documents.
+                prior += rate * (_likeliest_prior(gammas[:, :count], prior) - prior)
+        self.components_, self.prior_ = np.ascontiguousarray((topics / sums)[:, :count].T), prior
+        vars(self).pop("_weights", None)
+        return self
+
+    def transform(self, X: Any) -> Doubles:
+        """(documents, topics) posterior mean shares. A row does not depend on the other rows."""
+        gammas = self.expected_counts(X) + self.prior_
+        return np.asarray(gammas / gammas.sum(axis=1, keepdims=True))
+
+    def expected_counts(self, X: Any) -> Doubles:
+        """(documents, topics): how much of each document each topic explains, γ − α."""
+        check_is_fitted(self)
+        counts, (count, n_words) = as_counts(X), self.components_.shape
+        require(counts.shape[1] == n_words, f"the model has {n_words} words, not {counts.shape[1]}")
+        gammas = _Batch(counts).infer(self._weights, self.prior_, INFERENCE_STEPS, self.n_jobs)[0]
+        return np.asarray(gammas[:, :count] - self.prior_.astype(np.float32), np.float64)
+
+    def completion_perplexity(self, seen: Any, unseen: Any) -> float:
+        """How well the shares inferred from one part of each held-out document predict its other part."""
+        shares, rest = self.transform(seen), as_counts(unseen)
+        total = sum(
+            rest.data[low:high] @ np.log(self._weights[rest.indices[low:high], : shares.shape[1]] @ row)
+            for row, low, high in zip(shares, rest.indptr, rest.indptr[1:], strict=False)
+        )
+        return float(np.exp(-total / rest.sum(dtype=np.float64)))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = tags.input_tags.sparse = tags.input_tags.positive_only = True
+        return tags
+
+    @cached_property
+    def _weights(self) -> Floats:
+        count, n_words = self.components_.shape
+        weights: Floats = aligned((n_words, whole_vectors(count)))
+        weights[:, :count] = self.components_.T
+        return weights
+
+
+@dataclass
+class _Batch:
+    """Documents by row for the E step, and by word for the M step. No task writes where another does."""
+
+    counts: Any
+
+    def infer(self, weights: Floats, prior: Doubles, steps: int, jobs: int | None) -> Sequence[Floats]:
+        counts, width = self.counts, weights.shape[1]
+        gammas, thetas = aligned((2, counts.shape[0], width))
+        ratios, padded = np.empty(counts.nnz, np.float32), aligned((width,), 1.0)
+        padded[: len(prior)] = prior
+
+        def work(rows: slice) -> None:
+            kernels.infer(
+                counts.indptr[rows.start : rows.stop + 1], counts.indices, counts.data, weights, padded,
+                steps, TOLERANCE, gammas[rows], thetas[rows], ratios, aligned((width,)),
+            )  # fmt: skip
+
+        list(parallel.map_in_order(work, _tasks(counts.indptr, width), jobs))
+        return gammas, thetas, ratios
+
+    def update(
+        self, topics: Floats, step: tuple[Floats, Floats, Floats, float, float, float], jobs: int | None
+    ) -> Floats:
+        """Update `topics` in place, and return each topic's sum."""
+        by_word, (ratios, thetas, weights, *rates) = self._by_word, step
+
+        def work(words: slice) -> Floats:
+            sums: Floats = aligned((topics.shape[1],))
+            kernels.update_topics(
+                by_word.indptr[words.start : words.stop + 1], by_word.indices, by_word.data,
+                ratios, thetas, weights[words], *rates, topics[words], sums,
+            )  # fmt: skip
+            return sums
+
+        return parallel.map_reduce(work, _tasks(by_word.indptr, topics.shape[1] // TRAINING_STEPS), jobs)
+
+    @cached_property
+    def _by_word(self) -> Any:
+        entries = np.arange(self.counts.nnz, dtype=np.int32)
+        return sparse.csr_array((entries, self.counts.indices, self.counts.indptr), self.counts.shape).tocsc()
+
+
+def _tasks(starts: np.ndarray, cost: int) -> list[slice]:
+    """Runs of rows of about equal work, which depend on the data alone."""
+    work = (starts.astype(np.int64) + np.arange(len(starts))) * cost // _TASK_WORK
+    edges = np.unique([0, *np.flatnonzero(np.diff(work)), len(starts) - 1]).tolist()
+    return list(map(slice, edges[:-1], edges[1:]))
+
+
+def _first_topics(counts: Any, count: int, smoothing: float, rng: np.random.Generator) -> Floats:
+    """(words, topics in whole vectors): the corpus's frequencies with some noise, plus one document each."""
+    topics: Floats = aligned((counts.shape[1], whole_vectors(count)), 1.0)
+    topics[:, :count] = rng.random((len(topics), count), np.float32) * 0.4 + 0.8
+    topics *= (counts.sum(axis=0) / count + smoothing)[:, None]
+    seeds = counts[np.resize(rng.permutation(counts.shape[0]), count)].tocoo()
+    topics[seeds.col, seeds.row] += seeds.data
+    return topics
+
+
+def _likeliest_prior(gammas: Floats, prior: Doubles) -> Doubles:
+    """The α that maximises the bound, by Newton steps that use the Hessian's special form."""
+    target = (
+        digamma(gammas).mean(axis=0, dtype=np.float64) - digamma(gammas.sum(axis=1, dtype=np.float64)).mean()
+    )
+    for _ in range(8):
+        gradient, curvature = digamma(prior.sum()) - digamma(prior) + target, -polygamma(1, prior)
+        common = (gradient / curvature).sum() / (1 / polygamma(1, prior.sum()) + (1 / curvature).sum())
+        prior = np.clip(prior - (gradient - common) / curvature, np.maximum(prior / 2, 1e-3), 2 * prior)
+    return prior

@@ -1,0 +1,116 @@
+"""The alphabet of sounds as a scikit-learn transformer."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from audiolect.arrays import Doubles
+from audiolect.estimator import Model, encode_labels
+from audiolect.features import AudioOrFrames, FeatureSettings, as_list, load_all_frames, load_frames
+from audiolect.hmm import loop_grammar
+from audiolect.store import stored
+from audiolect.timeline import Timeline
+from audiolect.trellis import Transcript
+from audiolect.units.training import UnitSettings, learn_units
+
+DEFAULT_BEAM = 60.0
+
+
+@stored("acoustic-units")
+class AcousticUnits(TransformerMixin, Model):  # type: ignore[misc]
+    """Acoustic unit descriptors (Chaudhuri, Harvilla and Raj, 2011), learned with or without labels.
+
+    Parameters
+    ----------
+    n_units : The size K of the alphabet. Very little audio gets fewer.
+    order : Of the n-gram language models: 1, 2 or 3.
+    n_gaussians : The most in each of a unit's five states.
+    n_rounds : Of Algorithm 1.
+    language_weight : Multiplies the language score. More gives longer units.
+    static_floor : The least variance of the static cepstra, as a share of the corpus's.
+    beam : For trigrams, in natural log probability. `numpy.inf` is exact. Lower orders are always exact.
+
+    Attributes
+    ----------
+    hmms_ : The units' HMMs, Λ.
+    language_model_ : The n-gram model of all recordings.
+    class_language_models_ : H(C) for each sorted class. With no labels there is one.
+    objective_ : (n_rounds,) Equation 2, as a log probability a frame.
+    features_ : How audio becomes frames.
+    """
+
+    def __init__(
+        self,
+        n_units: int = 64,
+        *,
+        order: int = 2,
+        n_gaussians: int = 4,
+        n_rounds: int = 8,
+        language_weight: float = 4.0,
+        static_floor: float = 0.2,
+        beam: float = DEFAULT_BEAM,
+        features: FeatureSettings | None = None,
+        random_state: int | None = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_units = n_units
+        self.order = order
+        self.n_gaussians = n_gaussians
+        self.n_rounds = n_rounds
+        self.language_weight = language_weight
+        self.static_floor = static_floor
+        self.beam = beam
+        self.features = features
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Iterable[AudioOrFrames], y: Any = None) -> Self:
+        settings = UnitSettings(
+            self.n_units,
+            self.order,
+            self.n_gaussians,
+            self.n_rounds,
+            self.language_weight,
+            self.static_floor,
+            self.beam,
+        )
+        self.features_ = self.features or FeatureSettings()
+        recordings = load_all_frames(X, self.features_, self.n_jobs)
+        classes = np.zeros(len(recordings), np.int64) if y is None else encode_labels(y, len(recordings))[1]
+        learned = learn_units(recordings, classes, settings, self._rng(), self.n_jobs)
+        self.hmms_, self.objective_ = learned.hmms, learned.objective
+        self.language_model_, self.class_language_models_ = learned.pooled_model, learned.class_models
+        return self
+
+    def transcribe(self, audio: AudioOrFrames) -> Transcript:
+        """The most likely units of one recording."""
+        check_is_fitted(self)
+        grammar = loop_grammar(self.language_model_, self.language_weight)
+        return self.hmms_.decode(load_frames(audio, self.features_), [grammar], self.beam)[0][1]
+
+    def timeline(self, audio: AudioOrFrames) -> Timeline:
+        units, ends = self.transcribe(audio)
+        return Timeline(ends, [self.language_model_.words[unit] for unit in units])
+
+    def class_scores(self, audio: AudioOrFrames) -> Doubles:
+        """(classes, 2): the acoustic score A(D, C) and the weighted language score L(D, C), both a frame."""
+        check_is_fitted(self)
+        frames = load_frames(audio, self.features_)
+        grammars = [loop_grammar(model, self.language_weight) for model in self.class_language_models_]
+        totals, transcripts = zip(*self.hmms_.decode(frames, grammars, self.beam), strict=True)
+        language = np.array(
+            [grammar.score(each.units) for grammar, each in zip(grammars, transcripts, strict=True)]
+        )
+        return np.column_stack([np.array(totals) - language, language]) / len(frames)
+
+    def transform(self, X: Iterable[AudioOrFrames]) -> Doubles:
+        """(recordings, units): the share of each recording's time that each unit takes."""
+
+        def shares(audio: AudioOrFrames) -> Doubles:
+            found = self.transcribe(audio)
+            return np.asarray(np.bincount(found.units, found.lengths, self.hmms_.n_units) / found.ends[-1])
+
+        return np.array(self._each(shares, as_list(X), "Transcribing"))
