@@ -1,7 +1,7 @@
 """What every audiolect model shares with scikit-learn and with the others."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -16,6 +16,10 @@ from audiolect.store import write_model
 class Model(BaseEstimator):  # type: ignore[misc]
     """An estimator whose X is a list with one item for each recording."""
 
+    reads: ClassVar[str] = ""
+    """Whether this part itself takes a recording's "audio" or its "text"."""
+    tier: ClassVar[str] = ""
+    """The kind of timeline that its `timeline` method gives, if it has one."""
     random_state: int | None
     n_jobs: int | None
 

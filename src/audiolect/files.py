@@ -3,12 +3,12 @@
 import os
 import secrets
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from audiolect.errors import FileError, UsageError
+from audiolect.errors import FileError, require
 
 PathName = str | os.PathLike[str]
 
@@ -37,24 +37,32 @@ def replacing(path: PathName, *, durable: bool = True) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
 
 
-def check_output(path: PathName, inputs: Iterable[PathName] = ()) -> None:
-    """Raise now if `path` cannot be written later, or if it is one of `inputs`."""
-    with _as_file_error(path):
-        target = Path(path)
-        if target.is_dir():
-            raise FileError(path, "is a folder; name a file to write")
-        if _is_stream(target):
-            return
-        if target.exists() and any(_is_same(target, source) for source in inputs):
-            raise UsageError(f"{path} is an input of this command; choose another output")
-        folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
-        tempfile.TemporaryFile(dir=folder).close()
+def check_outputs(outputs: Sequence[PathName], inputs: Iterable[PathName] = ()) -> None:
+    """Raise now if an output cannot be written later, is named twice, or is one of the inputs."""
+    targets = {Path(os.path.realpath(path)): path for path in outputs}
+    require(len(targets) == len(outputs), "two outputs have the same name")
+    existing = {}
+    for target, path in targets.items():
+        with _as_file_error(path):
+            if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
+                raise FileError(path, "is a folder; name a file to write")
+            if _is_stream(Path(path)):
+                continue
+            if target.exists():
+                existing[_identity(target)] = path
+                if not os.access(target, os.W_OK):
+                    raise FileError(path, "is read-only")
+            tempfile.TemporaryFile(dir=next(parent for parent in target.parents if parent.exists())).close()
+    for source in inputs if existing else ():
+        clash = existing.get(_identity(source))
+        require(clash is None, f"{clash} is an input of this command; choose another output")
 
 
-def _is_same(target: Path, source: PathName) -> bool:
+def _identity(path: PathName) -> tuple[int, int] | None:
     with suppress(OSError, ValueError):
-        return target.samefile(source)
-    return False
+        status = Path(path).stat()
+        return status.st_dev, status.st_ino
+    return None
 
 
 def _is_stream(path: Path) -> bool:

@@ -54,6 +54,7 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
 class GenerativeClassifier(Classifier):
     """A classifier that models the frames of each class, and is calibrated by training again on inner folds."""
 
+    reads = "audio"
     features: FeatureSettings | None
 
     def _fit_with_held_out_scores(

@@ -14,6 +14,7 @@ from audiolect.domains import AcousticDomains
 from audiolect.estimator import Model
 from audiolect.features import AudioOrFrames, as_list
 from audiolect.store import stored
+from audiolect.topics import LatentDirichletAllocation
 
 MOST_EXACT = 5000
 """With more recordings than this, the kernel is approximated from `LANDMARKS` of them."""
@@ -71,6 +72,12 @@ def train_svms(
     return KernelMachine(points[used], float(gamma), solved[:-1][used], solved[-1])
 
 
+def identification_domains() -> AcousticDomains:
+    """Many soft domains over broad symbols: worse to browse than the defaults, and better to classify by."""
+    lda = LatentDirichletAllocation(prior=1.0, n_passes=20)
+    return AcousticDomains(128, n_symbols=512, segment_seconds=5.0, static_floor=0.5, lda=lda)
+
+
 @stored("svm-classifier")
 class SvmClassifier(Classifier):
     """SVMs with a Gaussian kernel on the square roots of a view of each recording.
@@ -106,11 +113,11 @@ class SvmClassifier(Classifier):
     def fit(self, X: Iterable[AudioOrFrames], y: Any) -> Self:
         recordings, rng = as_list(X), self._rng()
         labels = self._encode(y, len(recordings))
-        self.view_ = self._inner(self.view or AcousticDomains(128))
+        self.view_ = self._inner(self.view or identification_domains())
         vectors = np.sqrt(self.view_.fit_transform(recordings))
         self.machine_ = train_svms(vectors, labels, self.cost, self.width, rng, self.n_jobs)
 
-        groups = related_groups(recordings, audio=isinstance(self.view_, AcousticDomains))
+        groups = related_groups(recordings, audio=self.view_.reads == "audio")
         scores = np.full((len(labels), len(self.classes_)), np.nan)
         for held in inner_splits(labels, groups, 5, ENOUGH_HELD_OUT):
             scores[held] = train_svms(

@@ -6,11 +6,13 @@ from audiolect.corpus.media import stream_audio
 from audiolect.corpus.moments import Moment, date_order, parse_moments
 from audiolect.corpus.numbers import parse_numbers
 from audiolect.corpus.recording import Recording, column_key
+from audiolect.corpus.sheets import FORMULA
 from audiolect.corpus.subtitles import Cue, read_subtitles
 from audiolect.corpus.text import read_text
 from audiolect.corpus.words import recording_text
 
 __all__ = [
+    "FORMULA",
     "Corpus",
     "Cue",
     "Moment",

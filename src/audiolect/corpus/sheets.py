@@ -25,6 +25,8 @@ PATH_HEADERS = (
     *("path", "filepath", "audiopath", "audiofilepath", "wavpath", "filename", "file", "audiofile"),
     *("audiofilename", "wavfilename", "fname", "audio", "wav", "recording", "clip", "video", "media"),
 )
+FORMULA = re.compile(r"'*(?:[=@\t\r]|[-+](?![\d.]*$))")
+"""The start of a cell that a spreadsheet would run. CSV files protect it with an apostrophe."""
 _TITLE_ROWS = 50
 
 Row = tuple[int, dict[str, str]]
@@ -120,7 +122,7 @@ def _split(path: Path, body: str, skipped: int, delimiter: str, quoting: Any) ->
     lines: list[_Line] = []
     try:
         for number, cells in enumerate(reader, skipped + 1):
-            lines.append((number, cells))
+            lines.append((number, [c[1:] if c[:1] == "'" and FORMULA.match(c) else c for c in cells]))
     except csv.Error:
         raise FileError(path, f"row {skipped + len(lines) + 1} has a quotation mark out of place") from None
     return lines

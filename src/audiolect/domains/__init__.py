@@ -1,6 +1,7 @@
 """Latent domains of sound, and topics of words."""
 
 from audiolect.domains.acoustic import AcousticDomains
+from audiolect.domains.discovery import Discovery
 from audiolect.domains.text import TextTopics
 
-__all__ = ["AcousticDomains", "TextTopics"]
+__all__ = ["AcousticDomains", "Discovery", "TextTopics"]

@@ -22,7 +22,7 @@ from audiolect.features import (
 from audiolect.gaussian import grow_mixture, mean_and_variance
 from audiolect.store import stored
 from audiolect.timeline import FRAMES_PER_SECOND, Timeline, to_frame
-from audiolect.topics import LatentDirichletAllocation, learn_topics
+from audiolect.topics import LatentDirichletAllocation, check_topic_count, learn_topics
 from audiolect.trellis import smoothest_path
 
 MAX_SYMBOLS = 8192
@@ -52,6 +52,8 @@ class AcousticDomains(TransformerMixin, Model):  # type: ignore[misc]
     tokeniser_ : A one-state bank of mixtures. A frame's symbol is its most probable Gaussian.
     topics_ : The idf weights and the fitted LDA.
     """
+
+    reads, tier = "audio", "domains"
 
     def __init__(
         self,
@@ -110,6 +112,7 @@ class AcousticDomains(TransformerMixin, Model):  # type: ignore[misc]
         return [f"d{domain:0{len(str(count - 1))}}" for domain in range(count)]
 
     def _fit(self, recordings: Sequence[AudioOrFrames]) -> list[Any]:
+        check_topic_count(self.n_domains)
         require(2 <= self.n_symbols <= MAX_SYMBOLS, f"the number of symbols must be from 2 to {MAX_SYMBOLS}")
         require(self.segment_seconds >= 0.1, "segments must last at least 0.1 s")
         self.features_ = self.features or FeatureSettings()

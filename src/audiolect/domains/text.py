@@ -19,6 +19,8 @@ from audiolect.topics import LatentDirichletAllocation, Vocabulary, learn_topics
 class TextTopics(TransformerMixin, Model):  # type: ignore[misc]
     """The topics of each recording's words, in any language. `n_topics` is a number or "auto"."""
 
+    reads = "text"
+
     def __init__(
         self, n_topics: int | str = 128, *, random_state: int | None = 0, n_jobs: int | None = None
     ) -> None:

@@ -30,7 +30,7 @@ def cepstra(energies: Floats, settings: FeatureSettings) -> Floats:
         reference, floor = level(energies), -settings.range_db * NATS_PER_DB
     static = np.zeros((count + _SPARE_ROWS, CEPSTRA), np.float32)
     if settings.kind == "mfcc":
-        _project(energies, np.float32(reference), np.float32(floor), _cosines(), static)
+        _project(energies, reference, floor, _cosines(), static)
     else:
         for start in range(0, count, 4096):
             bands = np.maximum(energies[start : start + 4096, :BANDS].T.astype(np.float64) - reference, floor)
@@ -48,7 +48,7 @@ def variance_floor(variance: Doubles, static_share: float = 0.0) -> Doubles:
     """
     shares = np.full(len(variance), 0.01)
     shares[:CEPSTRA] = max(static_share, 0.01)
-    return shares * variance
+    return np.asarray(shares * variance)
 
 
 @cache
@@ -83,10 +83,15 @@ def _perceptual_linear_prediction(log_bands: Doubles) -> Doubles:
 
 @kernel
 def _project(energies: Floats, reference: float, floor: float, matrix: Floats, out: Floats) -> None:
+    offset, least = np.float32(reference), np.float32(floor)
     for t in range(len(energies)):
         row = splat(0.0)
         for band in range(BANDS):
-            row = fma(splat(max(energies[t, band] - reference, floor)), load(matrix, (band, 0)), row)
+            row = fma(
+                splat(max(energies[t, band] - offset, least)),
+                load(matrix, (band, 0)),
+                row,
+            )
         store(out, (t, 0), row)
 
 

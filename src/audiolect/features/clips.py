@@ -84,7 +84,7 @@ def load_frames(audio: AudioOrFrames, settings: FeatureSettings | None = None) -
         audio.ndim == 2 and len(audio) >= MIN_FRAMES and np.isfinite(audio).all(),
         f"features must be a finite (frames, dimensions) array of at least {MIN_FRAMES} frames",
     )
-    return np.require(audio, np.float32, "CW")
+    return np.require(audio, np.float32, ["C", "W"])
 
 
 def as_list(recordings: Iterable[AudioOrFrames]) -> list[Any]:

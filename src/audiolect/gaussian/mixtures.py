@@ -118,4 +118,4 @@ class Mixtures:
     def checked(self, frames: Floats) -> Floats:
         if frames.ndim != 2 or frames.shape[1] != self.means.shape[1]:
             raise UsageError(f"the model takes frames of {self.means.shape[1]} numbers, not {frames.shape}")
-        return np.require(frames, np.float32, "CW")
+        return np.require(frames, np.float32, ["C", "W"])

@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import pairwise
 
 import numpy as np
 
@@ -43,7 +44,7 @@ def read_arpa(path: PathName, words: list[str] | None = None) -> NgramModel:
     orders[0].setdefault((START,), (NEVER, 0.0))
     orders[0].setdefault((END,), (0.0, 0.0))
     # Pruning can leave an n-gram without its prefix. The prefix gets the probability that it backs off to.
-    for lower, higher in reversed(list(zip(orders, orders[1:], strict=False))):
+    for lower, higher in reversed(list(pairwise(orders))):
         for ngram in higher:
             lower.setdefault(ngram[:-1], (math.nan, 0.0))
 

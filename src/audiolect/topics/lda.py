@@ -124,7 +124,7 @@ class LatentDirichletAllocation(TransformerMixin, Model):  # type: ignore[misc]
             if self.learn_prior and step >= 2:  # Before that the topics are alike, and so are all documents.
                 prior += rate * (_likeliest_prior(gammas[:, :count], prior) - prior)
         self.components_, self.prior_ = np.ascontiguousarray((topics / sums)[:, :count].T), prior
-        vars(self).pop("_weights", None)
+        self.__dict__.pop("_weights", None)
         return self
 
     def transform(self, X: Any) -> Doubles:
@@ -187,13 +187,13 @@ class _Batch:
         self, topics: Floats, step: tuple[Floats, Floats, Floats, float, float, float], jobs: int | None
     ) -> Floats:
         """Update `topics` in place, and return each topic's sum."""
-        by_word, (ratios, thetas, weights, *rates) = self._by_word, step
+        by_word, (ratios, thetas, weights, keep, base, gain) = self._by_word, step
 
         def work(words: slice) -> Floats:
             sums: Floats = aligned((topics.shape[1],))
             kernels.update_topics(
                 by_word.indptr[words.start : words.stop + 1], by_word.indices, by_word.data,
-                ratios, thetas, weights[words], *rates, topics[words], sums,
+                ratios, thetas, weights[words], keep, base, gain, topics[words], sums,
             )  # fmt: skip
             return sums
 

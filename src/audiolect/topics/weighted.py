@@ -33,11 +33,16 @@ class WeightedTopics:
         return self.lda.expected_counts(counts @ sparse.diags_array(self.idf))
 
 
+def check_topic_count(n_topics: int | str) -> None:
+    require(
+        n_topics == "auto" if isinstance(n_topics, str) else 2 <= n_topics <= MAX_TOPICS,
+        f"the number of domains must be from 2 to {MAX_TOPICS}, or auto, not {n_topics}",
+    )
+
+
 def learn_topics(counts: Any, n_topics: int | str, lda: LatentDirichletAllocation) -> WeightedTopics:
     """Fit `lda` to a CSR array of whole counts. `n_topics` is a number, or "auto" to choose it."""
-    require(
-        n_topics == "auto" or not isinstance(n_topics, str), f"expected a number or 'auto', not {n_topics!r}"
-    )
+    check_topic_count(n_topics)
     count = choose_topic_count(counts, lda) if isinstance(n_topics, str) else n_topics
     idf = inverse_document_frequency(counts)
     return WeightedTopics(idf, lda.set_params(n_topics=count).fit(counts @ sparse.diags_array(idf)))

@@ -106,7 +106,7 @@ def _through(arcs: Arcs, arc: int, window: Integers, alpha: Doubles, t: int) -> 
     _, sources, weights = arcs
     index = np.uint64(arc)
     place = np.uint64(sources[index] - window[t, 0])  # Unsigned, so one test covers both ends.
-    return alpha[t, place] + weights[index] if place < np.uint64(window[t, 1] - window[t, 0]) else -np.inf  # type: ignore[no-any-return]
+    return alpha[t, place] + weights[index] if place < np.uint64(window[t, 1] - window[t, 0]) else -np.inf
 
 
 @kernel

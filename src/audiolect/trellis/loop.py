@@ -254,7 +254,7 @@ def _advance(
         shift = best = np.float32(-np.inf)
         for h in range(histories):
             shift = max(shift, peaks[h])
-        gain += shift
+        gain += np.float64(shift)
         for u in range(0, n_units, LANES):
             store(needed, (u,), splat(-1e30))
         for h in range(histories):

@@ -42,6 +42,8 @@ class AcousticUnits(TransformerMixin, Model):  # type: ignore[misc]
     features_ : How audio becomes frames.
     """
 
+    reads, tier = "audio", "units"
+
     def __init__(
         self,
         n_units: int = 64,
@@ -104,7 +106,7 @@ class AcousticUnits(TransformerMixin, Model):  # type: ignore[misc]
         language = np.array(
             [grammar.score(each.units) for grammar, each in zip(grammars, transcripts, strict=True)]
         )
-        return np.column_stack([np.array(totals) - language, language]) / len(frames)
+        return np.asarray(np.column_stack([np.array(totals) - language, language]) / len(frames))
 
     def transform(self, X: Iterable[AudioOrFrames]) -> Doubles:
         """(recordings, units): the share of each recording's time that each unit takes."""

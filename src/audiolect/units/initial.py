@@ -43,7 +43,7 @@ def initial_transcripts(
 
     def describe(frames: Floats) -> tuple[Integers, Floats]:
         ends = merge_frames(frames, scale)
-        return ends, _describe_segments(frames / scale.astype(np.float32), ends)
+        return ends, _describe_segments(np.divide(frames, scale, dtype=np.float32), ends)
 
     ends, described = zip(*parallel.map_in_order(describe, recordings, jobs, "Finding segments"), strict=True)
     points, counts = np.concatenate(described), [len(each) for each in ends]

@@ -1,0 +1,35 @@
+from .classify import ClassGmmClassifier as ClassGmmClassifier
+from .classify import ClassHmmClassifier as ClassHmmClassifier
+from .classify import CombinedClassifier as CombinedClassifier
+from .classify import Metadata as Metadata
+from .classify import SvmClassifier as SvmClassifier
+from .classify import UnitClassifier as UnitClassifier
+from .corpus import Corpus as Corpus
+from .corpus import Recording as Recording
+from .corpus import read_corpus as read_corpus
+from .domains import AcousticDomains as AcousticDomains
+from .domains import Discovery as Discovery
+from .domains import TextTopics as TextTopics
+from .errors import AudiolectError as AudiolectError
+from .errors import FileError as FileError
+from .errors import UsageError as UsageError
+from .features import Clip as Clip
+from .features import FeatureSettings as FeatureSettings
+from .features.transformer import Cepstra as Cepstra
+from .ngram import read_arpa as read_arpa
+from .ngram import write_arpa as write_arpa
+from .report.evaluation import Evaluation as Evaluation
+from .tasks.demo import demo as demo
+from .tasks.discovery import discover as discover
+from .tasks.evaluation import evaluate as evaluate
+from .tasks.extraction import extract_features as extract_features
+from .tasks.models import load_model as load_model
+from .tasks.prediction import Prediction as Prediction
+from .tasks.prediction import predict as predict
+from .tasks.segmentation import segment as segment
+from .tasks.training import train as train
+from .timeline import Segment as Segment
+from .topics import LatentDirichletAllocation as LatentDirichletAllocation
+from .units import AcousticUnits as AcousticUnits
+
+__version__: str

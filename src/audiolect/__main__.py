@@ -1,0 +1,3 @@
+from audiolect.cli import main
+
+main()

@@ -1,0 +1,87 @@
+"""System combination: the scores of audio, text and metadata classifiers, pooled."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from audiolect import progress
+from audiolect.arrays import Doubles, Integers
+from audiolect.classify.base import Classifier
+from audiolect.classify.fusion import fit_fusion
+from audiolect.errors import require
+from audiolect.features import AudioOrFrames, as_list
+from audiolect.store import stored
+
+
+@stored("combined-classifier")
+class CombinedClassifier(Classifier):
+    """A weighted sum of the sources' log probabilities. The weights are fitted on held-out scores.
+
+    Each source learns from the recordings that have what it reads, and is silent about those that lack it.
+
+    Parameters
+    ----------
+    sources : A classifier for each name, such as "audio", "text" and "metadata".
+
+    Attributes
+    ----------
+    sources_ : The fitted sources. One that fewer than two classes have is left out.
+    weights_ : (sources,) in the same order.
+    """
+
+    def __init__(
+        self, sources: dict[str, Classifier], *, random_state: int | None = 0, n_jobs: int | None = None
+    ) -> None:
+        self.sources = sources
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Iterable[AudioOrFrames], y: Any) -> Self:
+        recordings = as_list(X)
+        labels = self._encode(y, len(recordings))
+        self.sources_: dict[str, Classifier] = {}
+        held_out, judged = [], np.ones(len(labels), np.bool_)
+        for name, template in self.sources.items():
+            rows = _rows_with_input(template, recordings)
+            if len(np.unique(labels[rows])) < 2:
+                progress.say(f"Left out the {name}: fewer than two classes have any")
+                continue
+            self.sources_[name] = source = self._inner(template).fit(
+                [recordings[i] for i in rows], labels[rows]
+            )
+            held, logits = source.held_out
+            held_out.append(self._spread(source, logits, rows[held], len(labels)))
+            judged[np.delete(rows, held)] = False
+        require(self.sources_, f"there is no {' or '.join(self.sources)} to learn from")
+        scores = np.stack(held_out, axis=2)[judged]
+        self.weights_ = fit_fusion(scores, labels[judged])
+        self.held_out = np.flatnonzero(judged), scores @ self.weights_
+        return self
+
+    def has_input(self, recording: Any) -> bool:
+        return any(source.has_input(recording) for source in getattr(self, "sources_", self.sources).values())
+
+    def source_scores(self, X: Iterable[AudioOrFrames]) -> dict[str, Doubles]:
+        """What each source adds to the (recordings, classes) `decision_scores`."""
+        check_is_fitted(self)
+        recordings, scores = as_list(X), {}
+        for weight, (name, source) in zip(self.weights_, self.sources_.items(), strict=True):
+            rows = _rows_with_input(source, recordings)
+            logits = source.decision_scores([recordings[i] for i in rows]) if len(rows) else np.empty((0, 1))
+            scores[name] = weight * self._spread(source, logits, rows, len(recordings))
+        return scores
+
+    def _logits(self, recordings: Sequence[AudioOrFrames]) -> Doubles:
+        return np.asarray(sum(self.source_scores(recordings).values()))
+
+    def _spread(self, source: Classifier, logits: Doubles, rows: Integers, count: int) -> Doubles:
+        """A source's scores among all recordings and classes. Zero, the mean, is no opinion."""
+        scores = np.zeros((count, len(self.classes_)))
+        scores[np.ix_(rows, source.classes_)] = logits - logits.mean(axis=1, keepdims=True)
+        return scores
+
+
+def _rows_with_input(source: Classifier, recordings: Sequence[Any]) -> Integers:
+    return np.flatnonzero([source.has_input(recording) for recording in recordings])

@@ -1,0 +1,151 @@
+"""A table's other columns as numbers that a classifier can use."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from audiolect.arrays import Doubles
+from audiolect.corpus import Moment, column_key, date_order, parse_moments, parse_numbers
+from audiolect.errors import AudiolectError, require
+from audiolect.estimator import Model
+from audiolect.features import Audio, as_clip, as_list
+from audiolect.store import stored
+
+MAX_CATEGORIES = 1000
+KNOTS = 12
+HOURS = np.arange(24)
+
+
+@stored("column-code")
+@dataclass(frozen=True, eq=False)
+class ColumnCode:
+    """Turns the cells of one column into shares of some bins. An empty or unseen cell has no shares.
+
+    `kind` is "moment", "number" or "category". Numbers and dates are shared between the two nearest `knots`.
+    """
+
+    name: str
+    kind: str
+    categories: list[str]
+    knots: Doubles
+    day_first: bool | None
+
+    @classmethod
+    def learn(cls, name: str, cells: list[str], day_first: bool | None) -> "ColumnCode":
+        if day_first is None:
+            day_first = date_order(cells, column=name)
+        kind, values = "category", []
+        if (moments := parse_moments(cells, column=name, day_first=day_first)) is not None:
+            kind, values = "moment", _days(moments)
+        elif (numbers := _numbers(cells, name)) is not None:
+            kind, values = "number", numbers
+        known = [value for value in values if value is not None]
+        knots = (
+            np.unique(np.quantile(known, np.linspace(0, 1, KNOTS), method="nearest"))
+            if known
+            else np.empty(0)
+        )
+        # A number that recurs may be a name, such as that of a channel.
+        counts = Counter(column_key(cell) for cell in cells if cell.strip() and kind != "moment")
+        categories = [
+            key for key, count in counts.most_common(MAX_CATEGORIES) if count > 1 or kind == "category"
+        ]
+        return cls(name, kind, categories, knots.astype(np.float64), day_first)
+
+    def encode(self, cells: list[str]) -> Doubles:
+        places = {key: place for place, key in enumerate(self.categories)}
+        parts = [_one_hot([places.get(column_key(cell)) for cell in cells], len(places))]
+        if self.kind == "number":
+            numbers = _numbers(cells, self.name) or [
+                (_numbers([cell], self.name) or [None])[0] for cell in cells
+            ]
+            parts.append(self._between_knots(numbers))
+        elif self.kind == "moment":
+            moments = self._moments(cells) or [(self._moments([cell]) or [None])[0] for cell in cells]
+            hours = np.array(
+                [np.nan if not m or m.time is None else m.time.hour + m.time.minute / 60 for m in moments]
+            )
+            near = np.nan_to_num(np.maximum(0, 1 - abs((hours[:, None] - HOURS + 12) % 24 - 12) / 1.5))
+            weekdays = [m.date.weekday() if m and m.date else None for m in moments]
+            parts += [near, _one_hot(weekdays, 7) / 2, self._between_knots(_days(moments)) / 4]
+        return np.hstack(parts)
+
+    def _moments(self, cells: list[str]) -> list[Moment | None] | None:
+        try:  # A table that settles its own order of day and month needs no hint from training.
+            return parse_moments(cells, column=self.name)
+        except AudiolectError:
+            if self.day_first is None:
+                raise
+            return parse_moments(cells, column=self.name, day_first=self.day_first)
+
+    def _between_knots(self, values: Sequence[float | None]) -> Doubles:
+        points = np.array(values, np.float64)
+        shares = [
+            np.interp(points, self.knots, peak) * np.isfinite(points) for peak in np.eye(len(self.knots))
+        ]
+        return np.nan_to_num(np.reshape(shares, (len(self.knots), len(points))).T)
+
+
+@stored("metadata")
+class Metadata(TransformerMixin, Model):  # type: ignore[misc]
+    """Categories, numbers, and dates with their time of day and day of the week.
+
+    Parameters
+    ----------
+    columns : Their names in the recordings' table.
+    day_first : How to read 01/02/2024 when the column does not settle it.
+    """
+
+    def __init__(
+        self,
+        columns: Sequence[str] = (),
+        *,
+        day_first: bool | None = None,
+        random_state: int | None = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.columns = columns
+        self.day_first = day_first
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def has_input(self, audio: Audio) -> bool:
+        return any(_cell(audio, name).strip() for name in self.columns)
+
+    def fit(self, X: Iterable[Audio], y: Any = None) -> Self:
+        require(self.columns and not isinstance(self.columns, str), "name the metadata columns in a list")
+        clips = as_list(X)
+        self.codes_ = [
+            ColumnCode.learn(name, [_cell(clip, name) for clip in clips], self.day_first)
+            for name in self.columns
+        ]
+        return self
+
+    def transform(self, X: Iterable[Audio]) -> Doubles:
+        check_is_fitted(self)
+        clips = as_list(X)
+        return np.hstack([code.encode([_cell(clip, code.name) for clip in clips]) for code in self.codes_])
+
+
+def _cell(audio: Audio, name: str) -> str:
+    return as_clip(audio).recording.columns.get(column_key(name), "")
+
+
+def _numbers(cells: list[str], name: str) -> list[float | None] | None:
+    try:
+        return parse_numbers(cells)
+    except AudiolectError as error:
+        raise AudiolectError(f"column {name!r}: {error}") from None
+
+
+def _days(moments: Sequence[Moment | None]) -> list[float | None]:
+    return [moment.date.toordinal() if moment and moment.date else None for moment in moments]
+
+
+def _one_hot(places: Sequence[int | None], size: int) -> Doubles:
+    return np.asarray(np.array(places, np.float64)[:, None] == np.arange(size), np.float64)

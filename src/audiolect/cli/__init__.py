@@ -1,0 +1,31 @@
+"""The command line: a thin layer over the Python functions, which it imports only when one is run."""
+
+from typing import Annotated
+
+import typer
+
+import audiolect
+from audiolect.cli import classification, structure
+from audiolect.cli.common import group
+
+app = group("Learn the structure of an audio or video archive from the archive itself.")
+app.add_typer(classification.app)
+app.add_typer(structure.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"audiolect {audiolect.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None: ...
+
+
+def main() -> None:
+    app(prog_name="audiolect")

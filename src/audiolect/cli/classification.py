@@ -1,0 +1,161 @@
+"""The commands that learn and use labels."""
+
+import json
+import sys
+from typing import Annotated
+
+import typer
+
+import audiolect
+from audiolect.cli.common import (
+    Corpus,
+    Domains,
+    Features,
+    Inputs,
+    ModelFile,
+    NewModel,
+    Order,
+    Output,
+    Plot,
+    Symbols,
+    Track,
+    Units,
+    command,
+    number_or_word,
+)
+from audiolect.cli.terminal import Run
+
+app = typer.Typer()
+
+Label = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="The column to learn. [default: label, or the sub-folder]"),
+]
+Method = Annotated[
+    str,
+    typer.Option(
+        "--method", metavar="METHOD", help="auto, units, units-viterbi, class-hmm, domains or class-gmm."
+    ),
+]
+Use = Annotated[
+    str | None,
+    typer.Option(
+        metavar="audio,text,COLUMN...", help="What to learn from. [default: audio, and text if there is any]"
+    ),
+]
+Dates = Annotated[str | None, typer.Option(metavar="day-first|month-first", help="How to read 01/02/2024.")]
+MOST_CLASSES_SHOWN = 20
+
+
+@command(app)
+def demo(
+    run: Run,
+    folder: Annotated[
+        str | None, typer.Argument(metavar="[DIR]", help="Where to work. [default: a temporary folder]")
+    ] = None,
+    corpus: Annotated[
+        str | None,
+        typer.Option("--corpus", metavar="CORPUS", help="Your own files, in place of simulated ones."),
+    ] = None,
+    label: Label = None,
+) -> None:
+    """Simulate a small archive, train on it, and label new sounds."""
+    run.show(
+        *audiolect.demo(
+            folder, corpus, label=label or "label", seed=run.seed, jobs=run.jobs, on_error=run.fail
+        )
+    )
+
+
+@command(app)
+def train(
+    run: Run,
+    corpus: Corpus,
+    output: NewModel,
+    label: Label = None,
+    method: Method = "auto",
+    use: Use = None,
+    units: Units = None,
+    order: Order = None,
+    domains: Domains = None,
+    symbols: Symbols = None,
+    features: Features = "mfcc",
+    dates: Dates = None,
+    track: Track = None,
+) -> None:
+    """Learn a classifier from labelled recordings."""
+    audiolect.train(
+        audiolect.read_corpus(corpus, track=track), output, label=label, method=method, use=use, units=units,
+        order=order, domains=number_or_word(domains), symbols=symbols, features=features, dates=dates,
+        seed=run.seed, jobs=run.jobs, on_error=run.fail,
+    )  # fmt: skip
+
+
+@command(app)
+def predict(run: Run, model: ModelFile, inputs: Inputs, output: Output = None, track: Track = None) -> None:
+    """Label recordings: path, label and confidence."""
+    from audiolect.tasks.prediction import prediction_table
+
+    corpus = audiolect.read_corpus(*inputs, track=track)
+    predictions = audiolect.predict(model, corpus, output, jobs=run.jobs, on_error=run.fail)
+    if output is None:
+        run.show(*prediction_table(predictions))
+
+
+@command(app)
+def evaluate(
+    run: Run,
+    corpus: Corpus,
+    folds: Annotated[
+        str | None, typer.Option(metavar="COLUMN|N", help="Cross-validate by this column, or in N folds.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option("--model", metavar="MODEL", help="Test this model instead.")
+    ] = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Keep equal values in one of the N folds.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    output: Output = None,
+    plot: Plot = None,
+    label: Label = None,
+    method: Method = "auto",
+    use: Use = None,
+    units: Units = None,
+    order: Order = None,
+    domains: Domains = None,
+    symbols: Symbols = None,
+    features: Features = "mfcc",
+    dates: Dates = None,
+    track: Track = None,
+) -> None:
+    """Measure accuracy, recall by class and confusions."""
+    result = audiolect.evaluate(
+        audiolect.read_corpus(corpus, track=track), folds=number_or_word(folds), model=model, group=group,
+        output=output, plot=plot, label=label, method=method, use=use, units=units, order=order,
+        domains=number_or_word(domains), symbols=symbols, features=features, dates=dates,
+        seed=run.seed, jobs=run.jobs, on_error=run.fail,
+    )  # fmt: skip
+    run.close()
+    columns, rows = result.table()
+    if as_json:
+        print(json.dumps(result.as_dict()))
+    elif sys.stdout.isatty():
+        # The classes are numbered, so that the confusion matrix fits the screen.
+        shown = range(1, len(result.classes) + 1) if len(result.classes) <= MOST_CLASSES_SHOWN else ()
+        number = {name: f"{place} {name}" for place, name in enumerate(result.classes, 1)}
+        cells = [
+            [
+                number[row[0]],
+                row[1],
+                f"{row[2]:.0%}".rjust(6),
+                *(count or None for count in row[5 : 5 + len(shown)]),
+            ]
+            for row in rows[1:]
+        ]
+        run.show([*columns[:3], *map(str, shown)], cells)
+    elif output is None:
+        run.show(columns, rows)
+    low, high = result.interval
+    summary = f"Accuracy {result.accuracy:.1%} (95% interval {low:.1%} to {high:.1%}) on {len(result.truth)} recordings"
+    print(summary) if sys.stdout.isatty() and not as_json else run.say(summary)

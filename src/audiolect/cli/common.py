@@ -1,0 +1,99 @@
+"""What every command shares: its options, its error handling and its exit status."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from audiolect import progress
+from audiolect.cli.terminal import Run
+from audiolect.errors import AudiolectError, UsageError
+
+Command = Callable[..., None]
+
+
+def group(description: str) -> typer.Typer:
+    # Plain help needs no Rich, which is slow to import.
+    return typer.Typer(
+        help=description,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+def _common_options(
+    *,
+    jobs: Annotated[
+        int | None, typer.Option("--jobs", "-j", min=1, metavar="N", help="Threads. [default: all cores]")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")] = 0,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show only results and errors.")] = False,
+) -> None: ...
+
+
+def command(app: typer.Typer) -> Callable[[Command], Command]:
+    """Register a function whose first parameter is a `Run`. It gains --jobs, --seed and --quiet."""
+
+    def register(function: Command) -> Command:
+        @wraps(function)
+        def wrapper(*, jobs: int | None, seed: int, quiet: bool, **options: Any) -> None:
+            run = Run(jobs, seed, quiet)
+            try:
+                with progress.showing(run):
+                    function(run, **options)
+            except (AudiolectError, MemoryError) as error:
+                run.fail(
+                    error if isinstance(error, AudiolectError) else Exception("there is not enough memory")
+                )
+                raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
+            finally:
+                run.close()
+            raise typer.Exit(int(run.failed))
+
+        parameters = [*inspect.signature(function).parameters.values()][1:]
+        parameters += inspect.signature(_common_options).parameters.values()
+        wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        app.command()(wrapper)
+        return function
+
+    return register
+
+
+def number_or_word(typed: str | None) -> Any:
+    return int(typed) if typed is not None and typed.removeprefix("-").isdecimal() else typed
+
+
+Corpus = Annotated[
+    str, typer.Argument(metavar="CORPUS", help="A folder, a table with a path column, or a manifest.")
+]
+Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Recordings, folders or tables.")]
+ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A model file.")]
+NewModel = Annotated[str, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")]
+Output = Annotated[
+    str | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write here, in the format that the ending names."),
+]
+Track = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="The audio track, from 1. [default: the file's own]")
+]
+Features = Annotated[str, typer.Option(metavar="mfcc|plp", help="The kind of cepstra.")]
+Units = Annotated[
+    int | None, typer.Option(min=2, max=1024, metavar="K", help="The number of acoustic units.")
+]
+Order = Annotated[
+    int | None, typer.Option(min=1, max=3, metavar="N", help="Of the units' n-gram models. [default: 2]")
+]
+Domains = Annotated[
+    str | None, typer.Option(metavar="K|auto", help="The number of latent domains, from 2 to 2048.")
+]
+Symbols = Annotated[
+    int | None,
+    typer.Option(min=2, max=8192, metavar="N", help="The Gaussians that turn frames into symbols."),
+]
+Plot = Annotated[str | None, typer.Option(metavar="FILE", help="Save a picture: .png, .svg or .pdf.")]

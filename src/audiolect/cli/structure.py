@@ -1,0 +1,100 @@
+"""The commands that need no labels."""
+
+from typing import Annotated
+
+import typer
+
+import audiolect
+from audiolect.cli.common import (
+    Corpus,
+    Domains,
+    Features,
+    Inputs,
+    ModelFile,
+    NewModel,
+    Order,
+    Output,
+    Plot,
+    Symbols,
+    Track,
+    Units,
+    command,
+    number_or_word,
+)
+from audiolect.cli.terminal import Run
+
+app = typer.Typer()
+
+
+@command(app)
+def discover(
+    run: Run,
+    corpus: Corpus,
+    output: NewModel,
+    units: Units = None,
+    order: Order = None,
+    domains: Domains = None,
+    symbols: Symbols = None,
+    features: Features = "mfcc",
+    learn_prior: Annotated[
+        bool, typer.Option("--learn-prior", help="Learn LDA's Dirichlet prior too.")
+    ] = False,
+    batch_size: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Learn LDA online, N segments at a time.")
+    ] = None,
+    arpa: Annotated[str | None, typer.Option(metavar="FILE", help="Save the units' language model.")] = None,
+    plot: Plot = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Plot the domains of each value of this column.")
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VALUE", help="Plot each recording with this value. May be repeated."),
+    ] = None,
+    track: Track = None,
+) -> None:
+    """Learn units and domains, with no labels."""
+    found = audiolect.discover(
+        audiolect.read_corpus(corpus, track=track), output, units=units, order=order, domains=number_or_word(domains),
+        symbols=symbols, features=features, learn_prior=learn_prior, batch_size=batch_size, arpa=arpa, plot=plot,
+        by=by, only=only or (), seed=run.seed, jobs=run.jobs, on_error=run.fail,
+    )  # fmt: skip
+    run.show(*found.summary.table())
+
+
+@command(app)
+def segment(
+    run: Run,
+    model: ModelFile,
+    inputs: Inputs,
+    tier: Annotated[
+        str | None,
+        typer.Option(metavar="units|domains|events", help="[default: the first that the model has]"),
+    ] = None,
+    output: Output = None,
+    track: Track = None,
+) -> None:
+    """Cut recordings in time: path, start, end and label.
+
+    The output may also be Audacity labels (.txt), a Praat .TextGrid, .ctm or .rttm.
+    With {name} in it, each recording gets its own file.
+    """
+    corpus = audiolect.read_corpus(*inputs, track=track)
+    segments = audiolect.segment(model, corpus, output, tier=tier, jobs=run.jobs, on_error=run.fail)
+    if output is None:
+        run.show(audiolect.Segment._fields, segments)
+
+
+@command(app)
+def features(
+    run: Run,
+    recording: Annotated[str, typer.Argument(metavar="RECORDING", help="An audio or video file.")],
+    output: Annotated[str, typer.Option("--output", "-o", metavar="FILE.npy", help="The array to write.")],
+    features: Features = "mfcc",
+    absolute: Annotated[bool, typer.Option("--absolute", help="Keep the volume, as Kaldi does.")] = False,
+    track: Track = None,
+) -> None:
+    """Save 39 features a frame, 100 frames a second."""
+    audiolect.extract_features(
+        audiolect.read_corpus(recording, track=track), output, features=features, absolute=absolute
+    )

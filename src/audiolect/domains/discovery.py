@@ -1,0 +1,34 @@
+"""What an archive without labels can teach: its units and its domains, in one model."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+from audiolect.domains.acoustic import AcousticDomains
+from audiolect.estimator import Model
+from audiolect.features import AudioOrFrames, as_list
+from audiolect.store import stored
+from audiolect.units import AcousticUnits
+
+
+@stored("discovery")
+class Discovery(Model):
+    """Fits `units` and `domains`, or their defaults, as `units_` and `domains_`."""
+
+    def __init__(
+        self,
+        units: AcousticUnits | None = None,
+        domains: AcousticDomains | None = None,
+        *,
+        random_state: int | None = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.units = units
+        self.domains = domains
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Iterable[AudioOrFrames], y: Any = None) -> Self:
+        recordings = as_list(X)
+        self.units_ = self._inner(self.units or AcousticUnits()).fit(recordings)
+        self.domains_ = self._inner(self.domains or AcousticDomains()).fit(recordings)
+        return self

@@ -1,0 +1,27 @@
+"""Features as a step of a scikit-learn pipeline."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from audiolect.arrays import Floats
+from audiolect.features.clips import Audio, load_all_frames
+from audiolect.features.settings import FeatureSettings
+
+
+class Cepstra(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Turns recordings into a list of (frames, 39) arrays. It learns nothing."""
+
+    def __init__(self, features: FeatureSettings | None = None, *, n_jobs: int | None = None) -> None:
+        self.features = features
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Iterable[Audio], y: Any = None) -> Self:
+        return self
+
+    def transform(self, X: Iterable[Audio]) -> list[Floats]:
+        return load_all_frames(X, self.features or FeatureSettings(), self.n_jobs)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True

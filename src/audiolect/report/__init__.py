@@ -1,0 +1,1 @@
+"""What people see: tables, timelines, scores and pictures."""

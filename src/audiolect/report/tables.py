@@ -1,0 +1,84 @@
+"""Rows as CSV, TSV, JSON, JSON Lines or xlsx."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from audiolect.corpus import FORMULA
+from audiolect.errors import FileError, UsageError
+from audiolect.files import PathName, replacing
+
+TABLE_ENDINGS = (".csv", ".tsv", ".json", ".jsonl", ".xlsx")
+MAX_SHEET_ROWS = 1_048_575
+Rows = Iterable[Sequence[Any]]
+
+
+def output_ending(path: PathName, allowed: Sequence[str]) -> str:
+    """The format that a file name asks for, in lower case. A name with no ending gets the first."""
+    ending = Path(path).suffix.lower() or allowed[0]
+    if ending not in map(str.lower, allowed):
+        raise UsageError(f"{path}: this output can be {', '.join(allowed)}, but not {ending}")
+    return ending
+
+
+def write_table(columns: Sequence[str], rows: Rows, path: PathName) -> None:
+    ending = output_ending(path, TABLE_ENDINGS)
+    with replacing(path) as file:
+        if ending == ".xlsx":
+            _write_workbook(columns, list(rows), file, path)
+        elif ending in (".csv", ".tsv"):
+            write_csv(columns, rows, file, "," if ending == ".csv" else "\t")
+        else:
+            lines = [json.dumps(dict(zip(columns, row, strict=True))) for row in rows]
+            text = (
+                "[\n" + ",\n".join(lines) + "\n]\n"
+                if ending == ".json"
+                else "".join(f"{line}\n" for line in lines)
+            )
+            file.write(text.encode())
+
+
+def write_csv(columns: Sequence[str], rows: Rows, file: BinaryIO, separator: str = ",") -> None:
+    """UTF-8. Text that a spreadsheet would run as a formula gets an apostrophe, which our readers remove."""
+    line = io.StringIO()
+    writer = csv.writer(
+        line, delimiter=separator
+    )  # Its own line end makes it quote both kinds of line break.
+    for row in (columns, *rows):
+        line.seek(0)
+        line.truncate()
+        writer.writerow(f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell for cell in row)
+        file.write(encode(line.getvalue()[:-2] + "\n"))
+
+
+def encode(text: str) -> bytes:
+    """UTF-8, where a file name that is not valid text keeps its own bytes."""
+    return text.encode(errors="surrogateescape")
+
+
+def _write_workbook(
+    columns: Sequence[str], rows: list[Sequence[Any]], file: BinaryIO, path: PathName
+) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    if len(rows) > MAX_SHEET_ROWS:
+        raise FileError(path, f"a sheet holds {MAX_SHEET_ROWS:,} rows, not {len(rows):,}; write CSV instead")
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+
+    def as_cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        cell = WriteOnlyCell(
+            sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", encode(value).decode(errors="replace"))
+        )
+        cell.data_type = "s"  # Never a formula.
+        return cell
+
+    for row in (columns, *rows):
+        sheet.append([as_cell(value) for value in row])
+    book.save(file)

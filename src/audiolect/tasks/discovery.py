@@ -1,0 +1,121 @@
+"""The `discover` command."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from audiolect import parallel
+from audiolect.corpus import column_key
+from audiolect.domains import AcousticDomains, Discovery
+from audiolect.errors import require
+from audiolect.features import Clip, FeatureSettings
+from audiolect.files import PathName
+from audiolect.ngram import write_arpa
+from audiolect.report.domains import EXCERPTS, DomainSummary
+from audiolect.report.pictures import PICTURE_ENDINGS, plot_spread
+from audiolect.report.tables import output_ending
+from audiolect.tasks.inputs import OnError, Source, all_readable, as_corpus, guard, readable_clips, warn
+from audiolect.tasks.methods import given
+from audiolect.timeline import Timeline, to_seconds
+from audiolect.topics import LatentDirichletAllocation, check_topic_count
+from audiolect.units import AcousticUnits
+
+
+class Discovered(NamedTuple):
+    model: Discovery
+    summary: DomainSummary
+
+
+def discover(
+    corpus: Source,
+    output: PathName | None = None,
+    *,
+    units: int | None = None,
+    order: int | None = None,
+    domains: int | str | None = None,
+    symbols: int | None = None,
+    features: str = "mfcc",
+    learn_prior: bool = False,
+    batch_size: int | None = None,
+    arpa: PathName | None = None,
+    plot: PathName | None = None,
+    by: str | None = None,
+    only: Sequence[str] = (),
+    seed: int = 0,
+    jobs: int | None = None,
+    on_error: OnError = warn,
+) -> Discovered:
+    """Learn units and domains without labels, and describe the domains.
+
+    `plot` draws the domains' shares for each value of the column `by`. With `only`, or without `by`, it draws
+    them for each recording: those whose `by` is in `only`, or all. `arpa` gets the units' language model.
+    """
+    corpus, settings = as_corpus(corpus), FeatureSettings(features)
+    if domains is not None:
+        check_topic_count(domains)
+    require(plot is not None or by is None, "--by goes with --plot")
+    require(by is not None or not only, "--only goes with --by")
+    if plot is not None:
+        output_ending(plot, PICTURE_ENDINGS)
+    guard([output, arpa, plot], corpus)
+    cells = [each.name for each in corpus.recordings] if by is None else corpus.labels(by)
+    wanted = {column_key(value) for value in only}
+    for missing in wanted - set(map(column_key, cells)):
+        require(False, f"no recording has {missing!r} in column {by!r}")
+
+    places, clips = all_readable(readable_clips(corpus.recordings, jobs=jobs, on_error=on_error))
+    lda = LatentDirichletAllocation(learn_prior=learn_prior, batch_size=batch_size)
+    model = Discovery(
+        AcousticUnits(features=settings, **given(n_units=units, order=order)),
+        AcousticDomains(features=settings, lda=lda, **given(n_domains=domains, n_symbols=symbols)),
+        random_state=seed,
+        n_jobs=jobs,
+    ).fit(clips)
+    if output is not None:
+        model.save(output)
+    if arpa is not None:
+        write_arpa(model.units_.language_model_, arpa)
+    summary = summarise_domains(model.domains_, clips, jobs)
+    if plot is not None:
+        values = [cells[place] for place in places]
+        if wanted:
+            values = [
+                f"{value}: {clip.recording.name}" if column_key(value) in wanted else ""
+                for value, clip in zip(values, clips, strict=True)
+            ]
+        rows, shares = summary.spread(values)
+        skip = int(bool(wanted) and rows[0] == "")
+        plot_spread(
+            rows[skip:],
+            shares[skip:],
+            summary.names,
+            f"Domains by {'recording' if wanted or not by else by}",
+            plot,
+        )
+    return Discovered(model, summary)
+
+
+def summarise_domains(
+    domains: AcousticDomains, clips: Sequence[Clip], jobs: int | None = None
+) -> DomainSummary:
+    """Each domain's share of each recording, and its most typical excerpts."""
+    seconds, peaks, peak_places, cuts = [], [], [], []
+    for ends, posteriors in parallel.map_in_order(
+        domains.segment_posteriors, clips, jobs, "Describing domains"
+    ):
+        seconds.append(np.diff(ends, prepend=0) @ posteriors * to_seconds(1))
+        peaks.append(posteriors.max(axis=0))
+        peak_places.append(posteriors.argmax(axis=0))
+        cuts.append(ends)
+    excerpts = []
+    for domain, (name, strength) in enumerate(zip(domains.names, np.transpose(peaks), strict=True)):
+        excerpts.append(
+            [
+                Timeline(cuts[i], [name] * len(cuts[i])).segments(
+                    clips[i].recording.name, clips[i].recording.start
+                )[peak_places[i][domain]]
+                for i in np.argsort(-strength, kind="stable")[:EXCERPTS]
+            ]
+        )
+    return DomainSummary(domains.names, np.array(seconds), excerpts)

@@ -1,0 +1,131 @@
+"""The `evaluate` command."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from audiolect import progress
+from audiolect.classify import related_groups, stratified_folds
+from audiolect.corpus import Corpus, column_key
+from audiolect.errors import AudiolectError, require
+from audiolect.estimator import Model
+from audiolect.files import PathName, replacing
+from audiolect.report.evaluation import Evaluation
+from audiolect.report.pictures import PICTURE_ENDINGS, plot_evaluation
+from audiolect.report.tables import TABLE_ENDINGS, output_ending, write_table
+from audiolect.tasks.inputs import OnError, Source, as_corpus, guard, warn
+from audiolect.tasks.methods import Training
+from audiolect.tasks.prediction import as_classifier, classify
+from audiolect.tasks.training import Examples, labelled_places, read_examples
+
+
+def evaluate(
+    corpus: Source,
+    *,
+    folds: str | int | None = None,
+    model: PathName | Model | None = None,
+    group: str | None = None,
+    output: PathName | None = None,
+    plot: PathName | None = None,
+    on_error: OnError = warn,
+    **options: Any,
+) -> Evaluation:
+    """Score a stored `model`, or cross-validate with the options of `train`.
+
+    `folds` is a column, or a number of folds to make. Made folds keep together identical recordings, cuts of
+    one file, and recordings that share a cell of the column `group`.
+    """
+    require((folds is None) != (model is None), "give either --folds (a column or a number) or --model")
+    require(group is None or isinstance(folds, int), "--group goes with a number of --folds")
+    settings, corpus = Training(**options), as_corpus(corpus)
+    ending = "" if output is None else output_ending(output, TABLE_ENDINGS + PICTURE_ENDINGS)
+    if plot is not None:
+        output_ending(plot, PICTURE_ENDINGS)
+    guard([output, plot], corpus, model)
+
+    if model is not None:
+        untouched = replace(settings, label=None, seed=0, jobs=None) == Training()
+        require(untouched, "--model is tested as it was trained, so it takes no training options")
+        evaluation = _test_model(model, corpus, settings, on_error)
+    else:
+        evaluation = _cross_validate(corpus, folds, group, settings, on_error)
+
+    for picture in filter(None, [plot, output if ending in PICTURE_ENDINGS else None]):
+        plot_evaluation(evaluation, picture)
+    if output is not None and ending == ".json":
+        with replacing(output) as file:
+            file.write(json.dumps(evaluation.as_dict()).encode())
+    elif output is not None and ending in TABLE_ENDINGS:
+        write_table(*evaluation.table(), output)
+    return evaluation
+
+
+def _test_model(model: PathName | Model, corpus: Corpus, settings: Training, on_error: OnError) -> Evaluation:
+    classifier = as_classifier(model, settings.jobs)
+    trained_on = column_key(getattr(classifier, "label_column_", "label"))
+    places, labels = labelled_places(
+        corpus, settings.label or (trained_on if trained_on in corpus.column_names else "label")
+    )
+    found = dict(
+        classify(classifier, [corpus.recordings[place] for place in places], settings.jobs, on_error)
+    )
+    if not found:
+        raise AudiolectError("none of the recordings could be read")
+    spelling = {column_key(str(label)): str(label) for label in classifier.classes_}
+    truth = [spelling.get(column_key(label), label) for label in (labels[places[i]] for i in found)]
+    paths, predicted, confidence, *_ = map(list, zip(*found.values(), strict=True))
+    return Evaluation(paths, truth, predicted, np.array(confidence), [""] * len(truth))
+
+
+def _cross_validate(
+    corpus: Corpus, folds: Any, group: str | None, settings: Training, on_error: OnError
+) -> Evaluation:
+    column = group if isinstance(folds, int) else folds
+    cells = [""] * len(corpus.recordings) if column is None else corpus.labels(column)
+    examples = read_examples(corpus, settings, on_error)
+    assigned = _assign_folds(examples, folds, [cells[place] for place in examples.places], settings)
+    names = sorted(set(assigned.tolist()) - {""})
+    require(names and (assigned != names[0]).any(), f"column {folds!r} must name at least two folds")
+
+    labels = np.array(examples.labels)
+    predicted, confidence = labels.copy(), np.zeros(len(labels))
+    for name in progress.track(names, len(names), "Cross-validating"):
+        training, testing = np.flatnonzero(assigned != name), np.flatnonzero(assigned == name)
+        with progress.showing(None):
+            model = clone(examples.template).fit([examples.clips[i] for i in training], labels[training])
+            odds = model.predict_proba([examples.clips[i] for i in testing])
+        predicted[testing], confidence[testing] = model.classes_[odds.argmax(axis=1)], odds.max(axis=1)
+        progress.say(f"Fold {name}: {(predicted == labels)[testing].mean():.1%} of {len(testing)}")
+    tested = np.flatnonzero(assigned != "")
+    paths = [examples.clips[i].recording.name for i in tested]
+    return Evaluation(
+        paths,
+        labels[tested].tolist(),
+        predicted[tested].tolist(),
+        confidence[tested],
+        assigned[tested].tolist(),
+    )
+
+
+def _assign_folds(examples: Examples, folds: int | str, cells: list[str], settings: Training) -> np.ndarray:
+    """Each recording's fold by name. '' is always trained on."""
+    audio = settings.inputs["audio"]
+    if isinstance(folds, str):
+        groups = related_groups(examples.clips, audio=audio)
+        if split := len(set(zip(groups.tolist(), cells, strict=True))) - groups.max() - 1:
+            progress.say(
+                f"Column {folds!r} puts copies or cuts of one recording in different folds "
+                f"{split} times, which flatters the result"
+            )
+        return np.array(cells)
+    groups = related_groups(examples.clips, cells, audio=audio)
+    require(
+        2 <= folds <= groups.max() + 1,
+        f"{folds} folds cannot be made: it takes at least 2, and there are {groups.max() + 1} independent "
+        "recordings (copies, cuts of one file and a --group count once)",
+    )
+    labels = np.unique(examples.labels, return_inverse=True)[1]
+    return (stratified_folds(labels, groups, folds, np.random.default_rng(settings.seed)) + 1).astype(str)

@@ -1,0 +1,92 @@
+"""Reading a task's corpus and model, and checking its outputs, before the long work starts."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from audiolect import parallel
+from audiolect.corpus import Corpus, Recording, read_corpus
+from audiolect.errors import AudiolectError, FileError
+from audiolect.features import Clip
+from audiolect.files import PathName, check_outputs
+from audiolect.timeline import to_frame
+
+Source = PathName | Corpus | Sequence[PathName]
+"""A recording, a folder, a table or a manifest; several of these; or a corpus that was read already."""
+OnError = Callable[[FileError], None]
+"""Told of each file that is passed over. It may raise, to stop the task."""
+
+FRAMES_IN_MEMORY = to_frame(3600)
+
+
+def warn(error: FileError) -> None:
+    warnings.warn(f"passed over {error}", stacklevel=2)
+
+
+def as_corpus(source: Source) -> Corpus:
+    if isinstance(source, Corpus):
+        return source
+    return read_corpus(source) if isinstance(source, str | os.PathLike) else read_corpus(*source)
+
+
+def guard(outputs: Iterable[PathName | None], corpus: Corpus, *others: Any) -> None:
+    """Refuse outputs that cannot be written, or that are among the inputs."""
+    inputs = chain(corpus.files, *((each.path, each.subtitles) for each in corpus.recordings), others)
+    paths = (each for each in inputs if isinstance(each, str | os.PathLike))
+    check_outputs([output for output in outputs if output is not None], paths)
+
+
+def readable_clips(
+    recordings: Sequence[Recording],
+    *,
+    audio: bool = True,
+    text: bool = False,
+    jobs: int | None,
+    on_error: OnError,
+) -> Iterator[tuple[int, Clip]]:
+    """Each usable recording's place and its loaded clip. Broken subtitles cost only the text."""
+
+    def read(recording: Recording) -> tuple[Clip | None, FileError | None]:
+        clip = Clip(recording)
+        try:
+            if audio:
+                _ = clip.energies
+        except FileError as error:
+            return None, error
+        try:
+            if text:
+                _ = clip.text
+        except FileError as error:
+            clip.text = ""
+            return clip, error
+        return clip, None
+
+    for place, (clip, error) in enumerate(
+        parallel.map_in_order(read, recordings, jobs, "Reading recordings")
+    ):
+        if error:
+            on_error(error)
+        if clip:
+            yield place, clip
+
+
+def all_readable(clips: Iterable[tuple[int, Clip]]) -> tuple[list[int], list[Clip]]:
+    found = dict(clips)
+    if not found:
+        raise AudiolectError("none of the recordings could be read")
+    return list(found), list(found.values())
+
+
+def in_batches(clips: Iterable[tuple[int, Clip]], *, audio: bool = True) -> Iterator[dict[int, Clip]]:
+    """About an hour at a time, so that memory does not grow with the corpus."""
+    batch, frames = {}, 0
+    for place, clip in clips:
+        batch[place] = clip
+        frames += len(clip.energies) if audio else 0
+        if frames >= FRAMES_IN_MEMORY:
+            yield batch
+            batch, frames = {}, 0
+    if batch:
+        yield batch

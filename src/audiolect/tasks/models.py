@@ -1,0 +1,33 @@
+"""Opening a stored model, and finding out what it holds and reads."""
+
+import os
+from typing import Any
+
+from audiolect import classify, domains, units  # noqa: F401 - Importing them registers their stored kinds.
+from audiolect.errors import FileError
+from audiolect.estimator import Model
+from audiolect.files import PathName
+from audiolect.store import read_model
+
+
+def load_model(path: PathName) -> Any:
+    """The fitted estimator in a model file."""
+    model = read_model(path)
+    if not isinstance(model, Model):
+        raise FileError(path, "is not an audiolect model")
+    return model
+
+
+def as_model(model: PathName | Model, jobs: int | None) -> Any:
+    if not isinstance(model, str | os.PathLike):
+        return model
+    loaded = load_model(model)
+    for part in loaded.parts():
+        part.n_jobs = jobs
+    return loaded
+
+
+def inputs_of(model: Model) -> dict[str, bool]:
+    """Whether a fitted model reads the audio and the text."""
+    read = {part.reads for part in model.parts()}
+    return {"audio": "audio" in read, "text": "text" in read}
