@@ -3,6 +3,7 @@
 import operator
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +15,8 @@ from audiolect import progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_TASK_SECONDS = 0.02
+_MOST_IN_A_TASK = 8
 _worker = threading.local()
 
 
@@ -52,14 +55,27 @@ def batches(sizes: Iterable[int], least: int) -> list[slice]:
 
 
 def _in_threads(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:
+    """Quick items are handed out several at a time, since each hand-over takes the GIL from a worker."""
+    size = 1
+
+    def run(start: int, stop: int) -> list[Result]:
+        nonlocal size
+        began = time.perf_counter()
+        results = [work(items[i]) for i in range(start, stop)]
+        size = 1 if time.perf_counter() - began > _TASK_SECONDS else min(2 * (stop - start), _MOST_IN_A_TASK)
+        return results
+
     pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "busy", True))
-    pending: deque[Future[Result]] = deque()
+    pending: deque[Future[list[Result]]] = deque()
     try:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 4 * threads:  # Bounds the results that wait in memory.
-                yield pending.popleft().result()
+        start = 0
+        while start < len(items):
+            stop = start + max(1, min(size, (len(items) - start) // (4 * threads)))
+            pending.append(pool.submit(run, start, stop))
+            start = stop
+            if len(pending) > 2 * threads:  # Bounds the results that wait in memory.
+                yield from pending.popleft().result()
         while pending:
-            yield pending.popleft().result()
+            yield from pending.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
