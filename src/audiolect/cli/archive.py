@@ -1,5 +1,105 @@
 """The commands that index, search and explore an archive."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+import audiolect
+from audiolect.cli.common import Domains, Output, Track, Units, command, number_or_word
+from audiolect.cli.terminal import Run
+
 app = typer.Typer()
+
+ArchiveFolder = Annotated[str, typer.Argument(metavar="ARCHIVE", help="A folder that `index` made.")]
+
+
+@command(app)
+def index(
+    run: Run,
+    corpus: Annotated[
+        list[str], typer.Argument(metavar="CORPUS...", help="Folders, tables, manifests or recordings.")
+    ],
+    output: Annotated[str, typer.Option("--output", "-o", metavar="ARCHIVE", help="The archive's folder.")],
+    model: Annotated[
+        str | None,
+        typer.Option("--model", metavar="MODEL", help="Use this model's units, domains and classes."),
+    ] = None,
+    units: Units = None,
+    domains: Domains = None,
+    sample: Annotated[float, typer.Option(metavar="MINUTES", help="The audio to learn from.")] = 40,
+    relearn: Annotated[
+        bool, typer.Option("--relearn", help="Learn again, and analyse everything anew.")
+    ] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Forget the sound of recordings whose folder is missing or empty.")
+    ] = False,
+    track: Track = None,
+) -> None:
+    """Make a searchable archive, or bring one up to date."""
+    from audiolect.tasks.indexing import index
+
+    counts = index(
+        audiolect.read_corpus(*corpus, track=track), output, model=model, units=units,
+        domains=number_or_word(domains), sample_minutes=sample, relearn=relearn, prune=prune, seed=run.seed,
+        jobs=run.jobs, on_error=run.fail,
+    )  # fmt: skip
+    run.show(counts._fields, [counts])
+    run.say(f"Next: audiolect serve {output}")
+
+
+@command(app)
+def search(
+    run: Run,
+    archive: ArchiveFolder,
+    recording: Annotated[
+        str | None, typer.Argument(metavar="[RECORDING]", help="An example to look for.")
+    ] = None,
+    start: Annotated[float | None, typer.Option(metavar="SECONDS", help="Where the example starts.")] = None,
+    end: Annotated[float | None, typer.Option(metavar="SECONDS", help="Where the example ends.")] = None,
+    elsewhere: Annotated[bool, typer.Option("--elsewhere", help="Leave out the example itself.")] = False,
+    text: Annotated[
+        str | None, typer.Option(metavar="WORDS", help='Words in the subtitles, a "phrase", or a prefix*.')
+    ] = None,
+    label: Annotated[
+        str | None, typer.Option("--class", metavar="NAME", help="A label, an event or a domain.")
+    ] = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=VALUE", help="Also != < <= > >= and ~ (contains). May be repeated."),
+    ] = None,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="The most hits to give.")] = 10,
+    details: Annotated[bool, typer.Option("--details", help="Add the columns match and text.")] = False,
+    output: Output = None,
+    track: Track = None,
+) -> None:
+    """Search an archive by sound, words or class: path, start, end and score.
+
+    A score over 1 is the same audio as the example. Up to 1, it is how alike they sound.
+    """
+    from audiolect.tasks.searching import hit_table, search
+
+    example = None if recording is None else audiolect.Recording(Path(recording), recording, track=track)
+    hits = search(
+        archive, example, start=start, end=end, text=text, label=label, where=where or (), top=top,
+        elsewhere=elsewhere, output=output, details=details,
+    )  # fmt: skip
+    if not hits:
+        run.say("Nothing was found")
+    if output is None:
+        run.show(*hit_table(hits, details=details))
+
+
+@command(app)
+def repeats(
+    run: Run,
+    archive: ArchiveFolder,
+    shortest: Annotated[float, typer.Option(metavar="SECONDS", help="Of a recurring stretch.")] = 2,
+    output: Output = None,
+) -> None:
+    """List duplicate recordings and recurring stretches."""
+    from audiolect.tasks.searching import repeat_table, repeats
+
+    found = repeats(archive, output, shortest=shortest)
+    if output is None:
+        run.show(*repeat_table(found))

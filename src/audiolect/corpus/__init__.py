@@ -1,6 +1,7 @@
 """Readers for everything that users bring: media, folders, tables, subtitles and lexicons."""
 
 from audiolect.corpus.collection import Corpus, read_corpus
+from audiolect.corpus.container import stated_seconds
 from audiolect.corpus.lexicon import read_lexicon
 from audiolect.corpus.media import stream_audio
 from audiolect.corpus.moments import Moment, date_order, parse_moments
@@ -9,7 +10,7 @@ from audiolect.corpus.recording import Recording, column_key
 from audiolect.corpus.sheets import FORMULA
 from audiolect.corpus.subtitles import Cue, read_subtitles
 from audiolect.corpus.text import read_text
-from audiolect.corpus.words import recording_text
+from audiolect.corpus.words import recording_cues, recording_text, subtitle_file
 
 __all__ = [
     "FORMULA",
@@ -25,6 +26,9 @@ __all__ = [
     "read_lexicon",
     "read_subtitles",
     "read_text",
+    "recording_cues",
     "recording_text",
+    "stated_seconds",
     "stream_audio",
+    "subtitle_file",
 ]

@@ -73,6 +73,12 @@ def open_container(recording: Recording) -> InputContainer:
         raise FileError(recording.name, "is not an audio or video file, or is damaged") from None
 
 
+def stated_seconds(recording: Recording) -> float:
+    """The length of a recording's stretch by its file's header, which may be wrong. Zero if it has none."""
+    with open_container(recording) as container:
+        return max(min((container.duration or 0) / 1e6, recording.end or math.inf) - recording.start, 0.0)
+
+
 def origin(container: InputContainer) -> float:
     """The timestamp, in seconds, that a player shows as zero: that of the first sound or picture."""
     streams = (*container.streams.audio, *container.streams.video)

@@ -30,19 +30,26 @@ def recording_text(recording: Recording) -> str | None:
     """
     if text := recording.columns.get("text", "").strip():
         return text
-    if path := recording.subtitles or _beside(recording.path):
+    return " ".join(cue.text for cue in recording_cues(recording)) or None
+
+
+def subtitle_file(recording: Recording) -> Path | None:
+    """The subtitle file that a recording's table names, or else the one beside it."""
+    return recording.subtitles or _beside(recording.path)
+
+
+def recording_cues(recording: Recording) -> list[Cue]:
+    """The subtitles of a recording's stretch, from its `subtitle_file` or else from a track inside it."""
+    if path := subtitle_file(recording):
         cues = _file_cues(path, file_version(path))
     elif recording.path.suffix.lower() in _MAY_HOLD_SUBTITLES:
         cues = _track_cues(recording.path, file_version(recording.path))
     else:
-        return None
+        return []
     start, end = recording.start, math.inf if recording.end is None else recording.end
     middle = (start + end) / 2
     # A cue across a cut belongs to the side that has most of it, and to any cut that lies inside it.
-    chosen = (
-        cue for cue in cues if start <= (cue.start + cue.end) / 2 < end or cue.start <= middle < cue.end
-    )
-    return " ".join(cue.text for cue in chosen) or None
+    return [cue for cue in cues if start <= (cue.start + cue.end) / 2 < end or cue.start <= middle < cue.end]
 
 
 def _name_key(name: str) -> str:

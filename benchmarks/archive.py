@@ -1,0 +1,109 @@
+"""Search in an archive: how well it finds, how large the index is, and how fast a large one answers."""
+
+import os
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import av
+import numpy as np
+from common import heading, main, percent, row
+
+from audiolect import Clip, read_corpus
+from audiolect.archive import Archive
+from audiolect.corpus import stream_audio
+from audiolect.features import load_frames
+from audiolect.tasks.indexing import index
+from audiolect.tasks.searching import search
+
+RATE = 16_000
+TABLES = {"shows": "shows/episodes.csv", "esc10": "esc10/clips.csv"}
+SCRATCH = tempfile.TemporaryDirectory(prefix="audiolect-benchmark-")
+
+
+@cache
+def indexed(data, name):
+    index(data / TABLES[name], Path(SCRATCH.name, name))
+    return Archive(Path(SCRATCH.name, name))
+
+
+def spoiled_excerpts(archive, count, seconds, decibels, rng):
+    """The id, the start and an MP3 file of excerpts at random times, with white noise added before encoding."""
+    long_enough = np.flatnonzero(archive.frames >= 100 * seconds + 1)
+    for number, place in enumerate(np.resize(rng.permutation(long_enough), count)):
+        samples = np.concatenate(list(stream_audio(archive.recording(place), RATE)))
+        first = rng.integers(len(samples) - seconds * RATE)
+        excerpt = samples[first : first + seconds * RATE]
+        excerpt = excerpt + rng.standard_normal(len(excerpt)) * excerpt.std() * 10 ** (-decibels / 20)
+        path = Path(SCRATCH.name, f"query-{number}.mp3")
+        with av.open(os.fspath(path), "w") as container:
+            stream = container.add_stream("libmp3lame", rate=RATE, layout="mono", bit_rate=32_000)
+            frame = av.AudioFrame.from_ndarray(excerpt[None].astype(np.float32), "fltp", "mono")
+            frame.sample_rate = RATE
+            container.mux(stream.encode(frame) + stream.encode(None))
+        yield int(archive.ids[place]), first / RATE, path
+
+
+def excerpts(arguments):
+    archive = indexed(arguments.data, "shows")
+    heading(
+        "Excerpts of shows, as MP3 at 32 kb/s",
+        "Seconds",
+        "SNR, dB",
+        "Queries",
+        "Source first, within 0.5 s, %",
+    )
+    for seconds, decibels, count in ((5, 15, 1000), (5, 5, 300), (5, 0, 300), (2, 15, 300)):
+        right = 0
+        for source, start, path in spoiled_excerpts(
+            archive, count, seconds, decibels, np.random.default_rng(0)
+        ):
+            best = search(archive, path, top=1)[0]
+            right += best.id == source and abs(best.start - start) <= 0.5
+        row(seconds, decibels, count, percent(right / count))
+    others = read_corpus(arguments.data / "phones-ru/recordings.csv").recordings
+    mistaken = sum(search(archive, each, top=1)[0].match == "same" for each in others)
+    print(f"\n{mistaken} of {len(others)} recordings of phones-ru are taken for audio that is in shows")
+
+
+def alike(arguments):
+    archive = indexed(arguments.data, "esc10")
+    labels, folds = archive.column("label").codes, archive.column("fold").codes + 1
+    clips = [Clip(archive.recording(place)) for place in range(len(archive))]
+    frames = [load_frames(clip) for clip in clips]
+    heading("Precision at 5 on esc10, %", "Folds", "MFCC statistics, 13", "With deltas, 39", "search")
+    for used in ([3, 4, 5], [1, 2, 3, 4, 5]):
+        places, figures = np.flatnonzero(np.isin(folds, used)), []
+        for width in (13, 39):
+            statistics = np.array([np.r_[each[:, :width].mean(0), each[:, :width].std(0)] for each in frames])
+            statistics = ((statistics - statistics.mean(0)) / statistics.std(0))[places]
+            statistics /= np.linalg.norm(statistics, axis=1, keepdims=True)
+            cosines = np.where(folds[places, None] == folds[places], -2, statistics @ statistics.T)
+            figures.append((labels[places][np.argsort(-cosines)[:, :5]] == labels[places, None]).mean())
+        right = 0
+        for place in places:
+            hits = search(
+                archive, clips[place], where=[f"fold={n}" for n in used if n != folds[place]], top=5
+            )
+            right += sum(labels[archive.place_of(hit.id)] == labels[place] for hit in hits)
+        row(", ".join(map(str, used)), *map(percent, [*figures, right / 5 / len(places)]))
+
+
+def megabytes(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+
+
+def size(arguments):
+    heading("Size in MB", "Corpus", "Hours", "Models", "Catalogue", "Catalogue an hour", "All an hour")
+    for name in TABLES:
+        archive = indexed(arguments.data, name)
+        hours, whole = archive.seconds / 3600, megabytes(archive.catalogue.folder)
+        models = megabytes(archive.catalogue.folder / "models")
+        row(
+            name,
+            *(f"{x:.2f}" for x in (hours, models, whole - models, (whole - models) / hours, whole / hours)),
+        )
+
+
+if __name__ == "__main__":
+    main(__doc__, [excerpts, alike, size])

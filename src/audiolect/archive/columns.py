@@ -1,0 +1,82 @@
+"""Metadata columns, and conditions on them such as `genre=news` or `year>=1990`."""
+
+import operator
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from audiolect.arrays import Flags
+from audiolect.corpus import column_key, parse_moments, parse_numbers
+from audiolect.errors import AudiolectError, UsageError
+
+_CONDITION = re.compile(r"(.+?)(!=|<=|>=|=|<|>|~)(.*)", re.DOTALL)
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def value_key(cell: str) -> str:
+    """The form in which cells are compared."""
+    return column_key(unicodedata.normalize("NFC", cell))
+
+
+class Column:
+    """Recording i has `values[codes[i]]`. Cells that differ only in case or spaces are one value."""
+
+    def __init__(self, name: str, cells: Iterable[str]) -> None:
+        self.name = name
+        spellings: dict[str, int] = {}
+        typed = np.array([spellings.setdefault(cell, len(spellings)) for cell in cells], np.int64)
+        keys = [value_key(cell) for cell in spellings]
+        first = dict(reversed(list(zip(keys, spellings, strict=True))))
+        self.keys = sorted(first)
+        self.values = [first[key] for key in self.keys]
+        code_of = {key: code for code, key in enumerate(self.keys)}
+        self.codes = np.array([code_of[key] for key in keys], np.int64)[typed]
+
+    def __getitem__(self, place: int) -> str:
+        return str(self.values[self.codes[place]])
+
+    @cached_property
+    def numbers(self) -> list[float | None] | None:
+        """Each value as a number, if all are."""
+        try:
+            return parse_numbers(self.values)
+        except AudiolectError:
+            return None
+
+    def passing(self, sign: str, wanted: str) -> Flags:
+        key = value_key(wanted)
+        if sign == "~":
+            passes = [key in each for each in self.keys]
+        elif sign in _ORDERS:
+            ranks, bound = self._ranks(wanted)
+            passes = [rank is not None and _ORDERS[sign](rank, bound) for rank in ranks]
+        else:
+            passes = [(each == key) == (sign == "=") for each in self.keys]
+        return np.array(passes, bool)[self.codes]
+
+    def _ranks(self, bound: str) -> tuple[list[Any], Any]:
+        """The values and a bound in a form that sorts: as numbers, as dates and times, or as text."""
+        if self.numbers is not None:
+            if (number := parse_numbers([bound])) is None:
+                raise UsageError(f"column {self.name!r} holds numbers, and {bound!r} is not one")
+            return self.numbers, number[0]
+        moments = parse_moments([*self.values, bound], column=self.name)
+        if moments is None or moments[-1] is None:
+            return [key or None for key in self.keys], value_key(bound)
+        # A bound that is only a date, or only a time of day, is compared with that part alone.
+        given = [part is not None for part in moments[-1]]
+        ranks = [each and tuple(p for p, used in zip(each, given, strict=True) if used) for each in moments]
+        return [rank if rank and None not in rank else None for rank in ranks[:-1]], ranks[-1]
+
+
+def parse_condition(typed: str) -> tuple[str, str, str]:
+    """The column, the sign and the value."""
+    if not (parts := _CONDITION.fullmatch(typed)):
+        raise UsageError(
+            f"{typed!r} is not a condition. Write COLUMN=VALUE, or use != < <= > >= or ~ (contains)"
+        )
+    return column_key(parts[1]), parts[2], parts[3].strip()

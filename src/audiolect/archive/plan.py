@@ -1,0 +1,160 @@
+"""Compares a corpus with the catalogue: which recordings are as they were, moved, changed, new or gone."""
+
+import hashlib
+import json
+import os
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from audiolect import parallel
+from audiolect.archive.catalogue import Catalogue
+from audiolect.corpus import Recording, subtitle_file
+from audiolect.corpus.text import file_size
+from audiolect.errors import FileError
+
+_NOT_METADATA = {"subtitles", "start", "end", "track"}
+
+
+class Row(NamedTuple):
+    """What the catalogue knows of a recording."""
+
+    id: int
+    path: bytes
+    start: float
+    stop: float | None
+    track: int | None
+    state: str
+    size: int
+    modified: int
+    digest: bytes
+    columns: str
+    subtitles: bytes | None
+    words_stamp: bytes | None
+    frames: int | None
+
+
+@dataclass
+class Listed:
+    """A recording of the corpus, as it is now."""
+
+    recording: Recording
+    path: bytes
+    subtitles: bytes | None
+    words_stamp: bytes
+    size: int = 0
+    modified: int = 0
+    digest: bytes | None = None
+    error: FileError | None = None
+    row: Row | None = None
+
+    @property
+    def cut(self) -> tuple[float, float | None, int | None]:
+        return self.recording.start, self.recording.end, self.recording.track
+
+    @property
+    def columns(self) -> str:
+        """The metadata as JSON."""
+        cells, name = self.recording.columns.items(), self.recording.name
+        return json.dumps(
+            {key: cell for key, cell in cells if cell not in ("", name) and key not in _NOT_METADATA}
+        )
+
+    @property
+    def is_analysed(self) -> bool:
+        return self.row is not None and self.row.frames is not None and self.row.digest == self.digest
+
+
+class Plan(NamedTuple):
+    listed: list[Listed]
+    away: list[Row]
+    """Not in the corpus, and their folder is missing or empty, as that of a drive is when it is not mounted."""
+    removed: list[Row]
+
+
+class Digests:
+    """The SHA-256 of files. One that is cut into many recordings is read once."""
+
+    def __init__(self) -> None:
+        self._known: dict[Path, bytes] = {}
+
+    def of(self, path: Path, name: str | None = None) -> bytes:
+        if path not in self._known:
+            file_size(path, name)  # Refuses a pipe.
+            try:
+                with path.open("rb") as file:
+                    self._known[path] = hashlib.file_digest(file, "sha256").digest()
+            except OSError as error:
+                raise FileError(name or path, f"cannot be read ({error.strerror})") from None
+        return self._known[path]
+
+
+def make_plan(
+    catalogue: Catalogue, recordings: Sequence[Recording], digests: Digests, jobs: int | None
+) -> Plan:
+    with catalogue.reading() as connection:
+        query = f"SELECT {', '.join(Row._fields)} FROM recordings ORDER BY state != 'present', id"
+        rows = {row[0]: Row(*row) for row in connection.execute(query)}
+    unique: dict[Hashable, Listed] = {}
+    for each in (_look_at(catalogue, recording, digests) for recording in recordings):
+        unique.setdefault((each.path, each.cut), each)
+    listed = list(unique.values())
+
+    untouched = {(row.path, row.size, row.modified): row.digest for row in rows.values()}
+    sizes = {row.size for row in rows.values()}
+
+    def identify(each: Listed) -> None:
+        with suppress(FileError):  # Its analysis reports it.
+            each.digest = digests.of(each.recording.path)
+
+    for each in listed:
+        each.digest = untouched.get((each.path, each.size, each.modified))
+    # Only a file as large as a known one can be that one, so most new files need not be read yet.
+    doubtful = [each for each in listed if not each.digest and not each.error and each.size in sizes]
+    list(parallel.map_in_order(identify, doubtful, jobs, "Comparing files"))
+
+    # Content counts before the name, so that labels follow files that are renamed or swapped.
+    _pair(listed, rows, lambda each: (each.path, each.digest))
+    _pair(listed, rows, lambda each: each.digest)
+    _pair(listed, rows, lambda each: each.path)
+    gone = [row for row in rows.values() if row.state != "removed"]
+    folders = {row.id: (catalogue.folder / os.fsdecode(row.path)).parent for row in gone}
+    in_use = {folder: _holds_files(folder) for folder in set(folders.values())}
+    away = [row for row in gone if not in_use[folders[row.id]]]
+    return Plan(listed, away, [row for row in gone if in_use[folders[row.id]]])
+
+
+def _look_at(catalogue: Catalogue, recording: Recording, digests: Digests) -> Listed:
+    subtitles, version = subtitle_file(recording), None
+    with suppress(FileError):  # Reading its words reports it.
+        version = subtitles and digests.of(subtitles)
+    stamp = hashlib.sha256(ascii((recording.columns.get("text"), bool(subtitles), version)).encode()).digest()
+    listed = Listed(recording, os.fsencode(recording.path), None, stamp[:8])
+    try:
+        with suppress(ValueError):  # A name with a NUL in it, which `file_size` reports.
+            listed.path = catalogue.stored_path(recording.path)
+            listed.subtitles = catalogue.stored_path(subtitles) if subtitles else None
+        listed.size = file_size(recording.path, recording.name)
+        listed.modified = recording.path.stat().st_mtime_ns
+    except FileError as error:
+        listed.error = error
+    return listed
+
+
+def _pair(listed: list[Listed], rows: dict[int, Row], key: Callable[[Listed | Row], Hashable]) -> None:
+    """Give each recording that has no row one with its cut and its key, and take that from `rows`."""
+    free = defaultdict(list)
+    for row in reversed(rows.values()):
+        free[key(row), (row.start, row.stop, row.track)].append(row.id)
+    for each in listed:
+        if each.row is None and (ids := free.get((key(each), each.cut))):
+            each.row = rows.pop(ids.pop())
+
+
+def _holds_files(folder: Path) -> bool:
+    with suppress(OSError):
+        return any(not each.name.startswith(".") for each in folder.iterdir())
+    return False

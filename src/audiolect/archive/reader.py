@@ -1,0 +1,242 @@
+"""An archive as it was when it was opened. Its large parts are read when first needed."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from audiolect.archive import models
+from audiolect.archive.catalogue import Catalogue, as_text, locate, setting
+from audiolect.archive.columns import Column, parse_condition
+from audiolect.archive.fingerprint import word_count
+from audiolect.archive.matching import FingerprintIndex
+from audiolect.archive.notes import Notes
+from audiolect.archive.space import DIMENSIONS, SoundSpace, Vectors, unit_length
+from audiolect.archive.steps import Steps
+from audiolect.archive.texture import window_count
+from audiolect.archive.tiers import Tier, read_tier
+from audiolect.arrays import Flags, Floats, Integers
+from audiolect.corpus import Recording, column_key
+from audiolect.errors import AudiolectError, UsageError
+from audiolect.files import PathName
+from audiolect.timeline import to_seconds
+
+_WINDOWS_IN_A_RUN = 12
+
+
+class Archive:
+    """The recordings that can be searched. A recording's place counts from 0; its id never changes."""
+
+    def __init__(self, folder: PathName) -> None:
+        self.catalogue = Catalogue(folder)
+        with self.catalogue.reading() as connection:
+            self.generation = setting(connection, "generation", 0)
+            self.roles = models.roles_of(connection)
+            self.home = Path(os.fsdecode(setting(connection, "home", b"")))
+            self.sources = [
+                self.file(each) for each in setting(connection, "tables", b"").split(b"\0") if each
+            ]
+            rows = connection.execute(
+                "SELECT id, frames, x, y, path, start, stop, track, subtitles, columns, digest FROM recordings "
+                "WHERE state = 'present' AND frames IS NOT NULL ORDER BY id"
+            ).fetchall()
+        self.ids, self.frames = (np.array([row[i] for row in rows], np.int64) for i in (0, 1))
+        self.positions = np.array([row[2:4] for row in rows], np.float64).reshape(-1, 2)
+        self.paths: list[bytes] = [row[4] for row in rows]
+        self.cuts: list[tuple[float, float | None, int | None]] = [row[5:8] for row in rows]
+        self.digests: list[bytes] = [row[10] for row in rows]
+        self._subtitles, self._cells = [row[8] for row in rows], [row[9] for row in rows]
+        self.notes = Notes(self.catalogue)
+        self._columns: dict[str, Column] = {}
+        self._noted_columns: dict[str, tuple[int, Column]] = {}
+        self._tiers: dict[str, Tier] = {}
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def name(self) -> str:
+        return as_text(self.catalogue.folder.name)
+
+    @property
+    def seconds(self) -> float:
+        return to_seconds(int(self.frames.sum()))
+
+    def is_current(self) -> bool:
+        """Whether nothing has been indexed since it was opened."""
+        with self.catalogue.reading() as connection:
+            return bool(setting(connection, "generation", 0) == self.generation)
+
+    def place_of(self, recording_id: int) -> int:
+        if recording_id not in self.places:
+            raise UsageError(f"the archive has no recording {recording_id}")
+        return self.places[recording_id]
+
+    @cached_property
+    def places(self) -> dict[int, int]:
+        return {each: place for place, each in enumerate(self.ids.tolist())}
+
+    def file(self, stored: bytes) -> Path:
+        return locate(stored, self.catalogue.folder, self.home)
+
+    def recording(self, place: int) -> Recording:
+        path, subtitles = self.file(self.paths[place]), self._subtitles[place]
+        cells = json.loads(self._cells[place])
+        return Recording(path, shown(path), *self.cuts[place], subtitles and self.file(subtitles), cells)
+
+    def span(self, place: int, first: float = 0, last: float | None = None) -> tuple[float, float]:
+        """Two frames of a recording, by default its ends, as seconds in its file."""
+        frames = int(self.frames[place])
+        start, end = (
+            self.cuts[place][0] + to_seconds(min(max(at, 0), frames)) for at in (first, last or frames)
+        )
+        return round(float(start), 3), round(float(end), 3)
+
+    @cached_property
+    def titles(self) -> list[str]:
+        """The paths without the folders that they all share."""
+        ends = [
+            path.split(b"/")[:-1] for path in (min(self.paths, default=b""), max(self.paths, default=b""))
+        ]
+        shared = sum(
+            len(a) + 1 for a, _ in takewhile(lambda pair: pair[0] == pair[1], zip(*ends, strict=False))
+        )
+        return [path[shared:].decode(errors="replace") for path in self.paths]
+
+    @cached_property
+    def metadata(self) -> list[dict[str, str]]:
+        return list(json.loads(f"[{','.join(self._cells)}]"))
+
+    @cached_property
+    def metadata_names(self) -> list[str]:
+        return list({name: None for cells in self.metadata for name in cells})
+
+    @cached_property
+    def own_columns(self) -> dict[str, str]:
+        """The name of each column that the archive adds. It gives way to the corpus's, except for the label."""
+        taken = set(self.metadata_names) - {"label"}
+        own = ("domain", "label", "predicted", "path")
+        return {f"archive {name}" if name in taken else name: name for name in own}
+
+    @property
+    def column_names(self) -> list[str]:
+        return list(dict.fromkeys([*self.own_columns, *self.metadata_names]))
+
+    def column(self, name: str) -> Column:
+        key = column_key(name)
+        if key not in self.column_names:
+            raise UsageError(f"there is no column {name!r}; the columns are: {', '.join(self.column_names)}")
+        if self.own_columns.get(key, "path") == "path":
+            if key not in self._columns:
+                self._columns[key] = Column(key, self._cells_of(key))
+            return self._columns[key]
+        revision = self.notes.revision
+        if self._noted_columns.get(key, [None])[0] != revision:
+            self._noted_columns[key] = revision, Column(key, self._cells_of(key))
+        return self._noted_columns[key][1]
+
+    def own_column(self, meaning: str) -> Column:
+        return self.column(next(name for name, each in self.own_columns.items() if each == meaning))
+
+    def passing(self, conditions: Iterable[str]) -> Flags:
+        """Which recordings meet all the conditions. Several `=` on one column are alternatives."""
+        passes = np.ones(len(self), bool)
+        alternatives: dict[str, Flags] = defaultdict(lambda: np.zeros(len(self), bool))
+        for name, sign, value in map(parse_condition, conditions):
+            if sign == "=":
+                alternatives[name] |= self.column(name).passing(sign, value)
+            else:
+                passes &= self.column(name).passing(sign, value)
+        return np.asarray(np.logical_and.reduce([passes, *alternatives.values()]))
+
+    def tier(self, name: str) -> Tier:
+        if name not in self._tiers:
+            self._tiers[name] = read_tier(self.catalogue, name, self.roles.get(name), self.places)
+        return self._tiers[name]
+
+    def timelines(self, place: int) -> dict[str, Steps]:
+        query = "SELECT steps FROM timelines WHERE (tier, recording) = (?, ?)"
+        with self.catalogue.reading() as connection:
+            return {
+                tier: Steps.unpack(row[0])
+                for tier in self.roles
+                for row in connection.execute(query, [tier, int(self.ids[place])])
+            }
+
+    @cached_property
+    def space(self) -> SoundSpace:
+        if "space" not in self.roles:
+            raise AudiolectError(f"{self.catalogue.name} is empty; run `audiolect index` on it again")
+        space: SoundSpace = models.load(self.catalogue, self.roles["space"])
+        return space
+
+    @cached_property
+    def window_bounds(self) -> Integers:
+        return np.cumsum([0, *map(window_count, self.frames.tolist())])
+
+    @cached_property
+    def vectors(self) -> Vectors:
+        """The windows of all recordings. Those of place i start at `window_bounds[i]`."""
+        return np.reshape(self._joined("vectors", self.window_bounds * DIMENSIONS, np.int8), (-1, DIMENSIONS))
+
+    @cached_property
+    def runs(self) -> tuple[Integers, Integers]:
+        """Each recording's windows in runs of about half a minute: the place, and the first and stop rows."""
+        bounds = self.window_bounds
+        counts = -(-np.diff(bounds) // _WINDOWS_IN_A_RUN)
+        places = np.repeat(np.arange(len(self)), counts)
+        firsts = (
+            bounds[places] + (np.arange(len(places)) - (counts.cumsum() - counts)[places]) * _WINDOWS_IN_A_RUN
+        )
+        return places, np.column_stack([firsts, np.minimum(firsts + _WINDOWS_IN_A_RUN, bounds[places + 1])])
+
+    @cached_property
+    def mean_vectors(self) -> Floats:
+        """(recordings, DIMENSIONS), of unit length."""
+        sums = [
+            self.vectors[a:b].sum(axis=0)
+            for a, b in zip(self.window_bounds, self.window_bounds[1:], strict=False)
+        ]
+        return unit_length(np.reshape(sums, (-1, DIMENSIONS)))
+
+    @cached_property
+    def fingerprints(self) -> FingerprintIndex:
+        bounds = np.cumsum([0, *map(word_count, self.frames.tolist())])
+        return FingerprintIndex(self._joined("fingerprint", bounds * 4, "<u4"), bounds)
+
+    def _joined(self, field: str, byte_bounds: Integers, dtype: Any) -> Any:
+        """A blob of every recording, end to end. One that has changed since the archive was opened is zeros."""
+        joined, bounds = np.zeros(byte_bounds[-1], np.uint8), byte_bounds.tolist()
+        with self.catalogue.reading() as connection:
+            for recording, blob in connection.execute(f"SELECT recording, {field} FROM sounds"):
+                place = self.places.get(recording)
+                if place is not None and len(blob) == bounds[place + 1] - bounds[place]:
+                    joined.data[bounds[place] : bounds[place + 1]] = blob
+        return joined.view(dtype)
+
+    def _cells_of(self, key: str) -> Iterable[str]:
+        match self.own_columns.get(key):
+            case "path":
+                return self.titles
+            case "domain":
+                titles = {each: term.title for each, term in self.notes.terms.items()}
+                return (titles.get(each, "") for each in self.tier("domains").leading(len(self)).tolist())
+            case "predicted":
+                return (self.notes.guesses.get(each, ("",))[0] for each in self.places)
+            case "label":
+                pairs = zip(self.places, self.metadata, strict=True)
+                return (
+                    self.notes.labels.get(each) or as_text(cells.get("label", "")) for each, cells in pairs
+                )
+        return (cells.get(key, "") for cells in self.metadata)
+
+
+def shown(path: Path) -> str:
+    """A path as results show it: from the working folder if it lies there, and otherwise whole."""
+    return str(path.relative_to(here) if path.is_relative_to(here := Path.cwd()) else path)

@@ -1,0 +1,231 @@
+"""The `index` command."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from audiolect import parallel, progress
+from audiolect.archive import Archive, models
+from audiolect.archive.catalogue import Catalogue, mark_changed
+from audiolect.archive.fingerprint import fingerprint
+from audiolect.archive.layout import update_map
+from audiolect.archive.plan import Digests, Listed, make_plan
+from audiolect.archive.sample import read_clip, sample_clips
+from audiolect.archive.space import SoundSpace
+from audiolect.archive.texture import textures
+from audiolect.archive.writer import TIERS, Analysis, apply_plan, settle, store_analysis, store_words
+from audiolect.classify import Classifier
+from audiolect.corpus import Cue, Recording, recording_cues
+from audiolect.domains import AcousticDomains, Discovery
+from audiolect.errors import AudiolectError, FileError, require
+from audiolect.estimator import Model
+from audiolect.files import PathName
+from audiolect.tasks.inputs import OnError, Source, as_corpus, warn
+from audiolect.tasks.methods import given
+from audiolect.tasks.models import as_model
+from audiolect.tasks.segmentation import tiers_of
+from audiolect.timeline import to_seconds
+from audiolect.topics import check_topic_count
+from audiolect.units import AcousticUnits
+
+_SAVE_EVERY_SECONDS = 3.0
+_UNIT_GAUSSIANS = 2  # Half of what `discover` uses, which halves the model and the time to transcribe.
+
+
+class Indexed(NamedTuple):
+    """How many recordings a run of `index` found in each condition."""
+
+    added: int
+    changed: int
+    unchanged: int
+    removed: int
+    away: int
+    failed: int
+
+
+class _Done(NamedTuple):
+    listed: Listed
+    analysis: Analysis | None = None
+    cues: list[Cue] | None = None
+    error: FileError | None = None
+
+
+def index(
+    corpus: Source,
+    output: PathName,
+    *,
+    model: PathName | Model | None = None,
+    units: int | None = None,
+    domains: int | str | None = None,
+    sample_minutes: float = 40.0,
+    relearn: bool = False,
+    prune: bool = False,
+    seed: int = 0,
+    jobs: int | None = None,
+    on_error: OnError = warn,
+) -> Indexed:
+    """Make the archive `output` mirror a corpus, analysing only what is new or changed.
+
+    A new archive learns its units and domains from a sample, unless `model` has them. An old one keeps its
+    models, unless another `model` is given or `relearn` is set. `prune` drops the analysis of recordings
+    whose folder is missing or empty, which otherwise waits for their drive to come back.
+    """
+    require(0 < sample_minutes <= 6000, "the sample must be over 0 and at most 6,000 minutes")
+    if domains is not None:
+        check_topic_count(domains)
+    corpus, catalogue, digests = as_corpus(corpus), Catalogue(output), Digests()
+    recordings = corpus.recordings
+    require(recordings, "there are no recordings")
+    brought = None if model is None else as_model(model, jobs)
+    teacher = _Teacher(recordings, units, domains, sample_minutes * 60, seed, jobs, on_error)
+    with catalogue.sole_indexer():
+        settle(catalogue, corpus.files)
+        roles = teacher.choose_models(catalogue, brought, relearn)
+        plan = make_plan(catalogue, recordings, digests, jobs)
+        apply_plan(catalogue, plan, prune=prune)
+        work = [each for each in plan.listed if not _is_up_to_date(each)]
+        failed = _analyse(catalogue, roles, work, digests, jobs, on_error) if work else 0
+        update_map(Archive(output), seed)
+    stored = [each for each in work if not each.error]
+    added = sum(each.row is None or each.row.state == "removed" for each in stored)
+    pruned = len(plan.away) * prune
+    unchanged = len(plan.listed) - len(work)
+    return Indexed(
+        added, len(stored) - added, unchanged, len(plan.removed) + pruned, len(plan.away) - pruned, failed
+    )
+
+
+class _Teacher(NamedTuple):
+    """Settles which models an archive uses, and learns those that are missing."""
+
+    recordings: Sequence[Recording]
+    units: int | None
+    domains: int | str | None
+    seconds: float
+    seed: int
+    jobs: int | None
+    on_error: OnError
+
+    def choose_models(self, catalogue: Catalogue, brought: Model | None, relearn: bool) -> models.Roles:
+        with catalogue.reading() as connection:
+            roles = {} if relearn else models.roles_of(connection)
+        if brought is not None:
+            offered = [*tiers_of(brought), *["classifier"] * isinstance(brought, Classifier)]
+            roles = {role: name for role, name in roles.items() if role not in ("events", "classifier")}
+            roles |= dict.fromkeys(offered, models.keep(catalogue, brought))
+        for tier, size in (("units", self.units), ("domains", self.domains)):
+            if size is not None and tier in roles:
+                progress.say(f"--{tier} is not used: the {tier} come from --model, or stay until --relearn")
+        if {"space", "units", "domains"} - set(roles):
+            roles = self._learn(catalogue, roles) | roles
+        models.adopt(catalogue, roles)
+        return roles
+
+    def _learn(self, catalogue: Catalogue, roles: models.Roles) -> models.Roles:
+        clips = sample_clips(self.recordings, self.seconds, self.seed, self.jobs)
+        if not clips:
+            for recording in self.recordings:
+                try:
+                    clips.append(read_clip(recording))
+                    break
+                except FileError as error:
+                    self.on_error(error)
+            else:
+                raise AudiolectError("none of the recordings could be read")
+        progress.say(
+            f"Learning from {to_seconds(sum(len(clip.energies) for clip in clips)) / 60:.1f} minutes"
+        )
+        sample = np.concatenate([textures(clip.energies) for clip in clips])
+        learned = {"space": models.keep(catalogue, SoundSpace.learn(sample))}
+        if {"units", "domains"} - set(roles):
+            discovery = Discovery(
+                AcousticUnits(n_gaussians=_UNIT_GAUSSIANS, **given(n_units=self.units)),
+                AcousticDomains(**given(n_domains=self.domains)),
+                random_state=self.seed,
+                n_jobs=self.jobs,
+            )
+            learned |= dict.fromkeys(("units", "domains"), models.keep(catalogue, discovery.fit(clips)))
+        return learned
+
+
+def _is_up_to_date(listed: Listed) -> bool:
+    return listed.is_analysed and listed.row is not None and listed.row.words_stamp == listed.words_stamp
+
+
+def _analyse(
+    catalogue: Catalogue,
+    roles: models.Roles,
+    work: Sequence[Listed],
+    digests: Digests,
+    jobs: int | None,
+    on_error: OnError,
+) -> int:
+    """Analyse recordings, saving every few seconds, and count those that cannot be read."""
+    loaded = {
+        name: as_model(models.model_path(catalogue, name), 1)
+        for name in set(roles.values()) - {roles["space"]}
+    }
+    parts = {tier: tiers_of(loaded[roles[tier]])[tier] for tier in TIERS if tier in roles}
+    space, classifier = models.load(catalogue, roles["space"]), loaded.get(roles.get("classifier", ""))
+
+    def examine(listed: Listed) -> _Done:
+        if listed.error:
+            return _Done(listed, error=listed.error)
+        done = _read_words(listed)
+        if listed.is_analysed:
+            return done
+        try:
+            listed.digest = digests.of(listed.recording.path, listed.recording.name)
+            return done._replace(analysis=_analysis(done, space, parts, classifier))
+        except FileError as error:
+            listed.error = error
+            return _Done(listed, error=error)
+
+    batch: list[_Done] = []
+    saved = time.monotonic()
+    for done in parallel.map_in_order(examine, work, jobs, "Indexing"):
+        if done.error:
+            on_error(done.error)
+        batch.append(done)
+        if done.listed is work[-1] or time.monotonic() - saved > _SAVE_EVERY_SECONDS:
+            _save(catalogue, batch, roles)
+            batch, saved = [], time.monotonic()
+    return sum(each.error is not None for each in work)
+
+
+def _read_words(listed: Listed) -> _Done:
+    """Broken subtitles cost only the words."""
+    try:
+        return _Done(listed, cues=recording_cues(listed.recording))
+    except FileError as error:
+        return _Done(listed, error=error)
+
+
+def _analysis(done: _Done, space: SoundSpace, parts: Mapping[str, Any], classifier: Any) -> Analysis:
+    clip, guess = read_clip(done.listed.recording), None
+    if done.error:
+        clip.text = clip.recording.columns.get("text", "")
+    if classifier is not None and classifier.has_input(clip):
+        odds = classifier.predict_proba([clip])[0]
+        guess = str(classifier.classes_[odds.argmax()]), round(float(odds.max()), 4)
+    timelines = {tier: part.timeline(clip) for tier, part in parts.items()}
+    energies = clip.energies
+    return Analysis(len(energies), space.vectors(energies), fingerprint(energies), timelines, guess)
+
+
+def _save(catalogue: Catalogue, batch: Sequence[_Done], roles: models.Roles) -> None:
+    with catalogue.writing() as connection:
+        for listed, analysis, cues, _ in batch:
+            if analysis:
+                recording_id, frames = store_analysis(connection, listed, analysis, roles), analysis.frames
+            elif listed.row and not listed.error:
+                recording_id, frames = listed.row.id, listed.row.frames or 0
+            else:
+                continue
+            if cues is not None:
+                start, text = listed.recording.start, listed.recording.columns.get("text", "").strip()
+                untimed = [Cue(start, start + to_seconds(frames), text)] if text else []
+                store_words(connection, recording_id, listed, cues or untimed)
+            mark_changed(connection)

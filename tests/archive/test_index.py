@@ -1,0 +1,242 @@
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import threading
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from archive_material import SMALL, tune
+
+from audiolect import progress
+from audiolect.archive import Archive
+from audiolect.archive.catalogue import Catalogue
+from audiolect.tasks import indexing
+from audiolect.tasks.indexing import Indexed, index
+from audiolect.tasks.searching import search
+from audiolect.tasks.simulation import write_wav
+
+
+def label(folder, title, text):
+    archive = Archive(folder)
+    archive.notes.set_label(int(archive.ids[archive.titles.index(title)]), text)
+
+
+def labels(folder):
+    archive = Archive(folder)
+    column = archive.column("label")
+    return {Path(title).name: column[place] for place, title in enumerate(archive.titles) if column[place]}
+
+
+def content(folder):
+    """All that was found in the audio."""
+    with Catalogue(folder).reading() as connection:
+        tables = "sounds", "timelines", "terms", "cues"
+        found = [sorted(connection.execute(f"SELECT * FROM {table}")) for table in tables]
+        return found, connection.execute(
+            "SELECT id, digest, columns, frames, x, y FROM recordings"
+        ).fetchall()
+
+
+def test_the_archive_holds_timelines_words_and_metadata(radio):
+    archive = Archive(radio / "index")
+    assert {tier: steps.lengths.sum() for tier, steps in archive.timelines(0).items()} == {
+        "units": 1400,
+        "domains": 1400,
+    }
+    assert archive.recording(0).columns == {"genre": "talk", "year": "1990", "aired": "2016-05-01T19:30"}
+    assert np.isfinite(archive.positions).all()
+
+
+def test_the_thread_count_does_not_matter(radio, cli, tmp_path):
+    cli("index", radio / "radio.csv", "-o", tmp_path / "index", *SMALL, "--jobs", 3)
+    assert content(tmp_path / "index") == content(radio / "index")
+
+
+def test_only_what_changed_is_decoded_again(own_radio, monkeypatch, rng):
+    media, output, decoded, read_clip = own_radio / "media", own_radio / "index", [], indexing.read_clip
+    monkeypatch.setattr(indexing, "read_clip", lambda each: decoded.append(each.path.name) or read_clip(each))
+    before = Archive(output)
+    assert index(media, output) == Indexed(0, 0, 21, 0, 0, 0)
+    write_wav(tune(3, rng), media / "new.wav")
+    write_wav(tune(3, rng), media / "rain-0.wav")
+    (media / "talk-0.wav").unlink()
+    (media / "song.wav").rename(media / "renamed.wav")
+    (media / "talk-1.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nsunshine\n")
+    assert index(media, output, jobs=1) == Indexed(1, 2, 18, 1, 0, 0)
+    assert decoded == ["new.wav", "rain-0.wav"]
+    assert search(output, text="storm") == []
+    assert search(output, text="sunshine")[0].start == 1
+    assert search(output, media / "rain-0.wav")[0].match == "same"
+    after = Archive(output)
+    assert np.array_equal(after.positions[0], before.positions[1])
+    assert search(before, media / "new.wav")[0].match == "alike"  # An open archive stays usable.
+    index(media, output)
+    assert after.is_current()
+
+
+def test_labels_follow_files_and_outlast_every_change(own_radio, rng):
+    media, output = own_radio / "media", own_radio / "index"
+    for name in ("rain-0", "rain-1", "birds-0", "siren-0"):
+        label(output, f"{name}.wav", f"was {name}")
+    for old, new in (("rain-0", "swap"), ("rain-1", "rain-0"), ("swap", "rain-1"), ("birds-0", "../out")):
+        (media / f"{old}.wav").rename(media / f"{new}.wav")
+    write_wav(tune(2, rng), media / "siren-0.wav")
+    assert index(media, output).removed == 1
+    index(media, output, relearn=True, units=4, domains=2, sample_minutes=0.3)
+    (own_radio / "out.wav").rename(media / "back.wav")
+    index(media, output)
+    assert labels(output) == {
+        "rain-0.wav": "was rain-1",
+        "rain-1.wav": "was rain-0",
+        "back.wav": "was birds-0",
+        "siren-0.wav": "was siren-0",
+    }
+
+
+@pytest.mark.parametrize("corpus", ["radio.csv", "media"])
+def test_a_drive_that_is_not_mounted_loses_nothing(own_radio, cli, corpus):
+    output, media = own_radio / "index", own_radio / "media"
+    index(own_radio / corpus, output)
+    label(output, "song.wav", "Music")
+    media.rename(own_radio / "unmounted")
+    media.mkdir()
+    cli("index", own_radio / corpus, "-o", output, status=1)
+    if corpus == "media":
+        assert index([own_radio / "jingle.wav"], output) == Indexed(1, 0, 0, 0, 21, 0)
+    assert search(output, text="storm") == []
+    media.rmdir()
+    (own_radio / "unmounted").rename(media)
+    assert index(own_radio / corpus, output).unchanged == 21
+    assert labels(output) == {"song.wav": "Music"}
+
+
+def test_pruning_drops_the_sound_but_not_the_label(own_radio):
+    label(own_radio / "index", "song.wav", "Music")
+    (own_radio / "media").rename(own_radio / "gone")
+    assert index(own_radio / "jingle.wav", own_radio / "index", prune=True).removed == 21
+    assert len(content(own_radio / "index")[0][0]) == 1
+    index(own_radio / "gone", own_radio / "index")
+    assert labels(own_radio / "index") == {"song.wav": "Music"}
+
+
+def test_an_archive_moves_with_its_media_or_alone(own_radio, tmp_path):
+    assert search(own_radio / "index", text="harbour")[0].path == str(own_radio / "media/talk-0.wav")
+    index(own_radio / "radio.csv", own_radio / "index")
+    alone = (own_radio / "index").rename(tmp_path / "alone")
+    assert search(alone, text="harbour")[0].path == str(own_radio / "media/talk-0.wav")
+    assert index(own_radio / "radio.csv", alone).unchanged == 21
+
+
+KILLED = """
+import os, signal, sys
+from audiolect.tasks import indexing
+indexing._SAVE_EVERY_SECONDS = 0
+work, calls = getattr(indexing, sys.argv[1]), []
+def dying(*arguments):
+    result = work(*arguments)
+    calls.append(1)
+    if len(calls) == int(sys.argv[2]):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return result
+setattr(indexing, sys.argv[1], dying)
+indexing.index(sys.argv[3], sys.argv[4], units=8, domains=4, sample_minutes=1, jobs=1)
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
+def test_a_killed_run_is_finished_by_the_next(radio, cli, tmp_path):
+    for point in (("textures", "1"), ("store_analysis", "6"), ("_analyse", "1")):
+        killed = subprocess.run([sys.executable, "-c", KILLED, *point, radio / "radio.csv", tmp_path])
+        assert killed.returncode == -signal.SIGKILL
+        assert len(Archive(tmp_path)) == {"textures": 0, "store_analysis": 5, "_analyse": 21}[point[0]]
+    cli("index", radio / "radio.csv", "-o", tmp_path)
+    assert content(tmp_path) == content(radio / "index")
+
+
+def test_a_second_writer_waits_and_labels_can_be_typed_meanwhile(own_radio):
+    waiting, results = threading.Event(), []
+
+    class Listener:
+        def track(self, items, count, description):
+            return items
+
+        def say(self, message):
+            waiting.set()
+
+    def second():
+        with progress.showing(Listener()):
+            results.append(index([own_radio / "media", own_radio / "jingle.wav"], own_radio / "index"))
+
+    thread = threading.Thread(target=second)
+    with Catalogue(own_radio / "index").sole_indexer():
+        thread.start()
+        assert waiting.wait(60)
+        label(own_radio / "index", "song.wav", "Music")
+        assert not results
+    thread.join()
+    assert results[0].added == 1
+    assert labels(own_radio / "index") == {"song.wav": "Music"}
+
+
+def test_bad_files_are_named_and_odd_ones_are_kept(own_radio, cli, rng):
+    media, odd = own_radio / "media", os.fsdecode(b"caf\xe9 '; --.wav")
+    (media / "empty.wav").touch()
+    (media / "rain-0.wav").write_text("no longer audio")
+    (media / "rain-1.srt").write_text("not subtitles")
+    write_wav(np.zeros(16_000), media / "silence.wav")
+    write_wav(tune(3, rng), media / odd)
+    result = cli("index", media, "-o", own_radio / "index", "--quiet", status=1)
+    assert [Path(line.split(": ")[1]).name for line in result.stderr.splitlines()] == [
+        "empty.wav", "rain-0.wav", "rain-1.srt",
+    ]  # fmt: skip
+    assert len(Archive(own_radio / "index")) == 22
+    assert search(own_radio / "index", media / odd)[0].path == str(media / odd)
+
+
+def test_cuts_keep_the_times_of_their_file(radio, own_radio):
+    (own_radio / "cuts.csv").write_text(
+        "path,start,end,text\nmedia/talk-2.wav,0,3,first\nmedia/talk-2.wav,3,9,second\n"
+    )
+    index(own_radio / "cuts.csv", own_radio / "index")
+    assert search(own_radio / "index", radio / "jingle.wav")[0].start == pytest.approx(4.25, abs=0.05)
+    assert search(own_radio / "index", text="second")[0][1:3] == (3, 9)
+
+
+def test_a_classifier_gives_classes_to_search_by(archive, own_radio, cli):
+    cli("train", archive / "train", "-o", own_radio / "sounds.model", "--method", "class-gmm")
+    arguments = (
+        "index",
+        own_radio / "radio.csv",
+        "-o",
+        own_radio / "index",
+        "--model",
+        own_radio / "sounds.model",
+    )
+    assert cli(*arguments).rows[0]["changed"] == "21"
+    assert cli(*arguments).rows[0]["unchanged"] == "21"
+    hits = search(own_radio / "index", label="rain", where="year<1000")
+    assert sorted(Path(hit.path).stem for hit in hits) == [f"rain-{n}" for n in range(4)]
+
+
+def test_one_short_recording_makes_an_archive(radio, tmp_path):
+    index(radio / "jingle.wav", tmp_path)
+    assert search(tmp_path, radio / "jingle.wav")[0].match == "same"
+
+
+def test_what_is_not_an_archive_is_refused(own_radio, cli):
+    assert "other files" in cli("index", own_radio / "media", "-o", own_radio / "media", status=1).stderr
+    assert (
+        "cannot be used" in cli("index", own_radio / "media", "-o", own_radio / "radio.csv", status=1).stderr
+    )
+    assert "is not an archive" in cli("search", own_radio, "--text", "x", status=1).stderr
+    catalogue = own_radio / "index/catalogue.sqlite"
+    with closing(sqlite3.connect(catalogue)) as connection:
+        connection.execute("PRAGMA user_version = 99")
+    assert "newer audiolect" in cli("index", own_radio / "media", "-o", own_radio / "index", status=1).stderr
+    shutil.copyfile(own_radio / "jingle.wav", catalogue)
+    assert "not a database" in cli("search", own_radio / "index", "--text", "x", status=1).stderr
