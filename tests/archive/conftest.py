@@ -13,6 +13,14 @@ def radio(cli, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def sounds_model(archive, cli, tmp_path_factory):
+    """A classifier of the simulated sounds, made by the default method."""
+    path = tmp_path_factory.mktemp("model") / "sounds.model"
+    cli("train", archive / "train", "-o", path, "--jobs", 1)
+    return path
+
+
 @pytest.fixture
 def own_radio(radio, tmp_path):
     """A copy to change, with new modification times."""

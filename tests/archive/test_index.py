@@ -207,16 +207,8 @@ def test_cuts_keep_the_times_of_their_file(radio, own_radio):
     assert search(own_radio / "index", text="second")[0][1:3] == (3, 9)
 
 
-def test_a_classifier_gives_classes_to_search_by(archive, own_radio, cli):
-    cli("train", archive / "train", "-o", own_radio / "sounds.model", "--method", "class-gmm")
-    arguments = (
-        "index",
-        own_radio / "radio.csv",
-        "-o",
-        own_radio / "index",
-        "--model",
-        own_radio / "sounds.model",
-    )
+def test_a_classifier_gives_classes_to_search_by(sounds_model, own_radio, cli):
+    arguments = "index", own_radio / "radio.csv", "-o", own_radio / "index", "--model", sounds_model
     assert cli(*arguments).rows[0]["changed"] == "21"
     assert cli(*arguments).rows[0]["unchanged"] == "21"
     hits = search(own_radio / "index", label="rain", where="year<1000")

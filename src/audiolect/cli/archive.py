@@ -103,3 +103,60 @@ def repeats(
     found = repeats(archive, output, shortest=shortest)
     if output is None:
         run.show(*repeat_table(found))
+
+
+@command(app)
+def serve(
+    run: Run,
+    archive: ArchiveFolder,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free one.")] = 8750,
+    open_browser: Annotated[bool, typer.Option("--open", help="Open the page in a browser.")] = False,
+) -> None:
+    """Explore an archive in a browser, on this computer."""
+    from audiolect.web import serve
+
+    def announce(address: str) -> None:
+        print(address, flush=True)
+        run.say("The explorer is at this address. Ctrl+C stops it")
+
+    serve(archive, port=port, open_browser=open_browser, seed=run.seed, jobs=run.jobs, on_ready=announce)
+
+
+@command(app)
+def export(
+    run: Run,
+    archive: ArchiveFolder,
+    output: Output = None,
+    model: Annotated[
+        str | None, typer.Option("--model", metavar="MODEL", help="Also train on the labels, and write this.")
+    ] = None,
+) -> None:
+    """Write an archive's labels as a table, and as a model."""
+    from audiolect.tasks.labelling import export
+
+    table = export(archive, output, model=model, seed=run.seed, jobs=run.jobs, on_error=run.fail)
+    if output is None and model is None:
+        run.show(*table)
+
+
+@command(app)
+def report(
+    run: Run,
+    subject: Annotated[
+        str,
+        typer.Argument(metavar="ARCHIVE|EVALUATION", help="An archive, or the JSON that `evaluate` wrote."),
+    ],
+    output: Annotated[
+        str, typer.Option("--output", "-o", metavar="FILE.html", help="The file to write.")
+    ] = "report.html",
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The heading.")] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Colour the map and compare the domains by this.")
+    ] = None,
+    audio: Annotated[bool, typer.Option(help="Put excerpts of the recordings in the file.")] = True,
+) -> None:
+    """Write one HTML file of an archive or an evaluation."""
+    from audiolect.tasks.reporting import write_report
+
+    write_report(subject, output, title=title, by=by, audio=audio, on_error=run.fail)
+    run.say(f"Wrote {output}")

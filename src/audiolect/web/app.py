@@ -1,0 +1,56 @@
+"""The explorer's routes."""
+
+import mimetypes
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from audiolect.archive import Archive
+from audiolect.errors import AudiolectError, UsageError
+from audiolect.report.page import shared_style
+from audiolect.web import browsing, finding, labelling, media
+from audiolect.web.exchange import Desk, reply
+from audiolect.web.guard import LocalOnly
+
+
+def make_app(archive: Archive, *, seed: int = 0, jobs: int | None = None) -> Starlette:
+    """Recordings are asked for by id, so no request can name a file."""
+    mimetypes.add_type(
+        "text/javascript", ".js"
+    )  # Windows may call it plain text, which a browser will not run.
+    routes = [
+        Route("/api/archive", browsing.overview),
+        Route("/api/map", browsing.points),
+        Route("/api/cards/{tier}", browsing.tier_cards),
+        Route("/api/compare", browsing.comparison),
+        Route("/api/recordings/{id:int}", browsing.recording),
+        Route("/api/recordings/{id:int}/timelines", browsing.timelines),
+        Route("/api/report", browsing.report),
+        Route("/api/search", finding.search_archive),
+        Route("/api/search", finding.search_by_upload, methods=["POST"]),
+        Route("/api/repeats", finding.repeat_groups),
+        Route("/api/recordings/{id:int}/label", labelling.put_label, methods=["PUT"]),
+        Route("/api/terms/{id:int}/name", labelling.put_name, methods=["PUT"]),
+        Route("/api/queue", labelling.queue),
+        Route("/api/train", labelling.train, methods=["POST"]),
+        Route("/api/table", labelling.table),
+        Route("/api/model", labelling.model, methods=["POST"]),
+        Route("/media/{id:int}.wav", media.audio),
+        Route("/media/{id:int}.jpg", media.picture),
+        Route("/shared.css", lambda _: Response(shared_style(), media_type="text/css")),
+        Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+    ]
+    app = Starlette(
+        routes=routes, middleware=[Middleware(LocalOnly)], exception_handlers={AudiolectError: _refusal}
+    )
+    app.state.desk = Desk(archive, seed, jobs)
+    return app
+
+
+def _refusal(_: Request, error: Exception) -> Response:
+    return reply({"error": str(error)}, 400 if isinstance(error, UsageError) else 409)
