@@ -116,7 +116,7 @@ def test_cards_and_comparisons_account_for_all_the_time(client):
             first = card["excerpts"][0]
             steps = client.get(f"/api/recordings/{first['id']}/timelines").json()["tiers"][tier]
             assert steps["terms"][np.searchsorted(steps["ends"], first["start"] + 0.005)] == card["id"]
-    compared = client.get("/api/compare?by=genre&where=year<2000").json()
+    compared = client.get("/api/compare?by=genre&where=year<=2000").json()
     assert compared["values"] == [*SOUNDS, "talk"]
     assert compared["seconds"] == pytest.approx([12, 12, 12, 12, 42])
     np.testing.assert_allclose(np.sum(compared["shares"], axis=1), 1)

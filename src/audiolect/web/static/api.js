@@ -6,6 +6,9 @@ import { h, notify } from "./dom.js";
 export const archive = {};
 export const termTitle = (id) => archive.terms[id].name || archive.terms[id].term;
 
+// What the server could not do, in words for the user.
+export class Refusal extends Error {}
+
 export function address(path, parameters = {}) {
   const pairs = Object.entries(parameters).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
   const query = new URLSearchParams(pairs.filter(([, value]) => value || value === 0)).toString();
@@ -17,11 +20,11 @@ export const likeView = ({ id, start, end }) => view("search", { like: id, start
 
 export async function request(path, options) {
   const response = await fetch(path, options).catch(() => {
-    throw new Error("The server does not answer. Is audiolect serve still running?");
+    throw new Refusal("The server does not answer. Is audiolect serve still running?");
   });
   if (response.ok) return response;
   const reason = await response.json().catch(() => ({ error: `The server failed (${response.status})` }));
-  throw new Error(reason.error);
+  throw new Refusal(reason.error);
 }
 
 export const ask = async (path, parameters, options) => (await request(address(`api/${path}`, parameters), options)).json();

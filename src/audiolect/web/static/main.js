@@ -1,6 +1,6 @@
 // Chooses the view that the address names, and hands it the keyboard.
 
-import { archive, ask, download, view } from "./api.js";
+import { Refusal, archive, ask, download, view } from "./api.js";
 import { cardsView } from "./cards.js";
 import { compareView } from "./compare.js";
 import { empty, fill, h, notify, withKey } from "./dom.js";
@@ -68,7 +68,10 @@ function onKey(event) {
   action(event);
 }
 
-addEventListener("unhandledrejection", (event) => notify(event.reason.message, true));
+addEventListener("unhandledrejection", (event) => {
+  notify(event.reason.message, true);
+  if (event.reason instanceof Refusal) event.preventDefault();
+});
 Object.assign(archive, await ask("archive").catch((error) => {
   fill(main, empty(error.message));
   throw error;

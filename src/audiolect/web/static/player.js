@@ -1,6 +1,6 @@
 // The one sound that plays at a time.
 
-import { address, request } from "./api.js";
+import { Refusal, address, request } from "./api.js";
 
 const audio = document.getElementById("sound");
 let owner = null;
@@ -40,5 +40,5 @@ audio.addEventListener("ended", release);
 audio.addEventListener("error", async () => {
   release();
   await request(audio.src, { headers: { Range: "bytes=0-99" } });
-  throw new Error("This recording cannot be played");
+  throw new Refusal("This recording cannot be played");
 });

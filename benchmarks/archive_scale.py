@@ -1,0 +1,187 @@
+"""The running explorer on a simulated archive of 1,000 hours in 100,000 recordings, with `shows` among them."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from urllib.parse import urlencode
+from urllib.request import Request, urlopen
+
+import av
+import numpy as np
+from archive import RATE, SCRATCH, indexed, megabytes, spoiled_excerpts
+from common import heading, main, percent, row, timed
+
+from audiolect import Clip, Recording, read_corpus
+from audiolect.archive import Archive
+from audiolect.archive.cues import cues_of
+from audiolect.archive.fingerprint import WORD_FRAMES, changes, to_words, word_count
+from audiolect.archive.layout import update_map
+from audiolect.archive.plan import Listed
+from audiolect.archive.space import quantised, unit_length
+from audiolect.archive.texture import window_count
+from audiolect.archive.writer import Analysis, store_analysis, store_words
+from audiolect.corpus import stream_audio
+from audiolect.tasks.indexing import index
+from audiolect.timeline import Timeline
+
+RECORDINGS, FRAMES, CUES = 100_000, 3600, 10
+QUERIES = 100
+FRAME_TIMES = """async () => {
+  const canvas = document.querySelector("canvas"), stamps = [];
+  for (let frame = 0; frame < 240; frame++) {
+    canvas.dispatchEvent(new WheelEvent("wheel", { deltaY: frame < 120 ? -8 : 8, clientX: 600, clientY: 400 }));
+    stamps.push(await new Promise(requestAnimationFrame));
+  }
+  return stamps;
+}"""
+
+
+@cache
+def simulated(data):
+    """Each entry's fingerprint is a mix of two stretches of real speech; the rest is drawn from `shows`."""
+    shows, rng = indexed(data, "shows"), np.random.default_rng(0)
+    folder = shutil.copytree(shows.catalogue.folder, Path(SCRATCH.name, "large"))
+    speech = read_corpus(data / "speechocean/test.csv", data / "telephone/train.csv").recordings
+    pool = np.concatenate([changes(Clip(each).energies, WORD_FRAMES) for each in speech])
+    with shows.catalogue.reading() as connection:
+        lines = [cue for each in shows.places for cue in cues_of(connection, each)]
+    timelines = {tier: real_timelines(shows, tier) for tier in ("units", "domains")}
+    length, windows = word_count(FRAMES), window_count(FRAMES)
+    with Archive(folder).catalogue.writing() as connection:
+        for number in range(RECORDINGS):
+            first, second = rng.integers(len(pool) - length, size=2)
+            words = to_words(
+                pool[first : first + length] + rng.uniform(-1, 1) * pool[second : second + length]
+            )
+            like = number % len(shows)
+            vectors = quantised(unit_length(shows.mean_vectors[like]) + rng.normal(0, 0.15, (windows, 48)))
+            drawn = {tier: each[number % len(each)] for tier, each in timelines.items()}
+            recording = Recording(Path(f"simulated/{number}.wav"), columns=shows.metadata[like])
+            listed = Listed(recording, bytes(recording.path), None, b"", digest=rng.bytes(32))
+            stored = store_analysis(connection, listed, Analysis(FRAMES, vectors, words, drawn), shows.roles)
+            store_words(connection, stored, listed, [lines[i] for i in rng.integers(len(lines), size=CUES)])
+    update_map(Archive(folder), 0)
+    return folder
+
+
+def real_timelines(shows, tier):
+    """The timelines of `shows` end to end, cut into pieces of `FRAMES`."""
+    frames = np.concatenate([np.repeat(*shows.timelines(i)[tier][::-1]) for i in range(len(shows))])
+    names = {each: term.term for each, term in shows.notes.terms.items()}
+    pieces = frames[: len(frames) // FRAMES * FRAMES].reshape(-1, FRAMES)
+    return [Timeline.of_steps(np.arange(1, FRAMES + 1), piece, names) for piece in pieces]
+
+
+@contextmanager
+def serving(folder):
+    command = [sys.executable, "-m", "audiolect", "serve", folder, "--port", "0", "--quiet"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().strip(), server.pid
+        finally:
+            server.terminate()
+
+
+def fetch(address, body=None, headers=None):
+    with urlopen(Request(address, body, headers or {})) as response:
+        return response.read()
+
+
+def report_times(name, seconds):
+    row(name, len(seconds), *(f"{1000 * each:.0f}" for each in np.percentile(seconds, [50, 95, 100])))
+
+
+def queries(arguments):
+    folder, shows, rng = simulated(arguments.data), indexed(arguments.data, "shows"), np.random.default_rng(1)
+    excerpts = list(spoiled_excerpts(shows, QUERIES, 5, 15, rng))
+    with shows.catalogue.reading() as connection:
+        said = [
+            re.findall(r"\w+", cues_of(connection, each)[0].text) for each in list(shows.places)[:QUERIES]
+        ]
+    kinds = {
+        "A stretch of a recording": [{"like": each, "start": at, "end": at + 5} for each, at, _ in excerpts],
+        "The same, in one genre": [
+            {"like": each, "start": at, "end": at + 5, "where": "genre=ufo"} for each, at, _ in excerpts
+        ],
+        "One word": [{"text": words[0]} for words in said if words],
+        "Three words": [{"text": " ".join(words[:3])} for words in said if words],
+        "A class, between dates": [
+            {"class": f"d{n % 10:02}", "where": "broadcast>2016-05-15"} for n in range(20)
+        ],
+    }
+    began = time.perf_counter()
+    with serving(folder) as (address, process):
+        fetch(f"{address}api/archive")
+        fetch(f"{address}api/search", excerpts[0][2].read_bytes())
+        ready = time.perf_counter() - began
+        heading("Requests to the running server, ms", "Query", "Count", "Median", "95%", "Slowest")
+        answers = [
+            timed(lambda path=path: fetch(f"{address}api/search", path.read_bytes()), 1)
+            for *_, path in excerpts
+        ]
+        report_times("An uploaded 5 s MP3", [seconds for seconds, _ in answers])
+        for name, asked in kinds.items():
+            urls = [f"{address}api/search?{urlencode(each)}" for each in asked]
+            report_times(name, [timed(lambda url=url: fetch(url), 1)[0] for url in urls])
+        peak = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1]) / 1024
+    best = [json.loads(answer)[0] for _, answer in answers]
+    right = [
+        hit["id"] == each and abs(hit["start"] - at) <= 0.5
+        for hit, (each, at, _) in zip(best, excerpts, strict=True)
+    ]
+    print(
+        f"\nThe source came first for {percent(np.mean(right))}% of the uploads. The index is {megabytes(folder):.0f} MB."
+    )
+    print(
+        f"The first answer came {ready:.1f} s after the start, and the server's peak memory was {peak:.0f} MiB."
+    )
+
+
+def map_frames(arguments):
+    from playwright.sync_api import sync_playwright
+
+    with serving(simulated(arguments.data)) as (address, _), sync_playwright() as driver:
+        fetch(f"{address}api/search?like=1")
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        opening = timed(lambda: (page.goto(address), page.wait_for_selector(".legend li")), 1)[0]
+        heading("Zooming the map in headless Chromium, ms", "", "Count", "Median", "95%", "Slowest")
+        report_times("From frame to frame", np.diff(page.evaluate(FRAME_TIMES)) / 1000)
+        print(f"\nThe map opened in {opening:.1f} s.")
+
+
+def seeking(arguments):
+    """In two hours of MP2 in a broadcast stream, which has no index and which browsers do not play."""
+    path, folder = Path(SCRATCH.name, "long.ts"), Path(SCRATCH.name, "long")
+    episodes = read_corpus(arguments.data / "shows/episodes.csv").recordings[:30]
+    samples = np.resize(
+        np.concatenate([b for each in episodes for b in stream_audio(each, RATE)]), 7200 * RATE
+    )
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("mp2", rate=RATE, layout="mono", bit_rate=48_000)
+        for block in np.array_split(samples, 720):
+            frame = av.AudioFrame.from_ndarray(block[None], "fltp", "mono")
+            frame.sample_rate = RATE
+            container.mux(stream.encode(frame))
+    index(path, folder, sample_minutes=2)
+    times = np.random.default_rng(0).integers(7100, size=30)
+    with serving(folder) as (address, _):
+        fetch(f"{address}api/search?like=1&end=5")
+        heading("Seeking in a file of two hours, ms", "Request", "Count", "Median", "95%", "Slowest")
+        ranges = [{"Range": f"bytes={44 + 96_000 * at}-"} for at in times]
+        report_times(
+            "Ten seconds of sound",
+            [timed(lambda r=r: fetch(f"{address}media/1.wav", None, r), 1)[0] for r in ranges],
+        )
+        urls = [f"{address}media/1.jpg?start={at}&end={at + 30}" for at in times]
+        report_times("A spectrogram of 30 s", [timed(lambda url=url: fetch(url), 1)[0] for url in urls])
+
+
+if __name__ == "__main__":
+    main(__doc__, [queries, map_frames, seeking])
