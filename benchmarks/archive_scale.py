@@ -136,7 +136,7 @@ def queries(arguments):
         for hit, (each, at, _) in zip(best, excerpts, strict=True)
     ]
     print(
-        f"\nThe source came first for {percent(np.mean(right))}% of the uploads. The index is {megabytes(folder):.0f} MB."
+        f"\nThe source came first for {percent(np.mean(right))}% of uploads. The index is {megabytes(folder):.0f} MB."
     )
     print(
         f"The first answer came {ready:.1f} s after the start, and the server's peak memory was {peak:.0f} MiB."
