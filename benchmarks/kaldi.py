@@ -74,7 +74,8 @@ def mfcc(args):
     samples = np.concatenate([block for each in recordings for block in stream_audio(each, 16000)]).clip(
         -1, 1
     )
-    command = "compute-mfcc-feats --dither=0 --num-mel-bins=40 --use-energy=false --snip-edges=false scp:wav.scp ark:o.ark"
+    options = "--dither=0 --num-mel-bins=40 --use-energy=false --snip-edges=false"
+    command = f"compute-mfcc-feats {options} scp:wav.scp ark:o.ark"
     (WORK / "wav.scp").write_text("a a.wav\n")
     write_wav(samples[: 1800 * 16000], WORK / "a.wav")
 

@@ -17,6 +17,7 @@ from audiolect.classify.fusion import fit_fusion
 from audiolect.classify.mira import train_mira
 
 CLASSIFIERS = [
+    al.AutoClassifier(),
     al.UnitClassifier(16),
     al.UnitClassifier(16, decision="viterbi", order=3),
     al.ClassHmmClassifier(3),
@@ -30,7 +31,7 @@ def examples(folder):
     return [each.name for each in corpus.recordings], corpus.labels()
 
 
-@pytest.mark.parametrize("template", CLASSIFIERS, ids=repr)
+@pytest.mark.parametrize("template", CLASSIFIERS, ids=lambda each: type(each).__name__)
 def test_a_classifier_learns_is_stored_and_ignores_the_thread_count(template, archive, tmp_path):
     models = [clone(template).set_params(n_jobs=jobs).fit(*examples(archive / "train")) for jobs in (1, 3)]
     for number, model in enumerate(models):
@@ -43,7 +44,7 @@ def test_a_classifier_learns_is_stored_and_ignores_the_thread_count(template, ar
     )
 
 
-@pytest.mark.parametrize("template", CLASSIFIERS, ids=repr)
+@pytest.mark.parametrize("template", CLASSIFIERS, ids=lambda each: type(each).__name__)
 def test_one_example_a_class_is_enough(template, archive):
     paths, labels = examples(archive / "train")
     assert clone(template).fit(paths[::8], [3, 1, 4, 2]).predict(paths[::8]).tolist() == [3, 1, 4, 2]

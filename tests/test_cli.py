@@ -64,11 +64,11 @@ def test_evaluate_by_model_and_by_folds(model, archive, cli, tmp_path):
 
 
 def test_cross_validation_learns_nothing_from_the_test_fold(cli, tmp_path, rng):
-    for number in range(24):  # Random labels on copies of distinct sounds: only a leak could learn them.
+    for number in range(60):  # Random labels on copies of distinct sounds: only a leak could learn them.
         sound = simulate("siren", 0.5, rng)
         for copy in range(3):
             write_wav(sound, tmp_path / "ab"[number % 2] / f"{copy}-{number}.wav")
-    assert json.loads(cli("evaluate", tmp_path, "--folds", 3, "--json").stdout)["accuracy"] < 0.75
+    assert json.loads(cli("evaluate", tmp_path, "--folds", 3, "--json").stdout)["accuracy"] < 0.7
 
 
 def test_discover_and_segment_find_the_scenes(archive, cli, tmp_path, rng):

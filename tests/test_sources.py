@@ -25,7 +25,7 @@ def shows(tmp_path_factory):
         write_wav(simulate(sound, 0.6, rng), folder / f"{number}.wav")
         words = " ".join(rng.choice(WORDS[topic].split(), 6))
         (folder / f"{number}.srt").write_text(f"1\n00:00:00,000 --> 00:00:00,500\n{words}\n", "utf-8")
-        aired = f"{number % 28 + 1:02}/03/2024 {hour}:{rng.integers(60):02}"
+        aired = f"{rng.integers(1, 29):02}/03/2024 {hour}:{rng.integers(60):02}"
         rows.append(
             [f"{number}.wav", f"{sound}-{topic}-{hour}", aired, f"c{rng.integers(3)}", number // 8 % 3]
         )
@@ -39,8 +39,8 @@ def test_each_source_adds_what_it_knows(shows, cli):
         options = ["--label", "show", "--folds", "fold", "--method", "class-gmm", "--json", *use]
         return json.loads(cli("evaluate", shows / "shows.csv", *options).stdout)["accuracy"]
 
-    assert accuracy("--use", "audio") < 0.4 < accuracy() < 0.7
-    assert accuracy("--use", "Audio, text, aired, CHANNEL") > 0.9
+    steps = [accuracy("--use", "audio"), accuracy(), accuracy("--use", "Audio, text, aired, CHANNEL")]
+    assert np.diff(steps).min() > 0.12
 
 
 def test_a_recording_is_classified_from_what_it_has(shows, cli, tmp_path):
@@ -54,7 +54,7 @@ def test_a_recording_is_classified_from_what_it_has(shows, cli, tmp_path):
     assert "lost.srt" in result.stderr
     assert result.rows[0]["label"] == "siren-sport-21"
     assert [row["label"][:5] for row in result.rows[1:]] == ["siren"] * 2
-    assert float(result.rows[1]["confidence"]) < 0.5 < float(result.rows[0]["confidence"])
+    assert float(result.rows[1]["confidence"]) + 0.2 < float(result.rows[0]["confidence"])
 
 
 def test_a_text_model_says_when_there_is_no_text(shows, archive, cli, tmp_path):
@@ -75,16 +75,15 @@ def encode(cells, **options):
 
 def test_times_wrap_at_midnight_and_numbers_keep_their_order():
     late, early, noon, empty = encode(["23:50", "00:10", "12:00", ""])
-    assert late @ early > 0.5
-    assert late @ noon == 0
+    assert late @ early > 0 > late @ noon
     assert not empty.any()
     codes = encode([f"{number},5" for number in range(100)])
-    assert codes[3] @ codes[4] > codes[3] @ codes[12] > codes[3] @ codes[50] == 0
+    assert codes[3] @ codes[4] > codes[3] @ codes[12] > codes[3] @ codes[50]
 
 
 def test_ambiguous_dates_need_their_order():
-    cells = ["01/02/2024", "08/02/2024"]
+    cells = ["01/02/2024", "08/02/2024", "02/02/2024"]
     with pytest.raises(al.AudiolectError, match="--dates day-first"):
         encode(cells)
-    first, second = encode(cells, day_first=True)
-    assert first @ second > 0  # Both are Thursdays.
+    thursday, next_thursday, friday = encode(cells, day_first=True)
+    assert thursday @ next_thursday > thursday @ friday

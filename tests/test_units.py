@@ -64,7 +64,7 @@ def test_starved_units_and_states_are_put_back_to_work(rng):
     counts = np.array([[500.0, 0, 60]] * 5)
     counts[1, 2], counts[3, 2] = 0, 70
     used = Transcript(np.zeros(50, int), np.arange(1, 51) * 5)
-    grown, [transcript] = grow(hmms, counts.ravel(), [used], 1, rng)
+    grown, [transcript] = grow(hmms, counts.ravel(), [used], 1, 3, rng)
     before, after = (each.emissions.means.reshape(5, 3, -1) for each in (hmms, grown))
     assert 0 < abs(after[:, 1] - before[:, 0]).max() < 0.6
     np.testing.assert_array_equal(after[1, 2], before[3, 2])

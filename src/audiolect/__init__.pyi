@@ -1,3 +1,4 @@
+from .classify import AutoClassifier as AutoClassifier
 from .classify import ClassGmmClassifier as ClassGmmClassifier
 from .classify import ClassHmmClassifier as ClassHmmClassifier
 from .classify import CombinedClassifier as CombinedClassifier

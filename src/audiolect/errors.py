@@ -1,6 +1,8 @@
 """The exceptions that audiolect raises on purpose. Their text is written for users."""
 
+import importlib
 from os import PathLike
+from typing import Any
 
 
 class AudiolectError(Exception):
@@ -27,3 +29,13 @@ def require(condition: object, message: str) -> None:
     """Raise a `UsageError` unless `condition` holds."""
     if not condition:
         raise UsageError(message)
+
+
+def import_extra(module: str, extra: str) -> Any:
+    """An optional dependency, or an error that says how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise AudiolectError(
+            f"{error.name} is not installed. In audiolect's source folder, run: pip install '.[{extra}]'"
+        ) from None

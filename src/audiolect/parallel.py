@@ -2,13 +2,17 @@
 
 import operator
 import os
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import reduce
-from typing import TypeVar
+from contextlib import contextmanager
+from functools import lru_cache, reduce
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from audiolect import progress
 
@@ -18,6 +22,9 @@ Result = TypeVar("Result")
 _TASK_SECONDS = 0.02
 _MOST_IN_A_TASK = 8
 _worker = threading.local()
+_blas_lock = threading.Lock()
+_blas_users = 0
+_blas_limit: Any = None
 
 
 def thread_count(jobs: int | None) -> int:
@@ -41,6 +48,33 @@ def map_reduce(
 ) -> Result:
     """The sum of `work` over the items, added in their order."""
     return reduce(operator.add, map_in_order(work, items, jobs, description))
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep BLAS from fighting our threads, and its sums from depending on the machine's. Threads may share this."""
+    global _blas_users, _blas_limit
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limit = thread_pools().limit(limits=1, user_api="blas")
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limit.restore_original_limits()
+
+
+def thread_pools() -> ThreadpoolController:
+    return _thread_pools(len(sys.modules))
+
+
+@lru_cache(1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding the libraries is slow, and only an import can bring a new one."""
+    return ThreadpoolController()
 
 
 def batches(sizes: Iterable[int], least: int) -> list[slice]:

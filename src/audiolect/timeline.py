@@ -27,6 +27,12 @@ def to_frame(seconds: float) -> int:
     return round(seconds * FRAMES_PER_SECOND)
 
 
+def even_ends(n_frames: int, longest: int) -> Integers:
+    """The ends of equal stretches of at most `longest` frames."""
+    count = -(-n_frames // longest)
+    return np.arange(1, count + 1) * n_frames // count
+
+
 class Timeline(NamedTuple):
     """Labelled stretches that follow each other: the frame at which each ends, and its label."""
 

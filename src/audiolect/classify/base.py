@@ -1,43 +1,77 @@
 """What all classifiers share."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from typing import Any, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from audiolect import progress
-from audiolect.arrays import Doubles, Floats, Integers
-from audiolect.classify.folds import ENOUGH_HELD_OUT, inner_splits, related_groups
+from audiolect.arrays import Doubles, Integers
+from audiolect.classify.events import event_timeline, step_scores
 from audiolect.classify.fusion import fit_fusion
 from audiolect.errors import require
 from audiolect.estimator import Model, encode_labels
-from audiolect.features import AudioOrFrames, FeatureSettings, as_list, load_all_frames, load_frames
+from audiolect.features import Audio, AudioOrFrames, Clip, as_clip, as_list
+from audiolect.timeline import Timeline
 
-Fitted = TypeVar("Fitted")
+
+class Decision(NamedTuple):
+    labels: list[Any]
+    """The likeliest class; or, from a model of several labels, all that are likelier than not."""
+    confidence: float
+    """The probability that exactly these are right."""
+    familiar: bool
+    """False if the recording is unlike every class."""
 
 
 class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
-    """Subclasses give `_logits`, whose softmax is calibrated on recordings held out of training."""
+    """Subclasses give `_logits`, which are calibrated on recordings held out of training.
+
+    `fit` leaves `held_out`, the places and the logits of those recordings, for a combination to weigh.
+    """
 
     def predict(self, X: Iterable[AudioOrFrames]) -> np.ndarray:
         return np.asarray(self.classes_[self.decision_scores(X).argmax(axis=1)])
 
     def predict_proba(self, X: Iterable[AudioOrFrames]) -> Doubles:
         """(recordings, classes), in the order of `classes_`."""
+        return self._probabilities(self.decision_scores(X))
+
+    def decide(self, X: Iterable[AudioOrFrames]) -> list[Decision]:
         logits = self.decision_scores(X)
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+        return list(map(self._decision, logits, self._probabilities(logits)))
 
     def decision_scores(self, X: Iterable[AudioOrFrames]) -> Doubles:
         """(recordings, classes) log probabilities, up to a constant for each recording."""
         check_is_fitted(self)
         return self._logits(as_list(X))
 
+    def source_scores(self, X: Iterable[AudioOrFrames]) -> dict[str, Doubles]:
+        """What the audio, the text and the metadata each add to the `decision_scores`."""
+        return {"audio": self.decision_scores(X)}
+
+    def step_scores(self, audio: Audio) -> tuple[Integers, Doubles]:
+        """The frame at which each half second ends, and how much it sounds like each class, from about 0 to 1."""
+        check_is_fitted(self)
+        return step_scores(as_clip(audio), len(self.classes_), self._window_scores)
+
+    def timeline(self, audio: Audio) -> Timeline:
+        """The class at each time, or '' where there is none."""
+        return event_timeline(*self.step_scores(audio), [str(label) for label in self.classes_])
+
     def _logits(self, recordings: Sequence[AudioOrFrames]) -> Doubles:
         raise NotImplementedError
+
+    def _probabilities(self, logits: Doubles) -> Doubles:
+        return np.asarray(softmax(logits, axis=1))
+
+    def _decision(self, logits: Doubles, odds: Doubles) -> Decision:
+        return Decision([self.classes_[odds.argmax()]], float(odds.max()), familiar=True)
+
+    def _window_scores(self, windows: Sequence[Clip]) -> Doubles:
+        return self.predict_proba(windows)
 
     def _encode(self, y: Any, count: int) -> Integers:
         classes, labels = encode_labels(y, count)
@@ -46,52 +80,5 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
         return labels
 
     def _calibrate(self, rows: Integers, scores: Doubles, labels: Integers) -> None:
-        """Fit `sharpness_` to the held-out scores of some recordings, and keep them for a combination."""
         self.sharpness_ = float(fit_fusion(scores[:, :, None], labels[rows])[0])
         self.held_out = rows, self.sharpness_ * scores
-
-
-class GenerativeClassifier(Classifier):
-    """A classifier that models the frames of each class, and is calibrated by training again on inner folds."""
-
-    reads = "audio"
-    features: FeatureSettings | None
-
-    def _fit_with_held_out_scores(
-        self,
-        X: Iterable[AudioOrFrames],
-        y: Any,
-        train: Callable[[list[Floats], Integers], Fitted],
-        score: Callable[[Fitted, Floats], Doubles],
-    ) -> tuple[Fitted, Integers, Integers, list[Doubles]]:
-        """The model of all recordings and their labels; then which were held out of further models, and their scores.
-
-        Scores of recordings that trained a model are far too good, so each inner fold is trained afresh.
-        """
-        items = as_list(X)
-        labels = self._encode(y, len(items))
-        self.priors_ = np.bincount(labels) / len(labels)
-        self.features_ = self.features or FeatureSettings()
-        recordings = load_all_frames(items, self.features_, self.n_jobs)
-        fitted = train(recordings, labels)
-
-        rows, scores = [], []
-        splits = list(inner_splits(labels, related_groups(items), 3, ENOUGH_HELD_OUT))
-        for held in progress.track(splits, len(splits), "Scoring held-out recordings"):
-            with progress.showing(None):
-                inner = train([recordings[i] for i in np.flatnonzero(~held)], labels[~held])
-            scores += self._each(partial(score, inner), [recordings[i] for i in np.flatnonzero(held)])
-            rows += np.flatnonzero(held).tolist()
-        return fitted, labels, np.array(rows, np.int64), scores
-
-    def _logits(self, recordings: Sequence[AudioOrFrames]) -> Doubles:
-        scores = self._each(lambda audio: self._class_scores(load_frames(audio, self.features_)), recordings)
-        return self.sharpness_ * tempered(np.array(scores))
-
-    def _class_scores(self, frames: Floats) -> Doubles:
-        raise NotImplementedError
-
-
-def tempered(scores: Doubles) -> Doubles:
-    """Minus the root of each class's distance from the best: likelihoods can be wrong by a very wide margin."""
-    return np.asarray(-np.sqrt(scores.max(axis=1, keepdims=True) - scores))

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from audiolect.arrays import Doubles, Floats, Integers
-from audiolect.classify.base import GenerativeClassifier, tempered
+from audiolect.classify.generative import GenerativeClassifier, tempered
 from audiolect.errors import require
 from audiolect.features import AudioOrFrames, FeatureSettings, pieces_of, variance_floor
 from audiolect.gaussian import Mixtures, grow_mixture, mean_and_variance

@@ -11,7 +11,7 @@ from audiolect.arrays import Doubles, Integers
 from audiolect.classify.base import Classifier
 from audiolect.classify.fusion import fit_fusion
 from audiolect.errors import require
-from audiolect.features import AudioOrFrames, as_list
+from audiolect.features import AudioOrFrames, Clip, as_list
 from audiolect.store import stored
 
 
@@ -38,7 +38,8 @@ class CombinedClassifier(Classifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Iterable[AudioOrFrames], y: Any) -> Self:
+    def fit(self, X: Iterable[AudioOrFrames], y: Any, **for_audio: Any) -> Self:
+        """Keyword arguments, such as `unlabelled`, go to the `fit` of the source named "audio"."""
         recordings = as_list(X)
         labels = self._encode(y, len(recordings))
         self.sources_: dict[str, Classifier] = {}
@@ -49,7 +50,7 @@ class CombinedClassifier(Classifier):
                 progress.say(f"Left out the {name}: fewer than two classes have any")
                 continue
             self.sources_[name] = source = self._inner(template).fit(
-                [recordings[i] for i in rows], labels[rows]
+                [recordings[i] for i in rows], labels[rows], **(for_audio if name == "audio" else {})
             )
             held, logits = source.held_out
             held_out.append(self._spread(source, logits, rows[held], len(labels)))
@@ -64,7 +65,6 @@ class CombinedClassifier(Classifier):
         return any(source.has_input(recording) for source in getattr(self, "sources_", self.sources).values())
 
     def source_scores(self, X: Iterable[AudioOrFrames]) -> dict[str, Doubles]:
-        """What each source adds to the (recordings, classes) `decision_scores`."""
         check_is_fitted(self)
         recordings, scores = as_list(X), {}
         for weight, (name, source) in zip(self.weights_, self.sources_.items(), strict=True):
@@ -75,6 +75,9 @@ class CombinedClassifier(Classifier):
 
     def _logits(self, recordings: Sequence[AudioOrFrames]) -> Doubles:
         return np.asarray(sum(self.source_scores(recordings).values()))
+
+    def _window_scores(self, windows: Sequence[Clip]) -> Doubles:
+        return self.sources_["audio"]._window_scores(windows)
 
     def _spread(self, source: Classifier, logits: Doubles, rows: Integers, count: int) -> Doubles:
         """A source's scores among all recordings and classes. Zero, the mean, is no opinion."""

@@ -69,3 +69,11 @@ def inner_splits(labels: Integers, groups: Integers, n_folds: int, enough: float
         if held.any() and held_so_far < enough:
             held_so_far += held.sum()
             yield held
+
+
+def balanced_sample(labels: Integers, most: int, rng: np.random.Generator) -> Integers:
+    """The sorted places of at most `most` recordings, taken from the largest classes last, and of every class."""
+    order = rng.permutation(len(labels))
+    order = order[np.argsort(labels[order], kind="stable")]
+    rank = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
+    return np.sort(order[np.argsort(rank, kind="stable")[: max(most, np.sum(rank == 0))]])

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from audiolect.arrays import Doubles, Integers
+from audiolect.arrays import Doubles, Flags, Integers
 
 
 def fit_fusion(scores: Doubles, labels: Integers) -> Doubles:
@@ -28,3 +28,15 @@ def fit_fusion(scores: Doubles, labels: Integers) -> Doubles:
 
     fitted = minimize(loss, np.full(n_sources, 1 / n_sources), jac=True, bounds=[(1e-3, None)] * n_sources)
     return np.asarray(fitted.x / spread)
+
+
+def fit_label_odds(scores: Doubles, carried: Flags) -> tuple[Doubles, float]:
+    """The weights and the offset that turn held-out (recordings, classes, sources) scores into a label's log odds."""
+    from sklearn.linear_model import LogisticRegression
+
+    # One imagined miss of each kind keeps the weights finite.
+    points = np.vstack(
+        [scores.reshape(-1, scores.shape[2]), np.repeat([[0.0], [1.0]], scores.shape[2], axis=1)]
+    )
+    fitted = LogisticRegression(C=1e4).fit(points, np.append(carried, [True, False]))
+    return fitted.coef_[0], float(fitted.intercept_[0])

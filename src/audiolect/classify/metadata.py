@@ -57,14 +57,15 @@ class ColumnCode:
         ]
         return cls(name, kind, categories, knots.astype(np.float64), day_first)
 
-    def encode(self, cells: list[str]) -> Doubles:
+    def encode(self, cells: list[str]) -> dict[str, Doubles]:
+        """(cells, bins) for each aspect of the column that has any bins."""
         places = {key: place for place, key in enumerate(self.categories)}
-        parts = [_one_hot([places.get(column_key(cell)) for cell in cells], len(places))]
+        parts = {"value": _one_hot([places.get(column_key(cell)) for cell in cells], len(places))}
         if self.kind == "number":
             numbers = _numbers(cells, self.name) or [
                 (_numbers([cell], self.name) or [None])[0] for cell in cells
             ]
-            parts.append(self._between_knots(numbers))
+            parts["size"] = self._between_knots(numbers)
         elif self.kind == "moment":
             moments = self._moments(cells) or [(self._moments([cell]) or [None])[0] for cell in cells]
             hours = np.array(
@@ -72,8 +73,12 @@ class ColumnCode:
             )
             near = np.nan_to_num(np.maximum(0, 1 - abs((hours[:, None] - HOURS + 12) % 24 - 12) / 1.5))
             weekdays = [m.date.weekday() if m and m.date else None for m in moments]
-            parts += [near, _one_hot(weekdays, 7) / 2, self._between_knots(_days(moments)) / 4]
-        return np.hstack(parts)
+            parts |= {
+                "time": near,
+                "weekday": _one_hot(weekdays, 7),
+                "date": self._between_knots(_days(moments)),
+            }
+        return {f"{self.name} {aspect}": bins for aspect, bins in parts.items() if bins.size}
 
     def _moments(self, cells: list[str]) -> list[Moment | None] | None:
         try:  # A table that settles its own order of day and month needs no hint from training.
@@ -124,12 +129,28 @@ class Metadata(TransformerMixin, Model):  # type: ignore[misc]
             ColumnCode.learn(name, [_cell(clip, name) for clip in clips], self.day_first)
             for name in self.columns
         ]
+        self.means_ = {
+            name: bins[bins.any(axis=1)].mean(axis=0)
+            for name, bins in self._encode(clips).items()
+            if bins.any()
+        }
         return self
 
-    def transform(self, X: Iterable[Audio]) -> Doubles:
+    def aspects(self, X: Iterable[Audio]) -> dict[str, Doubles]:
+        """Centred (recordings, bins) for each aspect, such as "broadcast time". An empty or unseen cell is zeros."""
         check_is_fitted(self)
-        clips = as_list(X)
-        return np.hstack([code.encode([_cell(clip, code.name) for clip in clips]) for code in self.codes_])
+        encoded = self._encode(as_list(X))
+        return {
+            name: (encoded[name] - mean) * encoded[name].any(axis=1, keepdims=True)
+            for name, mean in self.means_.items()
+        }
+
+    def transform(self, X: Iterable[Audio]) -> Doubles:
+        return np.hstack(list(self.aspects(X).values()))
+
+    def _encode(self, clips: list[Any]) -> dict[str, Doubles]:
+        columns = (code.encode([_cell(clip, code.name) for clip in clips]) for code in self.codes_)
+        return {name: bins for aspects in columns for name, bins in aspects.items()}
 
 
 def _cell(audio: Audio, name: str) -> str:

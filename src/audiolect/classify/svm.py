@@ -10,11 +10,10 @@ from audiolect import parallel
 from audiolect.arrays import Doubles, Integers
 from audiolect.classify.base import Classifier
 from audiolect.classify.folds import ENOUGH_HELD_OUT, inner_splits, related_groups
-from audiolect.domains import AcousticDomains
+from audiolect.domains import identification_domains
 from audiolect.estimator import Model
 from audiolect.features import AudioOrFrames, as_list
 from audiolect.store import stored
-from audiolect.topics import LatentDirichletAllocation
 
 MOST_EXACT = 5000
 """With more recordings than this, the kernel is approximated from `LANDMARKS` of them."""
@@ -72,12 +71,6 @@ def train_svms(
     return KernelMachine(points[used], float(gamma), solved[:-1][used], solved[-1])
 
 
-def identification_domains() -> AcousticDomains:
-    """Many soft domains over broad symbols: worse to browse than the defaults, and better to classify by."""
-    lda = LatentDirichletAllocation(prior=1.0, n_passes=20)
-    return AcousticDomains(128, n_symbols=512, segment_seconds=5.0, static_floor=0.5, lda=lda)
-
-
 @stored("svm-classifier")
 class SvmClassifier(Classifier):
     """SVMs with a Gaussian kernel on the square roots of a view of each recording.
@@ -110,11 +103,13 @@ class SvmClassifier(Classifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Iterable[AudioOrFrames], y: Any) -> Self:
+    @parallel.one_blas_thread()
+    def fit(self, X: Iterable[AudioOrFrames], y: Any, unlabelled: Sequence[AudioOrFrames] = ()) -> Self:
+        """`unlabelled` recordings join in the learning of the view."""
         recordings, rng = as_list(X), self._rng()
         labels = self._encode(y, len(recordings))
         self.view_ = self._inner(self.view or identification_domains())
-        vectors = np.sqrt(self.view_.fit_transform(recordings))
+        vectors = np.sqrt(self.view_.fit_transform([*recordings, *unlabelled])[: len(recordings)])
         self.machine_ = train_svms(vectors, labels, self.cost, self.width, rng, self.n_jobs)
 
         groups = related_groups(recordings, audio=self.view_.reads == "audio")
@@ -130,5 +125,6 @@ class SvmClassifier(Classifier):
     def has_input(self, recording: Any) -> bool:
         return self.view is None or self.view.has_input(recording)
 
+    @parallel.one_blas_thread()
     def _logits(self, recordings: Sequence[AudioOrFrames]) -> Doubles:
         return self.sharpness_ * self.machine_.scores(np.sqrt(self.view_.transform(recordings)))

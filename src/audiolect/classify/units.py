@@ -1,17 +1,18 @@
 """Classification by acoustic units: section 4 of the units paper."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from audiolect.arrays import Doubles, Floats, Integers
-from audiolect.classify.base import GenerativeClassifier, tempered
+from audiolect.classify.generative import GenerativeClassifier, tempered
 from audiolect.classify.mira import train_mira
 from audiolect.errors import require
 from audiolect.features import AudioOrFrames, FeatureSettings
 from audiolect.store import stored
-from audiolect.units import DEFAULT_BEAM, AcousticUnits
+from audiolect.units import DEFAULT_BEAM, AcousticUnits, Excerpt
 
 MIRA_PULL = 0.05
 """The sum of the largest steps of one class's recordings."""
@@ -63,12 +64,19 @@ class UnitClassifier(GenerativeClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Iterable[AudioOrFrames], y: Any) -> Self:
+    def fit(
+        self,
+        X: Iterable[AudioOrFrames],
+        y: Any,
+        unlabelled: Sequence[AudioOrFrames] = (),
+        named: Sequence[Excerpt] = (),
+    ) -> Self:
+        """`unlabelled` and `named` are as for `AcousticUnits.fit`."""
         require(
             self.decision in ("mira", "viterbi"), f"decision is 'mira' or 'viterbi', not {self.decision!r}"
         )
         self.units_, labels, rows, held_out = self._fit_with_held_out_scores(
-            X, y, self._learn_units, self._evidence
+            X, y, partial(self._learn_units, unlabelled, named), self._evidence
         )
         evidence = np.reshape(held_out, (len(rows), len(self.classes_), 3))
         self.weights_ = np.tile([1.0, 1.0, float(self.decision == "viterbi")], (len(self.classes_), 1))
@@ -77,11 +85,18 @@ class UnitClassifier(GenerativeClassifier):
         self._calibrate(rows, tempered((evidence * self.weights_).sum(axis=2)), labels)
         return self
 
-    def _learn_units(self, recordings: list[Floats], labels: Integers) -> AcousticUnits:
+    def _learn_units(
+        self,
+        unlabelled: Sequence[AudioOrFrames],
+        named: Sequence[Excerpt],
+        recordings: list[Floats],
+        labels: Integers,
+    ) -> AcousticUnits:
         shared = {key: value for key, value in self.get_params(deep=False).items() if key != "decision"}
+        shared["features"] = self.features_
         if self.n_units is None:
             shared["n_units"] = int(np.clip(4 * len(self.classes_), 64, 256))
-        return AcousticUnits(**shared).fit(recordings, labels)
+        return AcousticUnits(**shared).fit(recordings, labels, unlabelled, named)
 
     def _evidence(self, units: AcousticUnits, frames: Floats) -> Doubles:
         """(classes, 3): what `weights_` multiplies. The last column is the log prior, or MIRA's constant."""

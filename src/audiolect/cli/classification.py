@@ -10,13 +10,17 @@ import audiolect
 from audiolect.cli.common import (
     Corpus,
     Domains,
+    Encoder,
     Features,
     Inputs,
+    Layer,
     ModelFile,
+    NamedUnits,
     NewModel,
     Order,
     Output,
     Plot,
+    Speech,
     Symbols,
     Track,
     Units,
@@ -43,6 +47,7 @@ Use = Annotated[
         metavar="audio,text,COLUMN...", help="What to learn from. [default: audio, and text if there is any]"
     ),
 ]
+Unlabelled = Annotated[str | None, typer.Option(metavar="CORPUS", help="More audio to learn sounds from.")]
 Dates = Annotated[str | None, typer.Option(metavar="day-first|month-first", help="How to read 01/02/2024.")]
 MOST_CLASSES_SHOWN = 20
 
@@ -75,29 +80,64 @@ def train(
     label: Label = None,
     method: Method = "auto",
     use: Use = None,
+    unlabelled: Unlabelled = None,
     units: Units = None,
     order: Order = None,
     domains: Domains = None,
     symbols: Symbols = None,
+    named_units: NamedUnits = None,
     features: Features = "mfcc",
+    encoder: Encoder = None,
+    layer: Layer = None,
+    speech: Speech = "keep",
     dates: Dates = None,
     track: Track = None,
 ) -> None:
     """Learn a classifier from labelled recordings."""
     audiolect.train(
-        audiolect.read_corpus(corpus, track=track), output, label=label, method=method, use=use, units=units,
-        order=order, domains=number_or_word(domains), symbols=symbols, features=features, dates=dates,
-        seed=run.seed, jobs=run.jobs, on_error=run.fail,
-    )  # fmt: skip
+        audiolect.read_corpus(corpus, track=track),
+        output,
+        label=label,
+        method=method,
+        use=use,
+        unlabelled=unlabelled,
+        units=units,
+        order=order,
+        domains=number_or_word(domains),
+        symbols=symbols,
+        named_units=named_units,
+        features=features,
+        encoder=encoder,
+        layer=layer,
+        speech=speech,
+        dates=dates,
+        seed=run.seed,
+        jobs=run.jobs,
+        on_error=run.fail,
+    )
 
 
 @command(app)
-def predict(run: Run, model: ModelFile, inputs: Inputs, output: Output = None, track: Track = None) -> None:
+def predict(
+    run: Run,
+    model: ModelFile,
+    inputs: Inputs,
+    output: Output = None,
+    unknown: Annotated[
+        bool, typer.Option("--unknown", help='Say "unknown" for what is unlike every class.')
+    ] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add the sources and the stretches that decided.")
+    ] = False,
+    track: Track = None,
+) -> None:
     """Label recordings: path, label and confidence."""
     from audiolect.tasks.prediction import prediction_table
 
     corpus = audiolect.read_corpus(*inputs, track=track)
-    predictions = audiolect.predict(model, corpus, output, jobs=run.jobs, on_error=run.fail)
+    predictions = audiolect.predict(
+        model, corpus, output, unknown=unknown, explain=explain, jobs=run.jobs, on_error=run.fail
+    )
     if output is None:
         run.show(*prediction_table(predictions))
 
@@ -121,21 +161,45 @@ def evaluate(
     label: Label = None,
     method: Method = "auto",
     use: Use = None,
+    unlabelled: Unlabelled = None,
     units: Units = None,
     order: Order = None,
     domains: Domains = None,
     symbols: Symbols = None,
+    named_units: NamedUnits = None,
     features: Features = "mfcc",
+    encoder: Encoder = None,
+    layer: Layer = None,
+    speech: Speech = "keep",
     dates: Dates = None,
     track: Track = None,
 ) -> None:
     """Measure accuracy, recall by class and confusions."""
     result = audiolect.evaluate(
-        audiolect.read_corpus(corpus, track=track), folds=number_or_word(folds), model=model, group=group,
-        output=output, plot=plot, label=label, method=method, use=use, units=units, order=order,
-        domains=number_or_word(domains), symbols=symbols, features=features, dates=dates,
-        seed=run.seed, jobs=run.jobs, on_error=run.fail,
-    )  # fmt: skip
+        audiolect.read_corpus(corpus, track=track),
+        folds=number_or_word(folds),
+        model=model,
+        group=group,
+        output=output,
+        plot=plot,
+        label=label,
+        method=method,
+        use=use,
+        unlabelled=unlabelled,
+        units=units,
+        order=order,
+        domains=number_or_word(domains),
+        symbols=symbols,
+        named_units=named_units,
+        features=features,
+        encoder=encoder,
+        layer=layer,
+        speech=speech,
+        dates=dates,
+        seed=run.seed,
+        jobs=run.jobs,
+        on_error=run.fail,
+    )
     run.close()
     columns, rows = result.table()
     if as_json:

@@ -82,7 +82,24 @@ Output = Annotated[
 Track = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="The audio track, from 1. [default: the file's own]")
 ]
-Features = Annotated[str, typer.Option(metavar="mfcc|plp", help="The kind of cepstra.")]
+Features = Annotated[
+    str, typer.Option(metavar="mfcc|plp|encoder", help="The kind of cepstra, or only the encoder's frames.")
+]
+Encoder = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME_OR_FOLDER", help="A Hugging Face audio model to use too. A name is downloaded."
+    ),
+]
+Layer = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="The encoder's layer. [default: the middle one]")
+]
+Speech = Annotated[
+    str, typer.Option(metavar="keep|omit|confine", help="Leave speech out, or confine it to four units.")
+]
+NamedUnits = Annotated[
+    str | None, typer.Option(metavar="TABLE", help="Excerpts (path,start,end,label) that seed named units.")
+]
 Units = Annotated[
     int | None, typer.Option(min=2, max=1024, metavar="K", help="The number of acoustic units.")
 ]

@@ -8,13 +8,17 @@ import audiolect
 from audiolect.cli.common import (
     Corpus,
     Domains,
+    Encoder,
     Features,
     Inputs,
+    Layer,
     ModelFile,
+    NamedUnits,
     NewModel,
     Order,
     Output,
     Plot,
+    Speech,
     Symbols,
     Track,
     Units,
@@ -35,7 +39,11 @@ def discover(
     order: Order = None,
     domains: Domains = None,
     symbols: Symbols = None,
+    named_units: NamedUnits = None,
     features: Features = "mfcc",
+    encoder: Encoder = None,
+    layer: Layer = None,
+    speech: Speech = "keep",
     learn_prior: Annotated[
         bool, typer.Option("--learn-prior", help="Learn LDA's Dirichlet prior too.")
     ] = False,
@@ -55,10 +63,27 @@ def discover(
 ) -> None:
     """Learn units and domains, with no labels."""
     found = audiolect.discover(
-        audiolect.read_corpus(corpus, track=track), output, units=units, order=order, domains=number_or_word(domains),
-        symbols=symbols, features=features, learn_prior=learn_prior, batch_size=batch_size, arpa=arpa, plot=plot,
-        by=by, only=only or (), seed=run.seed, jobs=run.jobs, on_error=run.fail,
-    )  # fmt: skip
+        audiolect.read_corpus(corpus, track=track),
+        output,
+        units=units,
+        order=order,
+        domains=number_or_word(domains),
+        symbols=symbols,
+        named_units=named_units,
+        features=features,
+        encoder=encoder,
+        layer=layer,
+        speech=speech,
+        learn_prior=learn_prior,
+        batch_size=batch_size,
+        arpa=arpa,
+        plot=plot,
+        by=by,
+        only=only or (),
+        seed=run.seed,
+        jobs=run.jobs,
+        on_error=run.fail,
+    )
     run.show(*found.summary.table())
 
 
@@ -90,7 +115,7 @@ def features(
     run: Run,
     recording: Annotated[str, typer.Argument(metavar="RECORDING", help="An audio or video file.")],
     output: Annotated[str, typer.Option("--output", "-o", metavar="FILE.npy", help="The array to write.")],
-    features: Features = "mfcc",
+    features: Annotated[str, typer.Option(metavar="mfcc|plp", help="The kind of cepstra.")] = "mfcc",
     absolute: Annotated[bool, typer.Option("--absolute", help="Keep the volume, as Kaldi does.")] = False,
     track: Track = None,
 ) -> None:

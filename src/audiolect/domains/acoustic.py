@@ -15,13 +15,15 @@ from audiolect.features import (
     AudioOrFrames,
     FeatureSettings,
     as_list,
+    learn_features,
     load_frames,
     sample_frames,
     variance_floor,
+    with_omitted_speech,
 )
 from audiolect.gaussian import grow_mixture, mean_and_variance
 from audiolect.store import stored
-from audiolect.timeline import FRAMES_PER_SECOND, Timeline, to_frame
+from audiolect.timeline import FRAMES_PER_SECOND, Timeline, even_ends, to_frame
 from audiolect.topics import LatentDirichletAllocation, check_topic_count, learn_topics
 from audiolect.trellis import smoothest_path
 
@@ -90,16 +92,16 @@ class AcousticDomains(TransformerMixin, Model):  # type: ignore[misc]
     def segment_posteriors(self, audio: AudioOrFrames) -> tuple[Integers, Doubles]:
         """The frame at which each segment of a recording ends, and the (segments, domains) posteriors."""
         counts = self._segment_counts(audio)
-        return counts.sum(axis=1).cumsum().astype(np.int64), self._posteriors(counts)
+        return counts.sum(axis=1).cumsum().astype(np.int64), self.posteriors(counts)
 
     def timeline(self, audio: AudioOrFrames) -> Timeline:
         """The leading domain through time, smoothed."""
         symbols = self.symbols(audio)
-        ends = _even_ends(len(symbols), STEP)
+        ends = even_ends(len(symbols), STEP)
         offsets = [offset for offset in range(-CONTEXT, CONTEXT + 1) if abs(offset) < len(ends)]
         context = sparse.diags_array([1.0] * len(offsets), offsets=offsets, shape=(len(ends), len(ends)))
-        path = smoothest_path(self._posteriors(context @ self._count(symbols, ends)), CHANGE_COST)
-        return Timeline.of_steps(ends, path, self.names)
+        path = smoothest_path(self.posteriors(context @ self._count(symbols, ends)), CHANGE_COST)
+        return with_omitted_speech(Timeline.of_steps(ends, path, self.names), audio, self.features_)
 
     def symbols(self, audio: AudioOrFrames) -> np.ndarray:
         """Each frame's symbol."""
@@ -115,7 +117,7 @@ class AcousticDomains(TransformerMixin, Model):  # type: ignore[misc]
         check_topic_count(self.n_domains)
         require(2 <= self.n_symbols <= MAX_SYMBOLS, f"the number of symbols must be from 2 to {MAX_SYMBOLS}")
         require(self.segment_seconds >= 0.1, "segments must last at least 0.1 s")
-        self.features_ = self.features or FeatureSettings()
+        self.features_ = learn_features(self.features, recordings, self.n_jobs)
         rng = self._rng()
         sample = sample_frames(recordings, self.features_, FRAMES_PER_SYMBOL * self.n_symbols, self.n_jobs)
         floor = variance_floor(mean_and_variance([sample])[1], self.static_floor)
@@ -129,7 +131,7 @@ class AcousticDomains(TransformerMixin, Model):  # type: ignore[misc]
 
     def _segment_counts(self, audio: AudioOrFrames) -> Any:
         symbols = self.symbols(audio)
-        return self._count(symbols, _even_ends(len(symbols), to_frame(self.segment_seconds)))
+        return self._count(symbols, even_ends(len(symbols), to_frame(self.segment_seconds)))
 
     def _count(self, symbols: np.ndarray, ends: Integers) -> Any:
         rows = np.ones(len(symbols), np.float32), symbols.copy(), np.append(0, ends)
@@ -137,17 +139,19 @@ class AcousticDomains(TransformerMixin, Model):  # type: ignore[misc]
         counts.sum_duplicates()
         return counts
 
-    def _posteriors(self, counts: Any) -> Doubles:
+    def posteriors(self, counts: Any) -> Doubles:
+        """(documents, domains) from (documents, symbols) counts."""
         # Without the prior's share, which would tell a short segment from a long one of the same sound.
         explained = self.topics_.expected_counts(counts)
         return np.asarray(explained / explained.sum(axis=1, keepdims=True))
 
     def _pool(self, counts: list[Any]) -> Doubles:
         sizes = np.array([each.shape[0] for each in counts])
-        posteriors = self._posteriors(sparse.vstack(counts, format="csr"))
+        posteriors = self.posteriors(sparse.vstack(counts, format="csr"))
         return np.asarray(np.add.reduceat(posteriors, sizes.cumsum() - sizes) / sizes[:, None])
 
 
-def _even_ends(n_frames: int, longest: int) -> Integers:
-    count = -(-n_frames // longest)
-    return np.arange(1, count + 1) * n_frames // count
+def identification_domains() -> AcousticDomains:
+    """Many soft domains over broad symbols: worse to browse than the defaults, and better to classify by."""
+    lda = LatentDirichletAllocation(prior=1.0, n_passes=20)
+    return AcousticDomains(128, n_symbols=512, segment_seconds=5.0, static_floor=0.5, lda=lda)

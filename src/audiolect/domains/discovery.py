@@ -1,13 +1,13 @@
 """What an archive without labels can teach: its units and its domains, in one model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 from audiolect.domains.acoustic import AcousticDomains
 from audiolect.estimator import Model
 from audiolect.features import AudioOrFrames, as_list
 from audiolect.store import stored
-from audiolect.units import AcousticUnits
+from audiolect.units import AcousticUnits, Excerpt
 
 
 @stored("discovery")
@@ -27,8 +27,8 @@ class Discovery(Model):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Iterable[AudioOrFrames], y: Any = None) -> Self:
+    def fit(self, X: Iterable[AudioOrFrames], y: Any = None, named: Sequence[Excerpt] = ()) -> Self:
         recordings = as_list(X)
-        self.units_ = self._inner(self.units or AcousticUnits()).fit(recordings)
+        self.units_ = self._inner(self.units or AcousticUnits()).fit(recordings, named=named)
         self.domains_ = self._inner(self.domains or AcousticDomains()).fit(recordings)
         return self

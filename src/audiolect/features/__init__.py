@@ -1,21 +1,24 @@
 """From recordings to frames of features, 100 a second."""
 
-from audiolect.features.cepstra import variance_floor
-from audiolect.features.clips import (
-    Audio,
-    AudioOrFrames,
-    Clip,
-    as_clip,
-    as_list,
+from audiolect.features.cepstra import NATS_PER_DB, cosine_basis, level, variance_floor
+from audiolect.features.clips import MIN_FRAMES, Audio, AudioOrFrames, Clip, as_clip, as_list
+from audiolect.features.frames import (
+    heard_part,
+    learn_features,
     load_all_frames,
     load_frames,
     pieces_of,
     sample_frames,
+    with_omitted_speech,
 )
-from audiolect.features.settings import CEPSTRA, SAMPLE_RATE, FeatureSettings
+from audiolect.features.pretrained import fetch_encoder
+from audiolect.features.settings import BANDS, CEPSTRA, SAMPLE_RATE, FeatureSettings
 
 __all__ = [
+    "BANDS",
     "CEPSTRA",
+    "MIN_FRAMES",
+    "NATS_PER_DB",
     "SAMPLE_RATE",
     "Audio",
     "AudioOrFrames",
@@ -23,9 +26,15 @@ __all__ = [
     "FeatureSettings",
     "as_clip",
     "as_list",
+    "cosine_basis",
+    "fetch_encoder",
+    "heard_part",
+    "learn_features",
+    "level",
     "load_all_frames",
     "load_frames",
     "pieces_of",
     "sample_frames",
     "variance_floor",
+    "with_omitted_speech",
 ]

@@ -1,8 +1,9 @@
-"""Log mel energies on disk, so that a file is decoded once. Every kind of feature is derived from them."""
+"""Analyses of recordings on disk, so that a file is decoded once."""
 
 import hashlib
 import os
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,13 +11,11 @@ import numpy as np
 import platformdirs
 
 from audiolect.arrays import Floats
-from audiolect.corpus import Recording, stream_audio
+from audiolect.corpus import Recording
 from audiolect.errors import FileError
-from audiolect.features.filterbank import log_mel_energies
-from audiolect.features.settings import BANDS, SAMPLE_RATE
 from audiolect.files import replacing
 
-# Raise this when decoding or the filterbank gives other numbers.
+# Raise this when decoding or an analysis gives other numbers.
 _VERSION = 1
 
 
@@ -24,22 +23,26 @@ def cache_folder() -> Path:
     return Path(os.environ.get("AUDIOLECT_CACHE") or platformdirs.user_cache_dir("audiolect"))
 
 
-def cached_energies(recording: Recording) -> Floats:
-    """`log_mel_energies` of a recording. A cache that is damaged or cannot be written only costs time."""
+def cached(recording: Recording, analysis: object, compute: Callable[[], Floats]) -> Floats:
+    """The 2-D result of the named analysis. A cache that is damaged or cannot be written only costs time.
+
+    An entry is the float32 values, their width and a checksum.
+    """
     entry = None
     with suppress(OSError, ValueError):
-        entry = _entry(recording)
-        content = np.fromfile(entry, np.uint8)
-        if len(content) > 4 and content[-4:].tobytes() == _checksum(content[:-4]):
-            return content[:-4].view(np.float32).reshape(-1, BANDS + 1)
-    energies = log_mel_energies(stream_audio(recording, SAMPLE_RATE))
-    if entry is not None and len(energies):
+        entry = _entry(recording, analysis)
+        content = np.fromfile(entry, np.uint32)
+        if len(content) > 2 and content[-1] == zlib.crc32(content[:-2].data, int(content[-2])):
+            return content[:-2].view(np.float32).reshape(-1, content[-2])
+    result = compute()
+    if entry is not None and len(result):
         with suppress(FileError), replacing(entry, durable=False) as file:
-            file.writelines([energies.data, _checksum(energies)])
-    return energies
+            width = result.shape[1]
+            file.writelines([result.data, np.array([width, zlib.crc32(result.data, width)], np.uint32).data])
+    return result
 
 
-def _entry(recording: Recording) -> Path:
+def _entry(recording: Recording, analysis: object) -> Path:
     status = recording.path.stat()
     # The change time also catches an edit that restored the size and the modification time.
     file = (
@@ -49,9 +52,6 @@ def _entry(recording: Recording) -> Path:
         status.st_mtime_ns,
         status.st_ctime_ns,
     )
-    key = hashlib.sha256(ascii((_VERSION, file, recording.start, recording.end, recording.track)).encode())
-    return cache_folder() / "features" / key.hexdigest()[:2] / key.hexdigest()[2:32]
-
-
-def _checksum(array: np.ndarray) -> bytes:
-    return zlib.crc32(array.data).to_bytes(4, "little")
+    key = ascii((_VERSION, analysis, file, recording.start, recording.end, recording.track))
+    name = hashlib.sha256(key.encode()).hexdigest()
+    return cache_folder() / "features" / name[:2] / name[2:32]

@@ -51,12 +51,16 @@ def variance_floor(variance: Doubles, static_share: float = 0.0) -> Doubles:
     return np.asarray(shares * variance)
 
 
+def cosine_basis(count: int) -> Doubles:
+    """The orthonormal DCT-II as a (BANDS, count) matrix."""
+    basis = np.cos(np.pi / BANDS * np.outer(np.arange(BANDS) + 0.5, np.arange(count)))
+    return np.asarray(basis / np.linalg.norm(basis, axis=0))
+
+
 @cache
 def _cosines() -> Floats:
-    """The orthonormal DCT-II and the lifter, as a (BANDS, LANES) matrix."""
-    basis = np.cos(np.pi / BANDS * np.outer(np.arange(BANDS) + 0.5, np.arange(CEPSTRA)))
     matrix: Floats = aligned((BANDS, LANES))
-    matrix[:, :CEPSTRA] = basis / np.linalg.norm(basis, axis=0) * _LIFTER
+    matrix[:, :CEPSTRA] = cosine_basis(CEPSTRA) * _LIFTER
     return matrix
 
 

@@ -1,24 +1,23 @@
-"""A recording with its analysed audio: what every model takes."""
+"""A recording with its analysed audio and its words: what every model takes."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
+from copy import copy
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from audiolect import parallel
-from audiolect.arrays import Floats
-from audiolect.corpus import Recording, recording_text
+from audiolect.arrays import Flags, Floats
+from audiolect.corpus import Recording, recording_text, stream_audio
 from audiolect.errors import FileError, UsageError, require
-from audiolect.features.cache import cached_energies
-from audiolect.features.cepstra import cepstra
+from audiolect.features import pretrained
+from audiolect.features.cache import cached
 from audiolect.features.filterbank import log_mel_energies
-from audiolect.features.settings import FeatureSettings
+from audiolect.features.settings import SAMPLE_RATE, FeatureSettings
 from audiolect.timeline import to_seconds
 
 MIN_FRAMES = 5
-PIECE_FRAMES = 3000
 
 
 class Clip:
@@ -28,20 +27,23 @@ class Clip:
         self.recording = recording
         self._energies = energies
         self._text: str | None = None
+        self._samples: Floats | None = None
+        self._analyses: dict[object, Floats] = {}
+        self._places: Any = None  # Of a part's frames in the whole recording.
 
     @classmethod
     def from_samples(cls, samples: Floats, text: str = "") -> "Clip":
         """From mono 16 kHz samples with a full scale of ±1."""
         require(np.ndim(samples) == 1 and np.isfinite(samples).all(), "samples must be mono and finite")
-        clip = cls(Recording(Path("samples")), log_mel_energies([samples]))
-        clip.text = text
+        clip = cls(Recording(Path("samples")))
+        clip._samples, clip.text = samples, text
         return clip
 
     @property
     def energies(self) -> Floats:
         """The output of `log_mel_energies`."""
         if self._energies is None:
-            self._energies = cached_energies(self.recording)
+            self._energies = self._analysis("energies", log_mel_energies)
         if len(self._energies) < MIN_FRAMES:
             raise FileError(
                 self.recording.name, f"is too short: at least {to_seconds(MIN_FRAMES)} s is needed"
@@ -58,6 +60,39 @@ class Clip:
     @text.setter
     def text(self, words: str) -> None:
         self._text = words
+
+    @property
+    def speech(self) -> Flags:
+        """Whether someone speaks in each frame."""
+        return np.asarray(self._by_frame(self._analysis("speech", pretrained.detect_speech))[:, 0] > 0)
+
+    def encoded(self, settings: FeatureSettings) -> Floats:
+        """(frames, width) from the settings' encoder."""
+        name, layer = str(settings.encoder), settings.layer
+        key = (name, layer, pretrained.folder_version(name))
+        return self._by_frame(self._analysis(key, lambda blocks: pretrained.encode(blocks, name, layer)))
+
+    def part(self, frames: Any, energies: Floats | None = None) -> "Clip":
+        """Some of the frames, by a slice or a mask, perhaps with other energies."""
+        part = copy(self)
+        part._energies = self.energies[frames] if energies is None else energies
+        whole = range(len(self.energies)) if self._places is None else self._places
+        part._places = whole[frames] if isinstance(frames, slice) else np.asarray(whole)[frames]
+        return part
+
+    def _by_frame(self, steps: Floats) -> Floats:
+        """From 50 steps a second of the whole recording."""
+        places = np.arange(len(self.energies)) if self._places is None else np.asarray(self._places)
+        return np.asarray(steps[np.minimum(places // 2, len(steps) - 1)])
+
+    def _analysis(self, name: object, analyse: Callable[[Iterable[Floats]], Floats]) -> Floats:
+        if name not in self._analyses:
+            self._analyses[name] = (
+                cached(self.recording, name, lambda: analyse(stream_audio(self.recording, SAMPLE_RATE)))
+                if self._samples is None
+                else analyse([self._samples])
+            )
+        return self._analyses[name]
 
 
 Audio = str | os.PathLike[str] | Recording | Clip
@@ -76,48 +111,9 @@ def as_clip(audio: Audio) -> Clip:
     return Clip(audio)
 
 
-def load_frames(audio: AudioOrFrames, settings: FeatureSettings | None = None) -> Floats:
-    """The (frames, dimensions) features of one recording."""
-    if not isinstance(audio, np.ndarray):
-        return cepstra(as_clip(audio).energies, settings or FeatureSettings())
-    require(
-        audio.ndim == 2 and len(audio) >= MIN_FRAMES and np.isfinite(audio).all(),
-        f"features must be a finite (frames, dimensions) array of at least {MIN_FRAMES} frames",
-    )
-    return np.require(audio, np.float32, ["C", "W"])
-
-
 def as_list(recordings: Iterable[AudioOrFrames]) -> list[Any]:
     """An estimator's X as a list of clips, or of the user's own arrays."""
     require(not isinstance(recordings, str | os.PathLike), "pass a list of recordings, not a single path")
     items = [item if isinstance(item, np.ndarray) else as_clip(item) for item in recordings]
     require(items, "there are no recordings")
     return items
-
-
-def load_all_frames(
-    recordings: Iterable[AudioOrFrames], settings: FeatureSettings, jobs: int | None
-) -> list[Floats]:
-    frames = list(
-        parallel.map_in_order(lambda audio: load_frames(audio, settings), as_list(recordings), jobs)
-    )
-    require(len({array.shape[1] for array in frames}) == 1, "the recordings' features differ in dimension")
-    return frames
-
-
-def pieces_of(frames: np.ndarray, longest: int = PIECE_FRAMES) -> list[Any]:
-    """Equal pieces of a long recording. They bound the memory of training, and share out its work."""
-    return np.array_split(frames, -(-len(frames) // longest))
-
-
-def sample_frames(
-    recordings: Sequence[Any], settings: FeatureSettings, count: int, jobs: int | None
-) -> Floats:
-    """About `count` frames, evenly spread, from an `as_list`."""
-    lengths = parallel.map_in_order(lambda item: len(getattr(item, "energies", item)), recordings, jobs)
-    step = max(1, round(sum(lengths) / count))
-
-    def sample(number: int) -> Floats:
-        return load_frames(recordings[number], settings)[number % step :: step].copy()
-
-    return np.concatenate(list(parallel.map_in_order(sample, range(len(recordings)), jobs)))

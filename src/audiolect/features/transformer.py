@@ -6,7 +6,8 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from audiolect.arrays import Floats
-from audiolect.features.clips import Audio, load_all_frames
+from audiolect.features.clips import Audio
+from audiolect.features.frames import load_all_frames
 from audiolect.features.settings import FeatureSettings
 
 

@@ -1,22 +1,32 @@
 """The `discover` command."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from audiolect import parallel
-from audiolect.corpus import column_key
+from audiolect.corpus import Corpus, column_key
 from audiolect.domains import AcousticDomains, Discovery
 from audiolect.errors import require
-from audiolect.features import Clip, FeatureSettings
+from audiolect.features import Clip
 from audiolect.files import PathName
 from audiolect.ngram import write_arpa
 from audiolect.report.domains import EXCERPTS, DomainSummary
 from audiolect.report.pictures import PICTURE_ENDINGS, plot_spread
 from audiolect.report.tables import output_ending
-from audiolect.tasks.inputs import OnError, Source, all_readable, as_corpus, guard, readable_clips, warn
-from audiolect.tasks.methods import given
+from audiolect.tasks.inputs import (
+    OnError,
+    Source,
+    all_readable,
+    as_corpus,
+    guard,
+    named_excerpts,
+    readable_clips,
+    warn,
+)
+from audiolect.tasks.methods import feature_settings, given
 from audiolect.timeline import Timeline, to_seconds
 from audiolect.topics import LatentDirichletAllocation, check_topic_count
 from audiolect.units import AcousticUnits
@@ -35,7 +45,11 @@ def discover(
     order: int | None = None,
     domains: int | str | None = None,
     symbols: int | None = None,
+    named_units: Source | None = None,
     features: str = "mfcc",
+    encoder: PathName | None = None,
+    layer: int | None = None,
+    speech: str = "keep",
     learn_prior: bool = False,
     batch_size: int | None = None,
     arpa: PathName | None = None,
@@ -51,14 +65,16 @@ def discover(
     `plot` draws the domains' shares for each value of the column `by`. With `only`, or without `by`, it draws
     them for each recording: those whose `by` is in `only`, or all. `arpa` gets the units' language model.
     """
-    corpus, settings = as_corpus(corpus), FeatureSettings(features)
+    corpus, seeds = as_corpus(corpus), Corpus(()) if named_units is None else as_corpus(named_units)
     if domains is not None:
         check_topic_count(domains)
     require(plot is not None or by is None, "--by goes with --plot")
     require(by is not None or not only, "--only goes with --by")
     if plot is not None:
         output_ending(plot, PICTURE_ENDINGS)
-    guard([output, arpa, plot], corpus)
+    for each in (corpus, seeds):
+        guard([output, arpa, plot], each)
+    settings = feature_settings(features, encoder, layer, speech)
     cells = [each.name for each in corpus.recordings] if by is None else corpus.labels(by)
     wanted = {column_key(value) for value in only}
     for missing in wanted - set(map(column_key, cells)):
@@ -68,14 +84,17 @@ def discover(
     lda = LatentDirichletAllocation(learn_prior=learn_prior, batch_size=batch_size)
     model = Discovery(
         AcousticUnits(features=settings, **given(n_units=units, order=order)),
-        AcousticDomains(features=settings, lda=lda, **given(n_domains=domains, n_symbols=symbols)),
+        AcousticDomains(
+            features=replace(settings, speech="keep"), lda=lda, **given(n_domains=domains, n_symbols=symbols)
+        ),
         random_state=seed,
         n_jobs=jobs,
-    ).fit(clips)
+    ).fit(clips, named=named_excerpts(seeds, jobs, on_error))
     if output is not None:
         model.save(output)
     if arpa is not None:
-        write_arpa(model.units_.language_model_, arpa)
+        language = model.units_.language_model_
+        write_arpa(replace(language, words=["_".join(word.split()) for word in language.words]), arpa)
     summary = summarise_domains(model.domains_, clips, jobs)
     if plot is not None:
         values = [cells[place] for place in places]

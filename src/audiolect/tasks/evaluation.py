@@ -5,10 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from audiolect import progress
-from audiolect.classify import related_groups, stratified_folds
+from audiolect.classify import AutoClassifier, related_groups, stratified_folds
 from audiolect.corpus import Corpus, column_key
 from audiolect.errors import AudiolectError, require
 from audiolect.estimator import Model
@@ -17,6 +16,7 @@ from audiolect.report.evaluation import Evaluation
 from audiolect.report.pictures import PICTURE_ENDINGS, plot_evaluation
 from audiolect.report.tables import TABLE_ENDINGS, output_ending, write_table
 from audiolect.tasks.inputs import OnError, Source, as_corpus, guard, warn
+from audiolect.tasks.labels import join_labels, split_labels
 from audiolect.tasks.methods import Training
 from audiolect.tasks.prediction import as_classifier, classify
 from audiolect.tasks.training import Examples, labelled_places, read_examples
@@ -44,14 +44,14 @@ def evaluate(
     ending = "" if output is None else output_ending(output, TABLE_ENDINGS + PICTURE_ENDINGS)
     if plot is not None:
         output_ending(plot, PICTURE_ENDINGS)
-    guard([output, plot], corpus, model)
 
     if model is not None:
+        guard([output, plot], corpus, model)
         untouched = replace(settings, label=None, seed=0, jobs=None) == Training()
         require(untouched, "--model is tested as it was trained, so it takes no training options")
         evaluation = _test_model(model, corpus, settings, on_error)
     else:
-        evaluation = _cross_validate(corpus, folds, group, settings, on_error)
+        evaluation = _cross_validate(corpus, folds, group, settings, [output, plot], on_error)
 
     for picture in filter(None, [plot, output if ending in PICTURE_ENDINGS else None]):
         plot_evaluation(evaluation, picture)
@@ -74,30 +74,42 @@ def _test_model(model: PathName | Model, corpus: Corpus, settings: Training, on_
     )
     if not found:
         raise AudiolectError("none of the recordings could be read")
-    spelling = {column_key(str(label)): str(label) for label in classifier.classes_}
-    truth = [spelling.get(column_key(label), label) for label in (labels[places[i]] for i in found)]
+    known, typed = classifier.classes_.astype(str).tolist(), [labels[places[i]] for i in found]
+    spelling = {column_key(label): label for label in known}
+    truth = [
+        spelling.get(column_key(cell)) or join_labels(each)
+        for cell, each in zip(typed, split_labels(typed, known), strict=True)
+    ]
     paths, predicted, confidence, *_ = map(list, zip(*found.values(), strict=True))
     return Evaluation(paths, truth, predicted, np.array(confidence), [""] * len(truth))
 
 
 def _cross_validate(
-    corpus: Corpus, folds: Any, group: str | None, settings: Training, on_error: OnError
+    corpus: Corpus,
+    folds: Any,
+    group: str | None,
+    settings: Training,
+    outputs: list[PathName | None],
+    on_error: OnError,
 ) -> Evaluation:
     column = group if isinstance(folds, int) else folds
     cells = [""] * len(corpus.recordings) if column is None else corpus.labels(column)
-    examples = read_examples(corpus, settings, on_error)
+    examples = read_examples(corpus, settings, outputs, on_error)
+    if isinstance(examples.template, AutoClassifier):
+        examples.template.set_params(events=False)
     assigned = _assign_folds(examples, folds, [cells[place] for place in examples.places], settings)
     names = sorted(set(assigned.tolist()) - {""})
     require(names and (assigned != names[0]).any(), f"column {folds!r} must name at least two folds")
 
-    labels = np.array(examples.labels)
+    labels = np.array(examples.labels, object)
     predicted, confidence = labels.copy(), np.zeros(len(labels))
     for name in progress.track(names, len(names), "Cross-validating"):
         training, testing = np.flatnonzero(assigned != name), np.flatnonzero(assigned == name)
+        clips = [examples.clips[i] for i in testing]
         with progress.showing(None):
-            model = clone(examples.template).fit([examples.clips[i] for i in training], labels[training])
-            odds = model.predict_proba([examples.clips[i] for i in testing])
-        predicted[testing], confidence[testing] = model.classes_[odds.argmax(axis=1)], odds.max(axis=1)
+            decisions = examples.fit(training.tolist(), clips).decide(clips)
+        predicted[testing] = [join_labels(decision.labels) for decision in decisions]
+        confidence[testing] = [decision.confidence for decision in decisions]
         progress.say(f"Fold {name}: {(predicted == labels)[testing].mean():.1%} of {len(testing)}")
     tested = np.flatnonzero(assigned != "")
     paths = [examples.clips[i].recording.name for i in tested]

@@ -1,10 +1,13 @@
 """From the user's choices to an unfitted classifier."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from audiolect.classify import (
+    AutoClassifier,
     ClassGmmClassifier,
     ClassHmmClassifier,
     Classifier,
@@ -12,20 +15,25 @@ from audiolect.classify import (
     Metadata,
     SvmClassifier,
     UnitClassifier,
-    identification_domains,
 )
 from audiolect.corpus import Corpus, column_key, date_order
-from audiolect.domains import TextTopics
+from audiolect.domains import TextTopics, identification_domains
 from audiolect.errors import require
-from audiolect.features import FeatureSettings
+from audiolect.features import FeatureSettings, fetch_encoder
+from audiolect.files import PathName
+from audiolect.tasks.inputs import Source
 from audiolect.topics import check_topic_count
+from audiolect.views import AUDIO_VIEWS
 
 METHODS = ("auto", "units", "units-viterbi", "class-hmm", "domains", "class-gmm")
+_UNIT_METHODS = ("units", "units-viterbi")
 _METHODS_WITH = {
-    "units": ("auto", "units", "units-viterbi"),
-    "order": ("auto", "units", "units-viterbi"),
-    "domains": ("domains",),
+    "units": ("auto", *_UNIT_METHODS),
+    "order": _UNIT_METHODS,
+    "named_units": _UNIT_METHODS,
+    "domains": ("auto", "domains"),
     "symbols": ("domains",),
+    "unlabelled": ("auto", *_UNIT_METHODS, "domains"),
 }
 
 
@@ -36,11 +44,16 @@ class Training:
     label: str | None = None
     method: str = "auto"
     use: str | Sequence[str] | None = None
+    unlabelled: Source | None = None
     units: int | None = None
     order: int | None = None
+    named_units: Source | None = None
     domains: int | str | None = None
     symbols: int | None = None
     features: str = "mfcc"
+    encoder: PathName | None = None
+    layer: int | None = None
+    speech: str = "keep"
     dates: str | None = None
     seed: int = 0
     jobs: int | None = None
@@ -52,12 +65,26 @@ class Training:
         require(self.dates in (None, "day-first", "month-first"), "dates must be day-first or month-first")
         for option, methods in _METHODS_WITH.items():
             fits = getattr(self, option) is None or self.method in methods
-            require(fits, f"--{option} goes with --method {' or '.join(methods)}, not {self.method}")
+            require(
+                fits,
+                f"--{option.replace('_', '-')} goes with --method {' or '.join(methods)}, not {self.method}",
+            )
+        require(
+            self.speech != "confine" or self.method in _UNIT_METHODS,
+            "--speech confine goes with --method units",
+        )
+        require(
+            self.features != "plp" or self.method != "auto",
+            "--method auto has its own features; name another for plp",
+        )
         require(self.sources, "--use names nothing: give audio, text or columns")
+        require(
+            self.unlabelled is None or "audio" in self.sources,
+            "--unlabelled lends audio, which --use leaves out",
+        )
         require(
             column_key(self.label_column) not in self.columns, "the label cannot also be an input in --use"
         )
-        FeatureSettings(self.features)
         if self.domains is not None:
             check_topic_count(self.domains)
 
@@ -85,16 +112,30 @@ class Training:
         require(
             has_text or self.use is None or "text" not in self.sources, "no recording has text or subtitles"
         )
-        sources: dict[str, Classifier] = {}
-        if "audio" in self.sources:
-            sources["audio"] = self._audio_classifier()
-        if has_text:
-            sources["text"] = SvmClassifier(TextTopics())
-        if self.columns:
-            sources["metadata"] = SvmClassifier(Metadata(self.columns, day_first=self._day_first(corpus)))
-        chosen = sources["audio"] if list(sources) == ["audio"] else CombinedClassifier(sources)
+        has_text = has_text and "text" in self.sources
+        metadata = Metadata(self.columns, day_first=self._day_first(corpus)) if self.columns else None
+        chosen: Classifier
+        if self.method == "auto":
+            views = AUDIO_VIEWS if "audio" in self.sources else ()
+            sizes = given(n_units=self.units, n_domains=self.domains)
+            chosen = AutoClassifier(views, text=has_text, metadata=metadata, features=self._features, **sizes)
+        else:
+            sources: dict[str, Classifier] = (
+                {"audio": self._audio_classifier()} if "audio" in self.sources else {}
+            )
+            if has_text:
+                sources["text"] = (
+                    SvmClassifier(TextTopics()) if self.method == "domains" else AutoClassifier((), text=True)
+                )
+            if metadata:
+                sources["metadata"] = AutoClassifier((), metadata=metadata)
+            chosen = sources["audio"] if list(sources) == ["audio"] else CombinedClassifier(sources)
         chosen.set_params(random_state=self.seed, n_jobs=self.jobs)
         return chosen
+
+    @cached_property
+    def _features(self) -> FeatureSettings:
+        return feature_settings(self.features, self.encoder, self.layer, self.speech)
 
     def _day_first(self, corpus: Corpus) -> bool | None:
         """Settled on the whole table, which a single fold may be too small to do."""
@@ -105,18 +146,23 @@ class Training:
         return orders.pop() if len(orders) == 1 else None
 
     def _audio_classifier(self) -> Classifier:
-        features = FeatureSettings(self.features)
         if self.method == "class-hmm":
-            return ClassHmmClassifier(features=features)
+            return ClassHmmClassifier(features=self._features)
         if self.method == "class-gmm":
-            return ClassGmmClassifier(features=features)
+            return ClassGmmClassifier(features=self._features)
         if self.method == "domains":
-            view = identification_domains().set_params(
-                **given(n_domains=self.domains, n_symbols=self.symbols)
-            )
-            return SvmClassifier(view.set_params(features=features))
+            sizes = given(n_domains=self.domains, n_symbols=self.symbols)
+            return SvmClassifier(identification_domains().set_params(features=self._features, **sizes))
         decision = "viterbi" if self.method == "units-viterbi" else "mira"
-        return UnitClassifier(self.units, decision=decision, features=features, **given(order=self.order))
+        return UnitClassifier(
+            self.units, decision=decision, features=self._features, **given(order=self.order)
+        )
+
+
+def feature_settings(kind: str, encoder: PathName | None, layer: int | None, speech: str) -> FeatureSettings:
+    """Naming an encoder is asking for it, so this is the one place where one is downloaded."""
+    name = None if encoder is None else fetch_encoder(os.fspath(encoder))
+    return FeatureSettings(kind, encoder=name, layer=layer, speech=speech)
 
 
 def given(**options: Any) -> dict[str, Any]:

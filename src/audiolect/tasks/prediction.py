@@ -3,22 +3,29 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from audiolect.classify import Classifier
+from audiolect.classify import AutoClassifier, Classifier
 from audiolect.corpus import Recording
-from audiolect.errors import FileError, UsageError
+from audiolect.errors import FileError, UsageError, require
 from audiolect.estimator import Model
 from audiolect.files import PathName
 from audiolect.report.tables import TABLE_ENDINGS, output_ending, write_table
+from audiolect.tasks import explanation
 from audiolect.tasks.inputs import OnError, Source, as_corpus, guard, in_batches, readable_clips, warn
+from audiolect.tasks.labels import join_labels
 from audiolect.tasks.models import as_model, inputs_of
+
+UNKNOWN = "unknown"
 
 
 class Prediction(NamedTuple):
     path: str
     label: str
+    """Several labels are joined by semicolons."""
     confidence: float
     start: float = 0.0
     end: float | None = None
+    sources: str | None = None
+    stretches: str | None = None
 
 
 def predict(
@@ -26,24 +33,36 @@ def predict(
     inputs: Source,
     output: PathName | None = None,
     *,
+    unknown: bool = False,
+    explain: bool = False,
     jobs: int | None = None,
     on_error: OnError = warn,
 ) -> list[Prediction]:
-    """Each recording's most likely label, and the probability that it is right."""
+    """Each recording's most likely label, and the probability that it is right.
+
+    With `unknown`, a recording that is unlike every class is labelled "unknown", with a confidence of 0.
+    With `explain`, the sources and the stretches that decided each label are given too.
+    """
     classifier, corpus = as_classifier(model, jobs), as_corpus(inputs)
+    require(isinstance(classifier, AutoClassifier) or not unknown, "--unknown needs a model of --method auto")
     if output is not None:
         output_ending(output, TABLE_ENDINGS)
     guard([output], corpus, model)
-    predictions = [each for _, each in classify(classifier, corpus.recordings, jobs, on_error)]
+    found = classify(classifier, corpus.recordings, jobs, on_error, unknown=unknown, explain=explain)
+    predictions = [each for _, each in found]
     if output is not None and predictions:
         write_table(*prediction_table(predictions), output)
     return predictions
 
 
 def prediction_table(predictions: Sequence[Prediction]) -> tuple[Sequence[str], list[Sequence[Any]]]:
-    """`start` and `end` are shown only if some recording is a cut."""
-    width = 5 if any(each.start or each.end is not None for each in predictions) else 3
-    return Prediction._fields[:width], [each[:width] for each in predictions]
+    """`start` and `end` are shown only if some recording is a cut, and explanations only if there are any."""
+    columns = ["path", "label", "confidence"]
+    if any(each.start or each.end is not None for each in predictions):
+        columns += ["start", "end"]
+    if any(each.sources is not None for each in predictions):
+        columns += ["sources", "stretches"]
+    return columns, [[getattr(each, column) for column in columns] for each in predictions]
 
 
 def as_classifier(model: PathName | Model, jobs: int | None) -> Classifier:
@@ -54,20 +73,33 @@ def as_classifier(model: PathName | Model, jobs: int | None) -> Classifier:
 
 
 def classify(
-    classifier: Classifier, recordings: Sequence[Recording], jobs: int | None, on_error: OnError
+    classifier: Classifier,
+    recordings: Sequence[Recording],
+    jobs: int | None,
+    on_error: OnError,
+    *,
+    unknown: bool = False,
+    explain: bool = False,
 ) -> Iterator[tuple[int, Prediction]]:
     """The place and the prediction of each recording that can be read."""
     inputs = inputs_of(classifier)
     clips = readable_clips(recordings, **inputs, jobs=jobs, on_error=on_error)
     for batch in in_batches(clips, audio=inputs["audio"]):
-        for (place, clip), odds in zip(batch.items(), classifier.predict_proba(batch.values()), strict=True):
-            recording, label = clip.recording, str(classifier.classes_[odds.argmax()])
-            if classifier.has_input(clip):
-                yield (
-                    place,
-                    Prediction(
-                        recording.name, label, round(float(odds.max()), 4), recording.start, recording.end
-                    ),
-                )
-            else:
+        for (place, clip), decision in zip(batch.items(), classifier.decide(batch.values()), strict=True):
+            recording, labels = clip.recording, list(map(str, decision.labels))
+            found = Prediction(
+                recording.name,
+                join_labels(labels),
+                round(decision.confidence, 4),
+                recording.start,
+                recording.end,
+            )
+            if not classifier.has_input(clip):
                 on_error(FileError(recording.name, "has none of the text or columns that this model reads"))
+            elif unknown and not decision.familiar:
+                yield place, found._replace(label=UNKNOWN, confidence=0.0)
+            elif explain:
+                sources, stretches = explanation.explain(classifier, clip, labels, audio=inputs["audio"])
+                yield place, found._replace(sources=sources, stretches=stretches)
+            else:
+                yield place, found

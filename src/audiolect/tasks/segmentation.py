@@ -3,16 +3,17 @@
 from typing import Any
 
 from audiolect import parallel
+from audiolect.classify import Classifier
 from audiolect.errors import require
 from audiolect.estimator import Model
 from audiolect.features import Clip
 from audiolect.files import PathName
 from audiolect.report.timelines import timeline_files, write_segments
 from audiolect.tasks.inputs import OnError, Source, as_corpus, guard, in_batches, readable_clips, warn
-from audiolect.tasks.models import as_model
+from audiolect.tasks.models import as_model, inputs_of
 from audiolect.timeline import Segment
 
-TIERS = ("units", "domains")
+TIERS = ("units", "domains", "events")
 
 
 def segment(
@@ -31,14 +32,15 @@ def segment(
     tier = tier or next(iter(tiers))
     require(
         tier in tiers,
-        f"this model has no {tier}, only {' and '.join(tiers)}; `discover` learns units and domains",
+        f"this model has no {tier}, only {' and '.join(tiers)}; `train` learns all three by default",
     )
     corpus = as_corpus(inputs)
     files = {} if output is None else timeline_files(output, (each.name for each in corpus.recordings))
     guard(set(files.values()), corpus, model)
 
     def cut(clip: Clip) -> list[Segment]:
-        return list(tiers[tier].timeline(clip).segments(clip.recording.name, clip.recording.start))
+        found = tiers[tier].timeline(clip).segments(clip.recording.name, clip.recording.start)
+        return [each for each in found if each.label]
 
     segments = []
     for batch in in_batches(readable_clips(corpus.recordings, jobs=jobs, on_error=on_error)):
@@ -52,4 +54,6 @@ def segment(
 def tiers_of(model: Model) -> dict[str, Any]:
     """The part of a model that gives each kind of timeline."""
     parts = {part.tier: part for part in reversed(list(model.parts()))}
+    if isinstance(model, Classifier) and inputs_of(model)["audio"]:
+        parts["events"] = model
     return {tier: parts[tier] for tier in TIERS if tier in parts}

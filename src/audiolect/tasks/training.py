@@ -1,23 +1,62 @@
 """The `train` command."""
 
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.base import clone
 
 from audiolect import progress
-from audiolect.classify import Classifier, CombinedClassifier
+from audiolect.classify import AutoClassifier, Classifier, related_groups
 from audiolect.corpus import Corpus
 from audiolect.errors import AudiolectError
 from audiolect.features import Clip
 from audiolect.files import PathName
-from audiolect.tasks.inputs import OnError, Source, all_readable, as_corpus, guard, readable_clips, warn
+from audiolect.tasks.inputs import (
+    OnError,
+    Source,
+    all_readable,
+    as_corpus,
+    guard,
+    named_excerpts,
+    readable_clips,
+    warn,
+)
+from audiolect.tasks.labels import join_labels, split_labels
 from audiolect.tasks.methods import Training
+from audiolect.units import Excerpt
 
 
-class Examples(NamedTuple):
+@dataclass(frozen=True)
+class Examples:
+    """A corpus that has been read, and the classifier to fit to it."""
+
     places: list[int]
     """Of the recordings in their corpus."""
     clips: list[Clip]
     labels: list[str]
     template: Classifier
+    unlabelled: list[Clip]
+    named: list[Excerpt]
+
+    def fit(self, rows: Sequence[int], tested: Collection[Clip] = ()) -> Classifier:
+        """A classifier of some of the clips. No extra audio is used that is a copy or a cut of a `tested` clip."""
+        extras = [*self.unlabelled, *(excerpt.clip for excerpt in self.named)]
+        groups = related_groups([*extras, *tested]).tolist() if extras else []
+        barred = set(groups[len(extras) :])
+        allowed = {clip for clip, group in zip(extras, groups, strict=False) if group not in barred}
+        lent = {
+            "unlabelled": [clip for clip in self.unlabelled if clip in allowed],
+            "named": [excerpt for excerpt in self.named if excerpt.clip in allowed],
+        }
+        labels: list[Any] = [self.labels[i] for i in rows]
+        if isinstance(self.template, AutoClassifier):
+            labels = split_labels(labels)
+        model: Classifier = clone(self.template)
+        model.fit(
+            [self.clips[i] for i in rows], labels, **{name: each for name, each in lent.items() if each}
+        )
+        return model
 
 
 def train(
@@ -27,15 +66,16 @@ def train(
 
     The options are those of the command, such as `label`, `method`, `use`, `seed` and `jobs`.
     """
-    settings, corpus = Training(**options), as_corpus(corpus)
-    guard([output], corpus)
-    _, clips, labels, model = read_examples(corpus, settings, on_error)
-    model.fit(clips, labels)
+    settings = Training(**options)
+    examples = read_examples(as_corpus(corpus), settings, [output], on_error)
+    model = examples.fit(range(len(examples.clips)))
     model.label_column_ = settings.label_column
     if output is not None:
         model.save(output)
-    sources = " and ".join(model.sources_ if isinstance(model, CombinedClassifier) else ["audio"])
-    progress.say(f"Learned {len(model.classes_)} classes from the {sources} of {len(clips)} recordings")
+    sources = " and ".join(model.source_scores(examples.clips[:1]))
+    progress.say(
+        f"Learned {len(model.classes_)} classes from the {sources} of {len(examples.clips)} recordings"
+    )
     return model
 
 
@@ -53,17 +93,33 @@ def labelled_places(corpus: Corpus, column: str) -> tuple[list[int], list[str]]:
     return places, labels
 
 
-def read_examples(corpus: Corpus, settings: Training, on_error: OnError) -> Examples:
-    labelled, labels = labelled_places(corpus, settings.label_column)
-    settings.classifier(corpus, has_text=True)  # A wrong column is refused before the audio is read.
-    recordings = [corpus.recordings[place] for place in labelled]
-    kept, clips = all_readable(
-        readable_clips(recordings, **settings.inputs, jobs=settings.jobs, on_error=on_error)
+def read_examples(
+    corpus: Corpus, settings: Training, outputs: list[PathName | None], on_error: OnError
+) -> Examples:
+    """Whatever can be refused is refused before the audio is read."""
+    extra, seeds = (
+        Corpus(()) if each is None else as_corpus(each)
+        for each in (settings.unlabelled, settings.named_units)
     )
+    for each in (corpus, extra, seeds):
+        guard(outputs, each)
+    labelled, labels = labelled_places(corpus, settings.label_column)
+    settings.classifier(corpus, has_text=True)
+
+    def read(recordings: Sequence[Any], **inputs: bool) -> Any:
+        return readable_clips(recordings, **inputs, jobs=settings.jobs, on_error=on_error)
+
+    kept, clips = all_readable(read([corpus.recordings[place] for place in labelled], **settings.inputs))
     places = [labelled[i] for i in kept]
-    if len(classes := {labels[place] for place in places}) < 2:
-        raise AudiolectError(f"training needs at least two classes, but there is only {classes.pop()!r}")
-    has_text = settings.inputs["text"] and any(clip.text for clip in clips)
+    labels = [labels[place] for place in places]
+    if settings.method == "auto":
+        labels = list(map(join_labels, split_labels(labels)))
+    if len(set(labels)) < 2:
+        raise AudiolectError(f"training needs at least two classes, but there is only {labels[0]!r}")
+    template = settings.classifier(
+        corpus, has_text=settings.inputs["text"] and any(clip.text for clip in clips)
+    )
+    unlabelled = [clip for _, clip in read(extra.recordings)]
     return Examples(
-        places, clips, [labels[place] for place in places], settings.classifier(corpus, has_text=has_text)
+        places, clips, labels, template, unlabelled, named_excerpts(seeds, settings.jobs, on_error)
     )

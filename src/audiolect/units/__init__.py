@@ -1,5 +1,5 @@
 """Acoustic unit descriptors: an alphabet of sounds learned from the audio itself."""
 
-from audiolect.units.estimator import DEFAULT_BEAM, AcousticUnits
+from audiolect.units.estimator import DEFAULT_BEAM, AcousticUnits, Excerpt
 
-__all__ = ["DEFAULT_BEAM", "AcousticUnits"]
+__all__ = ["DEFAULT_BEAM", "AcousticUnits", "Excerpt"]

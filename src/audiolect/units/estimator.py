@@ -1,22 +1,41 @@
 """The alphabet of sounds as a scikit-learn transformer."""
 
-from collections.abc import Iterable
-from typing import Any, Self
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from audiolect.arrays import Doubles
+from audiolect.arrays import Doubles, Floats
 from audiolect.estimator import Model, encode_labels
-from audiolect.features import AudioOrFrames, FeatureSettings, as_list, load_all_frames, load_frames
+from audiolect.features import (
+    AudioOrFrames,
+    Clip,
+    FeatureSettings,
+    as_list,
+    learn_features,
+    load_all_frames,
+    load_frames,
+    with_omitted_speech,
+)
 from audiolect.hmm import loop_grammar
 from audiolect.store import stored
 from audiolect.timeline import Timeline
 from audiolect.trellis import Transcript
+from audiolect.units.reserved import Reserved
 from audiolect.units.training import UnitSettings, learn_units
 
 DEFAULT_BEAM = 60.0
+
+
+class Excerpt(NamedTuple):
+    """Some frames of a recording, as an example of the unit `name`."""
+
+    name: str
+    clip: Clip
+    frames: slice
 
 
 @stored("acoustic-units")
@@ -69,7 +88,14 @@ class AcousticUnits(TransformerMixin, Model):  # type: ignore[misc]
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Iterable[AudioOrFrames], y: Any = None) -> Self:
+    def fit(
+        self,
+        X: Iterable[AudioOrFrames],
+        y: Any = None,
+        unlabelled: Sequence[AudioOrFrames] = (),
+        named: Sequence[Excerpt] = (),
+    ) -> Self:
+        """`unlabelled` audio trains the HMMs and no class's language model. Each name in `named` gets one more unit."""
         settings = UnitSettings(
             self.n_units,
             self.order,
@@ -79,12 +105,21 @@ class AcousticUnits(TransformerMixin, Model):  # type: ignore[misc]
             self.static_floor,
             self.beam,
         )
-        self.features_ = self.features or FeatureSettings()
-        recordings = load_all_frames(X, self.features_, self.n_jobs)
-        classes = np.zeros(len(recordings), np.int64) if y is None else encode_labels(y, len(recordings))[1]
-        learned = learn_units(recordings, classes, settings, self._rng(), self.n_jobs)
+        items = as_list(X)
+        self.features_ = learn_features(self.features, items, self.n_jobs)
+        recordings = load_all_frames([*items, *unlabelled], self.features_, self.n_jobs)
+        classes = np.zeros(len(items), np.int64) if y is None else encode_labels(y, len(items))[1]
+        whole = replace(self.features_, speech="keep") if self.features_.speech == "omit" else self.features_
+        seeds: dict[str, list[Floats]] = {}
+        for name, clip, frames in named:
+            seeds.setdefault(name, []).append(load_frames(clip, whole)[frames].copy())
+        reserved = Reserved(self.features_.speech == "confine", seeds)
+        learned = learn_units(recordings, classes, settings, reserved, self._rng(), self.n_jobs)
         self.hmms_, self.objective_ = learned.hmms, learned.objective
-        self.language_model_, self.class_language_models_ = learned.pooled_model, learned.class_models
+        self.language_model_, self.class_language_models_ = (
+            learned.pooled_model,
+            learned.class_models,
+        )
         return self
 
     def transcribe(self, audio: AudioOrFrames) -> Transcript:
@@ -95,7 +130,8 @@ class AcousticUnits(TransformerMixin, Model):  # type: ignore[misc]
 
     def timeline(self, audio: AudioOrFrames) -> Timeline:
         units, ends = self.transcribe(audio)
-        return Timeline(ends, [self.language_model_.words[unit] for unit in units])
+        timeline = Timeline(ends, [self.language_model_.words[unit] for unit in units])
+        return with_omitted_speech(timeline, audio, self.features_)
 
     def class_scores(self, audio: AudioOrFrames) -> Doubles:
         """(classes, 2): the acoustic score A(D, C) and the weighted language score L(D, C), both a frame."""

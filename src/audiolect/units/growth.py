@@ -9,7 +9,12 @@ from audiolect.trellis import STATES, Transcript
 
 
 def grow(
-    hmms: BakisHmms, counts: Doubles, transcripts: list[Transcript], size: int, rng: np.random.Generator
+    hmms: BakisHmms,
+    counts: Doubles,
+    transcripts: list[Transcript],
+    size: int,
+    n_ordinary: int,
+    rng: np.random.Generator,
 ) -> tuple[BakisHmms, list[Transcript]]:
     """Split mixtures towards `size` Gaussians, and put starved states and units back to work.
 
@@ -24,6 +29,7 @@ def grow(
     by_unit = occupancy.reshape(STATES, count)
     states = np.where(by_unit < STARVED_COUNT, by_unit.argmax(axis=0), np.arange(STATES)[:, None])
     units, frames = np.arange(count), by_unit.sum(axis=0)
+    frames = frames[:n_ordinary]  # The units after these have a purpose, so they neither give nor take.
     starved = np.flatnonzero(frames < STATES * STARVED_COUNT)
     donors = np.argsort(-frames, kind="stable")[: len(starved)]
     donors = donors[frames[donors] >= 2 * STATES * FRAMES_PER_GAUSSIAN]

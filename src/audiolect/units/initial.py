@@ -10,6 +10,7 @@ from audiolect.features import CEPSTRA
 from audiolect.gaussian import k_means, nearest
 from audiolect.simd import kernel
 from audiolect.trellis import STATES, Transcript
+from audiolect.units.reserved import SPEECH_UNITS, Reserved
 
 MERGE_LIMIT = 2.0
 """Neighbours merge while that adds less squared error than this many typical steps between frames."""
@@ -30,12 +31,17 @@ def merge_frames(frames: Floats, scale: Doubles) -> Integers:
 def initial_transcripts(
     recordings: Sequence[Floats],
     classes: Integers,
+    n_classes: int,
     n_units: int,
+    reserved: Reserved,
     scale: Doubles,
     rng: np.random.Generator,
     jobs: int | None,
-) -> list[Transcript]:
-    """Transcripts in `n_units` units, or fewer if the audio has too few distinct segments.
+) -> tuple[list[Transcript], int, int]:
+    """The transcripts, and their numbers of ordinary and of speech units: `n_units` in all, unless the audio
+    has too few distinct segments.
+
+    Classes from `n_classes` on are unlabelled audio, if any, then the excerpts of each of `reserved`'s names.
 
     Where there is a unit for every class, each class's segments are clustered apart. A class's share of the
     units grows only as the root of its size, so a large catch-all class cannot take them all.
@@ -47,15 +53,32 @@ def initial_transcripts(
 
     ends, described = zip(*parallel.map_in_order(describe, recordings, jobs, "Finding segments"), strict=True)
     points, counts = np.concatenate(described), [len(each) for each in ends]
-    owner = np.repeat(classes if classes.max() < n_units else np.zeros_like(classes), counts)
-    roots = np.sqrt(np.bincount(owner))
-    shares = 1 + np.diff(np.round((n_units - len(roots)) * roots.cumsum() / roots.sum()), prepend=0)
-    units, taken = np.empty(len(points), np.int64), 0
-    for label, share in enumerate(shares):
-        clusters = _cluster(points[owner == label], int(share), rng)
-        units[owner == label] = taken + clusters
-        taken += clusters.max() + 1
-    return list(map(Transcript, np.split(units, np.cumsum(counts)[:-1]), ends))
+    owner, first_name = np.repeat(classes, counts), classes.max() + 1 - len(reserved.named)
+    named = owner >= first_name
+    spoken = ~named & reserved.speech & (points[:, len(scale) - 1] * scale[-1] > 0.5)
+    ordinary, n_speech = (owner < n_classes) & ~spoken, min(SPEECH_UNITS, n_units - 1) * spoken.any()
+
+    groups = np.unique(owner[ordinary] * (n_classes <= n_units - n_speech), return_inverse=True)[1]
+    roots = np.sqrt(np.bincount(groups))
+    spare = np.round((n_units - n_speech - len(roots)) * roots.cumsum() / max(roots.sum(), 1))
+    plan = [
+        (np.flatnonzero(ordinary)[groups == group], 1 + share)
+        for group, share in enumerate(np.diff(spare, prepend=0))
+    ]
+    units = np.full(len(points), -1)
+    sizes: list[int] = []
+    for members, share in plan + [(np.flatnonzero(spoken), n_speech)] * bool(n_speech):
+        clusters = _cluster(points[members], int(share), rng)
+        units[members] = sum(sizes) + clusters
+        sizes.append(int(clusters.max()) + 1)
+    units[named] = sum(sizes) + owner[named] - first_name
+    if (owner >= n_classes).any():
+        # Unlabelled audio gets no units of its own, which no class would know. A name takes what is nearest to it.
+        centres = [points[units == unit].mean(axis=0, dtype=np.float64) for unit in range(units.max() + 1)]
+        closest = nearest(points, np.array(centres))
+        units = np.where((units < 0) | (~named & (closest >= sum(sizes))), closest, units)
+    transcripts = list(map(Transcript, np.split(units, np.cumsum(counts)[:-1]), ends))
+    return transcripts, sum(sizes[: len(plan)]), sum(sizes[len(plan) :])
 
 
 def _cluster(points: Floats, most: int, rng: np.random.Generator) -> Integers:

@@ -21,6 +21,7 @@ from audiolect.hmm import BakisHmms, BakisStatistics, loop_grammar, transitions_
 from audiolect.trellis import STATES, STEPS, LoopGrammar, Transcript
 from audiolect.units.growth import grow
 from audiolect.units.initial import initial_transcripts
+from audiolect.units.reserved import Reserved, only
 
 MAX_UNITS = 1024
 MAX_TRIGRAM_UNITS = 256
@@ -63,10 +64,19 @@ def learn_units(
     recordings: Sequence[Floats],
     classes: Integers,
     settings: UnitSettings,
+    reserved: Reserved,
     rng: np.random.Generator,
     jobs: int | None,
 ) -> LearnedUnits:
-    """`classes` numbers each recording's class from 0. All zeros learns a single language model."""
+    """`classes` numbers each recording's class from 0. All zeros learns a single language model.
+
+    Recordings past the end of `classes` are unlabelled, and get a language model that is not returned.
+    """
+    n_labelled = classes.max() + 1
+    classes = np.append(classes, np.full(len(recordings) - len(classes), n_labelled))
+    n_classes = classes.max() + 1
+    for number, excerpts in enumerate(reserved.named.values(), n_classes):
+        recordings, classes = [*recordings, *excerpts], np.append(classes, [number] * len(excerpts))
     cut = [pieces_of(frames) for frames in recordings]
     pieces = [piece for each in cut for piece in each]
     classes = np.repeat(classes, [len(each) for each in cut])
@@ -75,9 +85,12 @@ def learn_units(
     mean, variance = mean_and_variance(pieces)
     floor = variance_floor(variance, settings.static_floor)
 
-    transcripts = initial_transcripts(pieces, classes, settings.n_units, np.sqrt(variance), rng, jobs)
-    n_units = 1 + max(int(each.units.max()) for each in transcripts)
-    names = [f"u{unit:0{len(str(n_units - 1))}}" for unit in range(n_units)]
+    transcripts, n_ordinary, n_speech = initial_transcripts(
+        pieces, classes, n_labelled, settings.n_units, reserved, np.sqrt(variance), rng, jobs
+    )
+    names = reserved.names(n_ordinary, n_speech)
+    n_units = len(names)
+    anchors = [only(unit, n_units) for unit in range(n_ordinary + n_speech, n_units)]
     flat = Mixtures.of_single_gaussians(*(np.tile(x, (STATES * n_units, 1)) for x in (mean, variance)))
     even = parallel.map_reduce(partial(_divide_evenly, flat, pieces, transcripts), batches, jobs)
     stays = max(1.0, n_frames / sum(len(each.units) for each in transcripts) / STATES - 1)
@@ -86,14 +99,17 @@ def learn_units(
 
     def language_models(owners: Integers) -> list[ngram.NgramModel]:
         """Equation 5."""
-        members = (np.flatnonzero(owners == label) for label in range(owners.max() + 1))
+        members = (np.flatnonzero(owners == label) for label in range(min(owners.max() + 1, n_classes)))
         return [
             ngram.estimate([transcripts[i].units for i in each], names, settings.order) for each in members
         ]
 
     objective = []
     for number in range(1, settings.n_rounds + 1):
-        grammars = [loop_grammar(model, settings.language_weight) for model in language_models(classes)]
+        grammars = [
+            loop_grammar(model, settings.language_weight) for model in language_models(classes)
+        ] + anchors
+        hmms = reserved.confined(hmms, n_ordinary, n_speech)
         work = partial(_decode_and_count, hmms, pieces, [grammars[label] for label in classes], settings.beam)
         found = parallel.map_reduce(work, batches, jobs, f"Round {number} of {settings.n_rounds}")
         objective.append(found.score / n_frames)
@@ -104,12 +120,19 @@ def learn_units(
         transcripts, hmms = found.transcripts, found.statistics.update(floor)
         if number < settings.n_rounds:
             size = round(settings.n_gaussians ** min(1, number / (0.6 * settings.n_rounds)))
-            hmms, transcripts = grow(hmms, found.statistics.emissions.counts, transcripts, size, rng)
+            hmms, transcripts = grow(
+                hmms, found.statistics.emissions.counts, transcripts, size, n_ordinary, rng
+            )
             # Growth costs some likelihood. Baum-Welch wins it back before the next decoding.
             hmms = parallel.map_reduce(partial(_count, hmms, pieces, transcripts), batches, jobs).update(
                 floor
             )
-    return LearnedUnits(hmms, language_models(0 * classes)[0], language_models(classes), np.array(objective))
+    return LearnedUnits(
+        reserved.confined(hmms, n_ordinary, n_speech),
+        language_models(0 * classes)[0],
+        language_models(classes)[:n_labelled],
+        np.array(objective),
+    )
 
 
 @dataclass

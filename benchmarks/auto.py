@@ -1,0 +1,271 @@
+"""The default classifier: accuracy, ablation, robustness, events, few labels, and speed beside pyAudioAnalysis."""
+
+import contextlib
+import io
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import av
+import numpy as np
+from common import heading, main, percent, row, run_audiolect, timed
+from sklearn.metrics import roc_auc_score
+
+import audiolect as al
+from audiolect.corpus import stream_audio
+from audiolect.tasks.simulation import write_wav
+from audiolect.views import AUDIO_VIEWS
+
+TASKS = {
+    "ESC-10": ("esc10/clips.csv", "label"),
+    "genre": ("shows/episodes.csv", "genre"),
+    "show": ("shows/episodes.csv", "show"),
+}
+
+
+@cache
+def task(data, name):
+    table, label = TASKS[name]
+    corpus = al.read_corpus(data / table)
+    clips = np.fromiter(map(al.Clip, corpus.recordings), object)
+    return clips, np.array(corpus.labels(label)), np.array(corpus.column("fold"))
+
+
+@cache
+def esc10_models(data):
+    clips, labels, folds = task(data, "ESC-10")
+    return [
+        (
+            al.AutoClassifier().fit(clips[folds != k], labels[folds != k]),
+            clips[folds == k],
+            labels[folds == k],
+        )
+        for k in np.unique(folds)
+    ]
+
+
+def samples_of(clip, rate=16000):
+    return np.concatenate(list(stream_audio(clip.recording, rate))).clip(-1, 1)
+
+
+def accuracy(args):
+    heading(
+        "Accuracy in %, for seeds 0, 1 and 2",
+        "Task",
+        "`--use`",
+        "Seeds",
+        "Mean",
+        "Folds 4 and up",
+        "Calibration error",
+    )
+    for name, use in [
+        ("ESC-10", "audio"),
+        *(
+            (name, use)
+            for use in ("audio", "audio,text", "audio,text,channel,broadcast")
+            for name in ("genre", "show")
+        ),
+    ]:
+        table, label = TASKS[name]
+        results = [
+            al.evaluate(args.data / table, folds="fold", label=label, use=use, seed=seed) for seed in range(3)
+        ]
+        untouched = np.mean([each.correct[np.array(each.folds) >= "4"].mean() for each in results])
+        scores = [each.accuracy for each in results]
+        error = np.mean([each.calibration_error for each in results])
+        row(
+            name,
+            use,
+            ", ".join(map(percent, scores)),
+            percent(np.mean(scores)),
+            percent(untouched),
+            f"{error:.3f}",
+        )
+    result = al.evaluate(args.data / "speechocean/train.csv", folds=2, label="speaker", use="audio")
+    row("125 speakers", "audio", percent(result.accuracy), "", "", f"{result.calibration_error:.3f}")
+
+
+def encoders(args):
+    heading(
+        "ESC-10 with a pretrained encoder, accuracy in %", "`--encoder`", "Beside the other views", "Alone"
+    )
+    for name in (
+        "openai/whisper-tiny",
+        "openai/whisper-base",
+        "openai/whisper-small",
+        "facebook/wav2vec2-base-960h",
+    ):
+        results = (
+            al.evaluate(args.data / "esc10/clips.csv", folds="fold", encoder=name, features=kind)
+            for kind in ("mfcc", "encoder")
+        )
+        row(name, *(percent(each.accuracy) for each in results))
+
+
+def ablation(args):
+    families = {
+        "patches": [name for name in AUDIO_VIEWS if "patches" in name],
+        "modulation and covariance": ["modulation", "covariance"],
+        "Fisher vectors and their vote": ["fisher-means", "fisher-variances"],
+        "symbols, domains and units": ["symbols", "domains", "units"],
+    }
+    heading("Accuracy in % from the audio, without a family of views (and with it alone)", "Views", *TASKS)
+
+    def score(name, views):
+        clips, labels, folds = task(args.data, name)
+        models = (
+            (al.AutoClassifier(views, events=False).fit(clips[folds != k], labels[folds != k]), folds == k)
+            for k in np.unique(folds)
+        )
+        return percent(np.mean([model.score(clips[tested], labels[tested]) for model, tested in models]))
+
+    for family, views in families.items():
+        rest = [name for name in AUDIO_VIEWS if name not in views]
+        row(family, *(f"{score(name, rest)} ({score(name, views)})" for name in TASKS))
+
+
+def reencoded(clip, path, codec, rate, layout, bit_rate=64000):
+    with av.open(path, "w") as container:
+        stream = container.add_stream(codec, rate, layout=layout, bit_rate=bit_rate)
+        frame = av.AudioFrame.from_ndarray(samples_of(clip, 44100)[None], "fltp", "mono")
+        frame.sample_rate = 44100
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    return al.Clip.from_samples(samples_of(al.Clip(al.Recording(path))))
+
+
+def robustness(args):
+    heading("ESC-10 test clips whose label is unchanged, in %", "Change", "Unchanged")
+    with tempfile.TemporaryDirectory() as folder:
+        changes = {
+            "−12 dB, rounded to 16 bits": lambda c: al.Clip.from_samples(
+                np.round(samples_of(c) * 10**-0.6 * 32768) / 32768
+            ),
+            "silence added at both ends": lambda c: al.Clip.from_samples(
+                np.pad(samples_of(c), (20011, 33333))
+            ),
+            "MP3 at 64 kb/s": lambda c: reencoded(c, Path(folder, "a.mp3"), "mp3", 44100, "mono"),
+            "22,050 Hz stereo FLAC": lambda c: reencoded(c, Path(folder, "a.flac"), "flac", 22050, "stereo"),
+            "8 kHz, which loses half the band": lambda c: reencoded(
+                c, Path(folder, "a.flac"), "flac", 8000, "mono"
+            ),
+        }
+        for name, change in changes.items():
+            same = [
+                model.predict(clips) == model.predict(map(change, clips))
+                for model, clips, _ in esc10_models(args.data)
+            ]
+            row(name, percent(np.mean(same)))
+
+
+def events(args):
+    """A second is audible if it comes within 30 dB of its clip's loudest second."""
+    counts = np.zeros(3)
+    for model, clips, labels in esc10_models(args.data):
+        order = np.random.default_rng(1).permutation(len(clips))
+        # A random lead keeps the joins off the grid of the timeline's steps.
+        lead, audio = 3217, np.array([np.resize(samples_of(clips[i]), 80000) for i in order])
+        found = model.timeline(al.Clip.from_samples(np.pad(audio.ravel(), (lead, 0))))
+        by_frame = np.repeat(found.labels, np.diff(found.ends, prepend=0))[lead // 160 :][: 500 * len(order)]
+        power = (audio.reshape(-1, 5, 16000) ** 2).mean(axis=2)
+        audible = (power > power.max(axis=1, keepdims=True) / 1000).ravel()
+        for second, truth in zip(
+            by_frame.reshape(-1, 100)[audible], labels[order].repeat(5)[audible], strict=True
+        ):
+            active = set(second) - {""}
+            counts += truth in active, len(active), 1
+    print(
+        f"\nEvents by the second: precision {counts[0] / counts[1]:.3f}, recall {counts[0] / counts[2]:.3f}, ",
+        end="",
+    )
+    print(f"F1 {2 * counts[0] / counts[1:].sum():.3f}")
+
+
+def unknown(args):
+    clips, labels, folds = task(args.data, "ESC-10")
+    classes, novel, flagged, best = np.unique(labels), [], [], []
+    for number, k in enumerate(np.unique(folds)):
+        absent = np.isin(labels, classes[[number, number + 5]])
+        model = al.AutoClassifier(events=False).fit(
+            clips[(folds != k) & ~absent], labels[(folds != k) & ~absent]
+        )
+        novel += absent[folds == k].tolist()
+        flagged += [not decision.familiar for decision in model.decide(clips[folds == k])]
+        best += (model.least_familiar_ - model.decision_scores(clips[folds == k]).max(axis=1)).tolist()
+    novel, flagged = np.array(novel), np.array(flagged)
+    print(
+        f"\nUnknown: {flagged[novel].mean():.0%} of unseen classes, {flagged[~novel].mean():.0%} of the others; ",
+        end="",
+    )
+    print(f"AUC {roc_auc_score(novel, best):.2f}")
+
+
+def few_labels(args):
+    clips, labels, folds = task(args.data, "ESC-10")
+    heading(
+        "ESC-10 with few labels, accuracy in %",
+        "Clips a class",
+        "Alone",
+        "With the rest of the training folds unlabelled",
+    )
+    for count in (1, 5, 10):
+        rng, scores = np.random.default_rng(count), []
+        for k in np.tile(np.unique(folds), 2):
+            pool = rng.permutation(np.flatnonzero(folds != k))
+            few = np.sort(
+                np.concatenate([pool[labels[pool] == label][:count] for label in np.unique(labels)])
+            )
+            models = (
+                al.AutoClassifier(events=False).fit(clips[few], labels[few], extra)
+                for extra in ((), clips[np.setdiff1d(pool, few)])
+            )
+            scores.append([model.score(clips[folds == k], labels[folds == k]) for model in models])
+        row(count, *map(percent, np.mean(scores, axis=0)))
+
+
+def speed(args):
+    """The peer is given 16 kHz WAV files and is timed without its imports. Both get one thread."""
+    from pyAudioAnalysis import audioSegmentation, audioTrainTest
+    from threadpoolctl import threadpool_limits
+
+    clips, labels, _ = task(args.data, "ESC-10")
+    heading(
+        "Seconds on one thread, with an empty cache",
+        "Work",
+        "audiolect",
+        "Peak MiB",
+        "pyAudioAnalysis",
+        "Ratio",
+    )
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        home = Path(folder)
+        for number, (clip, label) in enumerate(zip(clips, labels, strict=True)):
+            write_wav(samples_of(clip), home / "wav" / label / f"{number}.wav")
+        write_wav(
+            np.resize(np.concatenate([samples_of(clip) for clip in clips]), 3600 * 16000), home / "hour.wav"
+        )
+        folders, peer = sorted(map(str, (home / "wav").iterdir())), f"{folder}/peer"
+        work = {
+            "`train` on ESC-10": (
+                ["train", args.data / "esc10/clips.csv", "-o", home / "model"],
+                lambda: audioTrainTest.extract_features_and_train(
+                    folders, 1, 1, 0.05, 0.025, "svm_rbf", peer
+                ),
+            ),
+            "`predict` on an hour": (
+                ["predict", home / "model", home / "hour.wav"],
+                lambda: audioTrainTest.file_classification(f"{folder}/hour.wav", peer, "svm_rbf"),
+            ),
+            "`segment --tier events` on an hour": (
+                ["segment", home / "model", home / "hour.wav", "--tier", "events"],
+                lambda: audioSegmentation.mid_term_file_classification(f"{folder}/hour.wav", peer, "svm_rbf"),
+            ),
+        }
+        for number, (name, (command, theirs)) in enumerate(work.items()):
+            ours, peak = run_audiolect(*command, "--jobs", 1, AUDIOLECT_CACHE=f"{folder}/cache{number}")
+            with contextlib.redirect_stdout(io.StringIO()):
+                seconds = timed(theirs, 1)[0]
+            row(name, f"{ours:.1f}", f"{peak:.0f}", f"{seconds:.1f}", f"{seconds / ours:.1f}×")
+
+
+if __name__ == "__main__":
+    main(__doc__, [accuracy, robustness, events, unknown, few_labels, ablation, encoders, speed])

@@ -1,0 +1,184 @@
+"""Ridge regression on several blocks of features, with the blocks weighed by inner cross-validation.
+
+Each block gives a linear kernel, and the weighted kernels add. The scores of any held-out recordings then
+follow from one matrix inverse, with no retraining, so many weightings can be tried.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+
+from audiolect.arrays import Doubles, Flags, Floats, Integers
+from audiolect.classify.folds import inner_splits
+from audiolect.store import stored
+
+MOST_TUNED_ON = 800
+MOST_SOLVED_DIRECTLY = 4000
+FIRST_PENALTY = 0.1
+PENALTY_CAUTION = 0.2
+SMALL_SHARE = 0.04
+TOLERATED_LOSS = 0.25
+"""A block whose share is small, or has fallen fivefold, is left out if that costs fewer nats than this."""
+
+Blocks = Mapping[str, Any]
+"""Dense or sparse (recordings, size) arrays with rows of about length 1."""
+
+
+@stored("ridge")
+@dataclass(frozen=True, eq=False)
+class Ridge:
+    """Scores are near 1 for a recording's own classes and near 0 for the others."""
+
+    coefficients: dict[str, Floats]
+    typical: dict[str, Doubles]
+    """What each block adds for the mean recording. One that lacks the block, as a row of zeros, gets this."""
+    baseline: Doubles
+    """The scores of the mean recording."""
+
+    def contributions(self, blocks: Blocks) -> dict[str, Doubles]:
+        """What each block adds to the baseline."""
+        products = {name: blocks[name] @ each for name, each in self.coefficients.items()}
+        return {
+            name: (each - self.typical[name]) * each.any(axis=1, keepdims=True)
+            for name, each in products.items()
+        }
+
+    def scores(self, blocks: Blocks) -> Doubles:
+        return np.asarray(sum(self.contributions(blocks).values()) + self.baseline)
+
+
+def fit_ridge(blocks: Blocks, targets: Doubles, weights: Mapping[str, float], penalty: float) -> Ridge:
+    """The blocks that `weights` names, against (recordings, classes) targets."""
+    if len(targets) <= MOST_SOLVED_DIRECTLY:
+        duals = linalg.solve(
+            kernel_system(blocks, weights, penalty), targets, assume_a="pos", overwrite_a=True
+        )
+    else:
+
+        def times(flat: Doubles) -> Doubles:
+            columns = flat.reshape(targets.shape)
+            narrow = columns.astype(np.float32)
+            pulls = sum(
+                weight * (blocks[name] @ (blocks[name].T @ narrow)) for name, weight in weights.items()
+            )
+            return np.ravel(pulls + columns.sum(axis=0) + penalty * columns)
+
+        system = sparse.linalg.LinearOperator((targets.size,) * 2, times, dtype=np.float64)
+        duals = sparse.linalg.cg(system, targets.ravel(), rtol=1e-3, maxiter=500)[0].reshape(targets.shape)
+    narrow = duals.astype(np.float32)
+    coefficients = {name: weight * (blocks[name].T @ narrow) for name, weight in weights.items()}
+    typical = {
+        name: (blocks[name] @ each).mean(axis=0, dtype=np.float64) for name, each in coefficients.items()
+    }
+    return Ridge(coefficients, typical, duals.sum(axis=0) + sum(typical.values()))
+
+
+class HeldOut:
+    """Scores of recordings that are left out in two ways: with their group alone, and with a fifth of their class.
+
+    The first suits new recordings that resemble some known ones, and the second those of a new source.
+    """
+
+    def __init__(self, targets: Doubles, labels: Integers, groups: Integers, copies: int = 1) -> None:
+        """With `copies`, the kernel has that many rows for each recording, and they are left out together."""
+        self._targets = np.tile(targets, (copies, 1))
+        self._count, self._copies = len(targets), copies
+        groups = np.unique(groups, return_inverse=True)[1]
+        self._folds = [np.flatnonzero(held) for held in inner_splits(labels, groups, 5)]
+        sizes = np.bincount(groups)[groups]
+        # A group that holds all of a class cannot be predicted without itself.
+        pairs, shared = np.unique(np.column_stack([labels, groups]), axis=0, return_inverse=True)
+        fair = np.bincount(pairs[:, 0])[pairs[shared, 0]] > 1
+        self._alone = np.flatnonzero(fair & (sizes == 1))
+        self._folds += [
+            np.flatnonzero(fair & (groups == group)) for group in np.unique(groups[fair & (sizes > 1)])
+        ]
+        self.rows = np.concatenate([self._alone, *self._folds])
+
+    def scores(self, system: Doubles) -> Doubles:
+        """For each of `rows`."""
+        inverse = linalg.inv(system, assume_a="pos", check_finite=False)
+        duals = inverse @ self._targets
+        misses = []
+        for folds in (self._alone[:, None], *(fold[None] for fold in self._folds)):
+            rows = np.hstack([folds + copy * self._count for copy in range(self._copies)])
+            solved = np.linalg.solve(inverse[rows[:, :, None], rows[:, None]], duals[rows])
+            misses.append(solved[:, : folds.shape[1]].reshape(-1, duals.shape[1]))
+        return np.asarray(self._targets[self.rows] - np.vstack(misses))
+
+    def left_out(self, others: Integers) -> Flags:
+        """(rows, others): whether each of the recordings `others` is left out along with each row."""
+        folds = [np.tile(np.isin(others, fold), (len(fold), 1)) for fold in self._folds]
+        return np.vstack([self._alone[:, None] == others, *folds])
+
+    def misfit(self, scores: Doubles) -> float:
+        """In nats. It ignores the scale of the scores, which calibration sets, so shrinking them gains nothing."""
+        targets = self._targets[self.rows]
+        scores, targets = (each - each.mean(axis=1, keepdims=True) for each in (scores, targets))
+        agreement = np.vdot(scores, targets) / (np.linalg.norm(scores) * np.linalg.norm(targets) + 1e-12)
+        return float(np.log(1.001 - agreement * abs(agreement)) * self._count)
+
+
+def weigh_blocks(
+    blocks: Blocks,
+    held_out: HeldOut,
+    start: Mapping[str, float],
+    caution: Mapping[str, float],
+    optional: Collection[str],
+) -> tuple[dict[str, float], float]:
+    """Weights that sum to 1, and the penalty.
+
+    Moving a weight from its `start` by a factor of e must gain `caution` nats of held-out fit.
+    An `optional` block that adds nothing is left out."""
+    kernels = np.array([_kernel(blocks[name]) for name in start])
+    first = np.array([*start.values(), FIRST_PENALTY])
+    current, best = first.copy(), np.inf
+
+    def cost(trial: Doubles) -> float:
+        system = (
+            np.tensordot(trial[:-1] / trial[:-1].sum(), kernels, 1) + 1 + trial[-1] * np.eye(kernels.shape[1])
+        )
+        moved = np.log(
+            np.where(trial > 0, trial, current) / first, where=current > 0, out=np.zeros(len(first))
+        )
+        return held_out.misfit(held_out.scores(system)) + float(
+            moved**2 @ [*caution.values(), PENALTY_CAUTION]
+        )
+
+    def improves(place: int, factor: float) -> bool:
+        nonlocal current, best
+        trial = current * np.where(np.arange(len(current)) == place, factor, 1)
+        found = cost(trial) if trial[:-1].any() else np.inf
+        if found >= best + (TOLERATED_LOSS if factor == 0 else 0):
+            return False
+        current, best = trial, found
+        return True
+
+    if len(held_out.rows):
+        best = cost(current)
+        for factor in (4, 3, 2):
+            for place in range(len(current)):
+                _ = improves(place, factor) or improves(place, 1 / factor)
+        for place, name in enumerate(start):
+            small = max(SMALL_SHARE, first[place] / first[:-1].sum() / 5)
+            if name in optional and current[place] < small * current[:-1].sum():
+                improves(place, 0)
+    shares = current[:-1] / current[:-1].sum()
+    return {name: float(share) for name, share in zip(start, shares, strict=True) if share}, float(
+        current[-1]
+    )
+
+
+def _kernel(block: Any) -> Doubles:
+    product = block @ block.T
+    return np.asarray(product.toarray() if sparse.issparse(product) else product, np.float64)
+
+
+def kernel_system(blocks: Blocks, weights: Mapping[str, float], penalty: float) -> Doubles:
+    """The kernel, with 1 added for the intercept and the penalty on its diagonal."""
+    system = np.asarray(sum(weight * _kernel(blocks[name]) for name, weight in weights.items()) + 1)
+    system[np.diag_indices_from(system)] += penalty
+    return system

@@ -1,0 +1,128 @@
+"""The optional pretrained models: Hugging Face audio encoders, and the Silero speech detector."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from audiolect.arrays import Floats
+from audiolect.errors import AudiolectError, import_extra, require
+from audiolect.features.settings import SAMPLE_RATE
+
+CHUNK_SAMPLES = 20 * SAMPLE_RATE
+STEP_SAMPLES = SAMPLE_RATE // 50
+SPEECH_MARGIN = 5
+"""Steps of 20 ms on either side of speech that count as speech, so that words keep their soft edges."""
+
+_loading = threading.Lock()
+
+
+def fetch_encoder(name: str) -> str:
+    """Download an encoder that the user has named, if need be, and return the name that a model should store."""
+    if Path(name).is_dir():
+        return str(Path(name).resolve())
+    _load_encoder(name, download=True)
+    return name
+
+
+def folder_version(name: str) -> tuple[tuple[str, int], ...]:
+    """For a cache's key: changes when an encoder in a folder does."""
+    return tuple((path.name, path.stat().st_mtime_ns) for path in sorted(Path(name).glob("*.safetensors")))
+
+
+def encode(blocks: Iterable[Floats], name: str, layer: int | None) -> Floats:
+    """(steps, width) hidden states, 50 a second. Nothing is downloaded."""
+    with _loading:
+        torch, prepare, network = _encoder(name)
+    depth = network.config.num_hidden_layers
+    layer = layer or depth // 2
+    require(1 <= layer <= depth, f"{name} has layers 1 to {depth}, not {layer}")
+
+    @torch.inference_mode()  # type: ignore[untyped-decorator]
+    def run(samples: Floats) -> Any:
+        inputs = prepare(samples, sampling_rate=SAMPLE_RATE, padding="longest", return_tensors="pt")
+        hidden = inputs[network.main_input_name].to(network.device)
+        if network.config.model_type != "whisper":
+            return network(hidden, output_hidden_states=True).hidden_states[layer][0].cpu().numpy()
+        # Whisper's own forward pass insists on 30 s, which is mostly padding for a short clip.
+        for convolution in (network.conv1, network.conv2):
+            hidden = torch.nn.functional.gelu(convolution(hidden))
+        hidden = hidden.transpose(1, 2) + network.embed_positions.weight[: hidden.shape[2]]
+        for block in network.layers[:layer]:
+            hidden = block(hidden, None)
+        return hidden[0].cpu().numpy()
+
+    return _by_chunks(blocks, run)
+
+
+def detect_speech(blocks: Iterable[Floats]) -> Floats:
+    """(steps, 1), 50 a second: 1 where someone speaks, else 0."""
+    with _loading:
+        detector = _speech_detector()
+    heard = _by_chunks(blocks, lambda samples: detector.audio_forward(samples)[:, None])[:, 0] > 0.5
+    widened = np.convolve(heard, np.ones(2 * SPEECH_MARGIN + 1))[SPEECH_MARGIN:-SPEECH_MARGIN]
+    return (widened[:, None] > 0).astype(np.float32)
+
+
+def _by_chunks(blocks: Iterable[Floats], run: Callable[[Floats], Floats]) -> Floats:
+    """A model's frames of each chunk, at one volume, brought to 50 a second."""
+    rows = []
+    for chunk in _chunks(blocks):
+        padded = np.pad(chunk / (2 * abs(chunk).max() + 1e-9), (0, max(0, SAMPLE_RATE // 2 - len(chunk))))
+        frames = run(padded)
+        rows.append(frames[np.arange(0, len(chunk), STEP_SAMPLES) * len(frames) // len(padded)])
+    return np.concatenate(rows)
+
+
+def _chunks(blocks: Iterable[Floats]) -> Iterator[Floats]:
+    held = np.empty(0, np.float32)
+    for block in blocks:
+        held = np.concatenate([held, block], dtype=np.float32)
+        while len(held) > CHUNK_SAMPLES + 5 * SAMPLE_RATE:  # So that the last chunk is not a scrap.
+            yield held[:CHUNK_SAMPLES]
+            held = held[CHUNK_SAMPLES:]
+    yield held
+
+
+@cache
+def _encoder(name: str) -> tuple[Any, Any, Any]:
+    return _load_encoder(name, download=False)
+
+
+def _load_encoder(name: str, *, download: bool) -> tuple[Any, Any, Any]:
+    torch, transformers = import_extra("torch", "encoders"), import_extra("transformers", "encoders")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    # Neither a pickle nor the model's own code is ever run.
+    options = {"local_files_only": not download, "trust_remote_code": False}
+    try:
+        prepare = transformers.AutoFeatureExtractor.from_pretrained(name, **options)
+        network = transformers.AutoModel.from_pretrained(
+            name, use_safetensors=True, dtype=torch.float32, **options
+        )
+    except (OSError, ValueError) as error:
+        advice = "" if download else f" If it is on Hugging Face, `hf download {name}` fetches it."
+        raise AudiolectError(
+            f"the encoder {name!r} cannot be loaded.{advice} ({str(error).splitlines()[0]})"
+        ) from None
+    is_whisper = network.config.model_type == "whisper"
+    require(
+        getattr(prepare, "sampling_rate", None) == SAMPLE_RATE
+        and (is_whisper or hasattr(network.config, "conv_stride")),
+        f"{name} does not turn 16 kHz audio into frames, as Whisper, wav2vec 2.0, HuBERT and WavLM do",
+    )
+    torch.set_num_threads(1)  # Recordings are shared among our own threads.
+    return (
+        torch,
+        prepare,
+        (network.encoder if is_whisper else network).to("cuda" if torch.cuda.is_available() else "cpu"),
+    )
+
+
+@cache
+def _speech_detector() -> Any:
+    import_extra("onnxruntime", "speech-detector")
+    return import_extra("silero_vad", "speech-detector").load_silero_vad(sequence=True)
