@@ -138,6 +138,7 @@ def test_duplicates_and_recurring_stretches_are_listed(own_radio, cli):
         (["--where", "colour=red"], 2, "genre"),
         (["--where", "genre"], 2, "not a condition"),
         (["--where", "year>soon"], 2, "holds numbers"),
+        (["--where", "aired>soon"], 2, "holds dates"),
         (["lost.wav"], 1, "no such file"),
     ],
 )

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from audiolect.arrays import Flags
-from audiolect.corpus import column_key, parse_moments, parse_numbers
+from audiolect.corpus import Moment, column_key, date_order, parse_moments, parse_numbers
 from audiolect.errors import AudiolectError, UsageError
 
 _CONDITION = re.compile(r"(.+?)(!=|<=|>=|=|<|>|~)(.*)", re.DOTALL)
@@ -64,13 +64,28 @@ class Column:
             if (number := parse_numbers([bound])) is None:
                 raise UsageError(f"column {self.name!r} holds numbers, and {bound!r} is not one")
             return self.numbers, number[0]
-        moments = parse_moments([*self.values, bound], column=self.name)
-        if moments is None or moments[-1] is None:
+        if self._calendar is None:
             return [key or None for key in self.keys], value_key(bound)
+        moments, day_first = self._calendar
+        [limit] = parse_moments([bound], column=self.name, day_first=day_first) or [None]
+        if limit is None:
+            raise UsageError(
+                f"column {self.name!r} holds dates or times, such as 2016-05-27 or 19:30, not {bound!r}"
+            )
         # A bound that is only a date, or only a time of day, is compared with that part alone.
-        given = [part is not None for part in moments[-1]]
-        ranks = [each and tuple(p for p, used in zip(each, given, strict=True) if used) for each in moments]
-        return [rank if rank and None not in rank else None for rank in ranks[:-1]], ranks[-1]
+        parts = slice(int(limit.date is None), 2 - (limit.time is None))
+        return [each[parts] if each and None not in each[parts] else None for each in moments], limit[parts]
+
+    @cached_property
+    def _calendar(self) -> tuple[list[Moment | None], bool] | None:
+        """Each value as a date or a time, if all are, and whether their days come first."""
+        try:
+            day_first = bool(date_order(self.values, column=self.name))
+        except AudiolectError as error:
+            cause = str(error).partition(";")[0]
+            raise UsageError(f"{cause}; write the column's dates as 2016-05-27") from None
+        moments = parse_moments(self.values, column=self.name, day_first=day_first)
+        return None if moments is None else (moments, day_first)
 
 
 def parse_condition(typed: str) -> tuple[str, str, str]:

@@ -28,7 +28,7 @@ _MOST_TRIED = 256
 """Of the places that share a key. Each word of the query tries other ones."""
 _STEPS_A_WORD = 20_000
 """Bounds the time that audio which repeats without end can take."""
-_DOUBTFUL_BITS, _SHORT_QUERY_FRAMES = 4, 1500
+_DOUBTFUL_BITS, _SHORT_QUERY_FRAMES = 3, 1500
 
 
 class Match(NamedTuple):
@@ -119,7 +119,7 @@ def _invert(words: Words, firsts: Words) -> Words:
     return positions
 
 
-@kernel
+@inlined
 def _is_promising(words: Words, position: int, query: Words, at: int, stride: int) -> bool:
     """Whether the words a quarter and a half second to one side agree too."""
     for side in (-1, 1):

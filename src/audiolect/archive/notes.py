@@ -47,7 +47,10 @@ class Notes:
         """'' takes a typed label back, which leaves that of the corpus."""
         label = _tidied(label)
         with self._catalogue.writing() as connection:
-            connection.execute("INSERT INTO labels (recording, label) VALUES (?, ?)", [recording, label])
+            insert = "INSERT INTO labels (recording, label) SELECT id, ? FROM recordings WHERE id = ?"
+            require(
+                connection.execute(insert, [label, recording]).rowcount, "that recording has left the archive"
+            )
         self.labels[recording] = label
         self.revision += 1
 

@@ -116,6 +116,7 @@ def make_plan(
     doubtful = [each for each in listed if not each.digest and not each.error and each.size in sizes]
     list(parallel.map_in_order(identify, doubtful, jobs, "Comparing files"))
 
+    _pair([each for each in listed if each.error], rows, lambda each: each.path)
     # Content counts before the name, so that labels follow files that are renamed or swapped.
     _pair(listed, rows, lambda each: (each.path, each.digest))
     _pair(listed, rows, lambda each: each.digest)

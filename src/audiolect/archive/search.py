@@ -136,7 +136,7 @@ def _same(archive: Archive, energies: Floats, allowed: Flags) -> _Candidates:
 
 def _alike(archive: Archive, energies: Floats, allowed: Flags) -> _Candidates:
     query = quantised(archive.space.vectors(energies).mean(axis=0))
-    places, runs = (each[allowed[archive.runs[0]]] for each in archive.runs)
+    places, runs = (each.compress(allowed[archive.runs[0]], axis=0) for each in archive.runs)
     rows, cosines = nearest_in_runs(archive.vectors, query, runs)
     for run in _best_first(cosines):
         place = int(places[run])

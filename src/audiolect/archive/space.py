@@ -50,7 +50,7 @@ def quantised(vectors: np.ndarray) -> Vectors:
 def nearest_in_runs(vectors: Vectors, query: Vectors, runs: Integers) -> tuple[Integers, Doubles]:
     """For each (first, stop) run of rows, the one nearest to the query, and its cosine."""
     rows, products = np.empty(len(runs), np.int64), np.empty(len(runs), np.int64)
-    _nearest(vectors, query.astype(np.int16), runs, rows, products)
+    _nearest(vectors, query, runs, rows, products)
     return rows, np.clip(products / _UNIT**2, -1, 1)
 
 
@@ -60,8 +60,8 @@ def _nearest(vectors: Vectors, query: np.ndarray, runs: Integers, rows: Integers
         best, best_row = np.int32(-(2**30)), 0
         for row in range(runs[run, 0], runs[run, 1]):
             product = np.int32(0)
-            for axis in range(DIMENSIONS):
-                product = np.int32(product + vectors[np.uint64(row), axis] * query[axis])
+            for axis in range(len(query)):
+                product = np.int32(product + np.int16(vectors[np.uint64(row), axis] * query[axis]))
             if product > best:
                 best, best_row = product, row
         rows[run], products[run] = best_row, best

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from audiolect.archive import Archive
-from audiolect.archive.repeats import Repeat
+from audiolect.archive.repeats import Repeat, find_repeats
 from audiolect.errors import AudiolectError, UsageError
 from audiolect.features import SAMPLE_RATE, Clip
 from audiolect.tasks.searching import search
@@ -22,6 +22,8 @@ class Desk:
 
     def __init__(self, archive: Archive, seed: int, jobs: int | None) -> None:
         self.seed, self.jobs = seed, jobs
+        self._repeats: tuple[Archive, list[Repeat]] | None = None
+        self._comparing = threading.Lock()
         self._open(archive)
 
     def refresh(self) -> None:
@@ -31,9 +33,16 @@ class Desk:
         else:
             self._open(Archive(self.archive.catalogue.folder))
 
+    def repeats(self) -> tuple[Archive, list[Repeat]]:
+        """Found once, however often the page asks while it waits."""
+        with self._comparing:
+            if self._repeats is None or self._repeats[0] is not self.archive:
+                archive = self.archive
+                self._repeats = archive, find_repeats(archive)
+            return self._repeats
+
     def _open(self, archive: Archive) -> None:
         self.archive = archive
-        self.repeats: list[Repeat] | None = None
         threading.Thread(target=_warm_up, args=[archive], daemon=True).start()
 
 

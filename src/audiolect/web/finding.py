@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from audiolect.archive import Archive, Hit
-from audiolect.archive.repeats import Repeat, find_repeats
+from audiolect.archive.repeats import Repeat
 from audiolect.corpus import Recording
 from audiolect.errors import require
 from audiolect.tasks.searching import search
@@ -45,12 +45,7 @@ async def search_by_upload(request: Request) -> Response:
 
 
 def repeat_groups(request: Request) -> Response:
-    desk = desk_of(request)
-    archive, found = desk.archive, desk.repeats
-    if found is None:
-        found = find_repeats(archive)
-        if desk.archive is archive:
-            desk.repeats = found
+    archive, found = desk_of(request).repeats()
     return reply(
         [[_titled(archive, each) for each in group] for _, group in groupby(found, lambda each: each.group)]
     )

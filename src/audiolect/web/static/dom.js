@@ -68,8 +68,10 @@ export function painter(canvas, draw) {
     waiting = false;
     const { clientWidth: width, clientHeight: height } = canvas;
     if (!width || !height) return;
-    [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
+    const size = [width, height].map((side) => Math.round(side * devicePixelRatio));
+    if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
     const context = canvas.getContext("2d");
+    context.reset();
     context.scale(devicePixelRatio, devicePixelRatio);
     draw(context, width, height);
   };

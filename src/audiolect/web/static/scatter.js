@@ -119,12 +119,16 @@ export class Scatter {
     const [across, down] = this.scale;
     const [left, top] = [width / 2 - this.centre[0] * across, height / 2 - this.centre[1] * down];
     const { x, y } = this;
-    const seen = [[], []];
+    // The faded points on screen gather at the start of `order`, and the lit ones at its end.
+    const order = (this.order ??= new Uint32Array(x.length));
+    let [fadedEnd, litStart] = [0, x.length];
     for (let point = 0; point < x.length; point++) {
       const column = left + x[point] * across;
       const row = top + y[point] * down;
-      if (column >= 0 && column < width && row >= 0 && row < height) seen[Number(this.isLit(point))].push(point);
+      if (column < 0 || column >= width || row < 0 || row >= height) continue;
+      order[this.isLit(point) ? --litStart : fadedEnd++] = point;
     }
+    const seen = [order.subarray(0, fadedEnd), order.subarray(litStart)];
     const number = seen[0].length + seen[1].length;
     const disc = (point, radius) => {
       context.beginPath();
@@ -150,12 +154,13 @@ export class Scatter {
   // Writing the pixels is many times quicker than asking the canvas for each point.
   drawPixels(context, seen, cssSide, [left, top, across, down]) {
     const { width, height } = this.canvas;
-    const image = new ImageData(width, height);
-    const pixels = new Uint32Array(image.data.buffer);
+    if (this.image?.width !== width || this.image.height !== height) this.image = new ImageData(width, height);
+    const pixels = new Uint32Array(this.image.data.buffer).fill(0);
     const side = Math.round(cssSide * devicePixelRatio);
     const faded = pixel(FADED);
     seen.forEach((points, lit) => {
-      for (const point of points) {
+      for (let place = 0; place < points.length; place++) {
+        const point = points[place];
         const shade = lit ? this.pixels[this.codes[point]] : faded;
         const corner = Math.floor(top + this.y[point] * down) * width + Math.min(Math.floor(left + this.x[point] * across), width - side);
         for (let row = 0; row < side; row++) {
@@ -163,6 +168,6 @@ export class Scatter {
         }
       }
     });
-    context.putImageData(image, 0, 0);
+    context.putImageData(this.image, 0, 0);
   }
 }
