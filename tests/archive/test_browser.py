@@ -119,6 +119,7 @@ def test_a_format_that_browsers_lack_plays_from_where_it_was_sought(page):
     visit(page, "search?where=path~wma", "Search")
     page.get_by_role("link", name="song.wma").click()
     expect(page.locator("h1")).to_have_text("song.wma")
+    expect(page.locator("#sound")).to_have_js_property("readyState", 4)
     press(page, *["ArrowRight"] * 5, " ")
     expect(page.locator("#sound")).to_have_js_property("ended", True)
     assert page.locator("#sound").evaluate("audio => audio.played.start(0)") == pytest.approx(5, abs=0.1)

@@ -136,7 +136,9 @@ def test_rate_and_layout_may_change_midway(tmp_path, name, codec):
     first = write(tmp_path / name, [sweep(2, 48_000)] * 2, codec, 48_000).read_bytes()
     second = write(tmp_path / name, [sweep(2, 22_050)], codec, 22_050).read_bytes()
     (tmp_path / name).write_bytes(first + second)
-    assert len(read(tmp_path / name)) / RATE == pytest.approx(4, abs=0.15)
+    whole = read(tmp_path / name)
+    assert len(whole) / RATE == pytest.approx(4, abs=0.15)
+    assert len(read(tmp_path / name, start=3.5)) == pytest.approx(len(whole) - 3.5 * RATE, abs=0.1 * RATE)
 
 
 def test_damage_costs_only_its_own_packets(tmp_path):

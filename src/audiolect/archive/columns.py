@@ -73,7 +73,7 @@ class Column:
                 f"column {self.name!r} holds dates or times, such as 2016-05-27 or 19:30, not {bound!r}"
             )
         # A bound that is only a date, or only a time of day, is compared with that part alone.
-        parts = slice(int(limit.date is None), 2 - (limit.time is None))
+        parts: slice[int, int, None] = slice(int(limit.date is None), 2 - (limit.time is None))
         return [each[parts] if each and None not in each[parts] else None for each in moments], limit[parts]
 
     @cached_property

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from audiolect.archive.reader import Archive
-from audiolect.arrays import Doubles, Flags
+from audiolect.archive.tiers import Tier
+from audiolect.arrays import Doubles, Flags, Integers
 from audiolect.timeline import to_frame, to_seconds
 
 _EXCERPTS = 3
@@ -58,9 +59,7 @@ def cards(archive: Archive, tier_name: str) -> list[Card]:
         rows = np.flatnonzero(tier.terms == term_id)
         if not term.term or not len(rows):
             continue
-        # A domain is clearest where it lasts. A unit that lasts very long is stuck on something else.
-        longest = rows[np.argsort(-tier.lengths[rows], kind="stable")]
-        chosen = longest[len(rows) // 8 * (tier_name == "units") :][:_EXCERPTS]
+        chosen = _typical(archive, tier, rows)
         lengths = np.minimum(tier.lengths[chosen], _LONGEST_EXCERPT)
         starts = tier.starts[chosen] + (tier.lengths[chosen] - lengths) // 2
         excerpts = [
@@ -75,6 +74,15 @@ def cards(archive: Archive, tier_name: str) -> list[Card]:
                 mostly = value, float(frames.max() / frames.sum())
         found.append(Card(term_id, term.term, term.name, share, len(rows) / recordings, excerpts, mostly))
     return sorted(found, key=lambda card: -card.share)
+
+
+def _typical(archive: Archive, tier: Tier, rows: Integers) -> Integers:
+    """Of the longer stretches of a term, those whose sound is nearest to the mean."""
+    longer = rows[np.argsort(-tier.lengths[rows], kind="stable")[: max(len(rows) // 2, _EXCERPTS)]]
+    places, bounds = tier.places[longer], archive.window_bounds
+    middles = (tier.starts[longer] + tier.lengths[longer] // 2) / archive.frames[places]
+    sounds = archive.vectors[bounds[places] + (middles * np.diff(bounds)[places]).astype(int)]
+    return longer[np.argsort(-(sounds @ sounds.mean(axis=0)), kind="stable")[:_EXCERPTS]]
 
 
 def spread(archive: Archive, by: str, allowed: Flags | None = None) -> Spread:

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 # These read other files or addresses that the file names, or take any text for video.
 _REFUSED_FORMATS = {"concat", "dash", "hls", "image2", "imf", "rtp", "rtsp", "sap", "sdp", "tty", "vobsub"}
+# These have no timestamps. FFmpeg makes some up, which go wrong when the sample rate changes.
+BARE_FORMATS = {"aac", "ac3", "eac3", "loas", "mp3"}
 # Decoders need a run-up. The longer one is for files whose seeks land late.
 _RUN_UPS = (0.5, 10.0)
 _SEEK_BEYOND = 1.0
@@ -179,7 +181,7 @@ def _decode(
 def _seek(container: InputContainer, stream: AudioStream, start: float) -> Decoding | None:
     import av
 
-    zero = origin(container)
+    zero, rate = origin(container), stream.sample_rate
     for run_up in _RUN_UPS:
         try:
             container.seek(int((zero + max(start - run_up, 0)) * 1e6))
@@ -187,6 +189,8 @@ def _seek(container: InputContainer, stream: AudioStream, start: float) -> Decod
             return None
         frames = _decode(container, stream, _decoder_after_seek(stream))
         first = next(frames, None)
+        if first is not None and first.sample_rate != rate and container.format.name in BARE_FORMATS:
+            return None
         if first is not None and first.time is not None and (begin := first.time - zero) <= start:
             return Decoding(container, stream, itertools.chain([first], frames), begin)
     return None

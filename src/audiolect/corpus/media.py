@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from audiolect.corpus.container import Decoding, decoding, origin
+from audiolect.corpus.container import BARE_FORMATS, Decoding, decoding, origin
 from audiolect.corpus.recording import Recording
 from audiolect.errors import FileError
 
@@ -29,8 +29,6 @@ _JITTER = 0.05
 # Timestamps that go back further, or a broadcast's that leap further, mark a splice.
 _LONGEST_OVERLAP = 0.5
 _LONGEST_BROADCAST_GAP = 60.0
-# These have no timestamps. FFmpeg makes some up, which go wrong when the sample rate changes.
-_BARE_FORMATS = {"aac", "ac3", "eac3", "loas", "mp3"}
 _BROADCAST_FORMATS = {"mpeg", "mpegts"}
 _LOUDEST = 2.0**32
 
@@ -78,7 +76,7 @@ def _pieces(source: Decoding, end: float, recording: Recording) -> Iterator[tupl
     container, stream, frames, now = source
     zero = origin(container)
     tick = float(stream.time_base or 0)
-    bare = container.format.name in _BARE_FORMATS
+    bare = container.format.name in BARE_FORMATS
     if container.format.name in _BROADCAST_FORMATS:
         longest_gap = _LONGEST_BROADCAST_GAP
     else:

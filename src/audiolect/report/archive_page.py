@@ -147,7 +147,7 @@ def _card(
         except FileError as error:
             on_error(error)
     heading = tag("h3", swatch(shade), card.name or card.term)
-    note = tag("p", f"{card.share:.1%} of the time, in {card.reach:.0%} of the recordings", class_="muted")
+    note = tag("p", f"{card.share:.1%} of the time, {card.reach:.0%} of recordings", class_="muted")
     mostly = "{1:.0%} of it is {0}".format(*card.mostly) if card.mostly else ""
     return tag("article", heading, note, tag("p", mostly, class_="muted"), *excerpts, class_="panel")
 

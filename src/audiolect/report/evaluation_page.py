@@ -22,10 +22,10 @@ def evaluation_page(figures: Mapping[str, Any], title: str) -> str:
     parts = [
         headline(
             [
-                (f"{figures['accuracy']:.1%}", f"accuracy, 95% interval {low:.1%} to {high:.1%}"),
+                (f"{figures['accuracy']:.1%}", f"accuracy ({low:.1%} to {high:.1%}, at 95%)"),
                 (f"{figures['mean_recall']:.1%}", f"mean recall over {len(recalls)} classes"),
                 (f"{figures['recordings']:,}", "recordings tested"),
-                (f"{figures['calibration_error']:.1%}", "gap between confidence and accuracy"),
+                (f"{figures['calibration_error']:.1%}", "calibration error"),
             ]
         ),
         section(

@@ -67,5 +67,9 @@ def _titled(archive: Archive, found: Hit | Repeat) -> dict[str, Any]:
     """With a name and a few cells to know it by."""
     place = archive.place_of(found.id)
     cells = archive.metadata[place] | {"label": archive.own_column("label")[place]}
-    context = [cells[name] for name in dict.fromkeys(["label", *cells]) if cells[name] and name != "text"]
+    context = [
+        f"{name}: {cells[name]}"
+        for name in dict.fromkeys(["label", *cells])
+        if cells[name] and name != "text"
+    ]
     return found._asdict() | {"title": archive.titles[place], "context": context[:_CONTEXT_CELLS]}

@@ -8,7 +8,7 @@ import { percent } from "./format.js";
 
 const HEADINGS = {
   domains: ["Domains", "Kinds of sound that last for seconds, learned without labels. Listen, and give them names."],
-  units: ["Units", "The archive's alphabet: sounds of a fraction of a second, from which the others are made."],
+  units: ["Units", "The archive's alphabet: the short sounds in which every recording is spelled."],
 };
 
 function card(tier, { id, term, name, share, reach, excerpts, mostly }) {

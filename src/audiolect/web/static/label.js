@@ -92,7 +92,7 @@ export async function labelView() {
       h("p.eyebrow", {}, REASONS[reason]),
       recordingLink(current, false),
       tile(current, 1200),
-      h("small", {}, [duration(current.end - current.start), ...Object.values(current.columns).slice(0, 6)].join(" · ")),
+      h("small", {}, [duration(current.end - current.start), ...Object.entries(current.columns).slice(0, 6).map((pair) => pair.join(": "))].join(" · ")),
       guess && h("div.row", {},
         button(withKey(`Accept “${guess}”`, "Y"), () => give(guess), ".primary"),
         h("span.muted", {}, `${percent(confidence)} sure`, current.label && `. It is labelled “${current.label}”`)),
