@@ -73,8 +73,9 @@ class Column:
                 f"column {self.name!r} holds dates or times, such as 2016-05-27 or 19:30, not {bound!r}"
             )
         # A bound that is only a date, or only a time of day, is compared with that part alone.
-        parts: slice[int, int, None] = slice(int(limit.date is None), 2 - (limit.time is None))
-        return [each[parts] if each and None not in each[parts] else None for each in moments], limit[parts]
+        parts = [part for part in range(2) if limit[part] is not None]
+        ranks = [[each[part] for part in parts] if each else [None] for each in moments]
+        return [None if None in rank else rank for rank in ranks], [limit[part] for part in parts]
 
     @cached_property
     def _calendar(self) -> tuple[list[Moment | None], bool] | None:

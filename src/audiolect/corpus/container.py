@@ -181,6 +181,8 @@ def _decode(
 def _seek(container: InputContainer, stream: AudioStream, start: float) -> Decoding | None:
     import av
 
+    if container.duration and start > container.duration / 1e6 + _SEEK_BEYOND:
+        return None  # Only timestamps that restart, as in a spliced broadcast, can reach there.
     zero, rate = origin(container), stream.sample_rate
     for run_up in _RUN_UPS:
         try:

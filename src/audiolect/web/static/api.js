@@ -27,7 +27,8 @@ export async function request(path, options) {
   throw new Refusal(reason.error);
 }
 
-export const ask = async (path, parameters, options) => (await request(address(`api/${path}`, parameters), options)).json();
+export const ask = async (path, parameters, options) =>
+  (await request(address(`api/${path}`, parameters), options)).json();
 export const put = (path, text) => ask(path, {}, { method: "PUT", body: text, keepalive: true });
 
 export async function download(path, name, method = "GET") {

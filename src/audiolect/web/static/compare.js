@@ -15,23 +15,44 @@ export async function compareView({ query }) {
   function row(value, seconds, terms, shares) {
     const finer = (archive.groupings.includes(by) && archive.groupings[archive.groupings.indexOf(by) + 1]) || paths;
     const narrowed = [...where, `${by}=${value}`];
-    const href = by === paths ? view("search", { where: narrowed }) : view("compare", { by: where.length ? paths : finer, where: narrowed });
+    const href =
+      by === paths
+        ? view("search", { where: narrowed })
+        : view("compare", { by: where.length ? paths : finer, where: narrowed });
     const parts = terms.map((term, place) => ({ term, share: shares[place] })).filter(({ share }) => share > 0);
     const describe = ({ term, share }) => `${termTitle(term)}: ${percent(share)}`;
-    const pieces = parts.map((part) => h("span", { title: describe(part), style: { width: `${100 * part.share}%`, background: archive.terms[part.term].colour } }));
-    return h("div.bar-row", {},
+    const pieces = parts.map((part) =>
+      h("span", {
+        title: describe(part),
+        style: { width: `${100 * part.share}%`, background: archive.terms[part.term].colour },
+      }),
+    );
+    return h(
+      "div.bar-row",
+      {},
       h("a", { href, title: value }, value || "(none)"),
       h("div.bar", { role: "img", "aria-label": parts.map(describe).join(", ") }, pieces),
-      h("span.muted", {}, duration(seconds)));
+      h("span.muted", {}, duration(seconds)),
+    );
   }
 
   async function draw() {
     const { values, seconds, terms, shares, left_out: leftOut } = await ask("compare", { by, where });
     if (!values.length) return fill(chart, empty("No recording meets these conditions."));
-    fill(chart,
-      h("ul.row.domain-key", {}, terms.map((term) => h("li.row", {}, swatch(archive.terms[term].colour), termTitle(term)))),
-      h("div.panel.bars", {}, values.map((value, place) => row(value, seconds[place], terms, shares[place]))),
-      leftOut > 0 && h("p.muted", {}, `${count(leftOut)} with less audio are left out.`));
+    fill(
+      chart,
+      h(
+        "ul.row.domain-key",
+        {},
+        terms.map((term) => h("li.row", {}, swatch(archive.terms[term].colour), termTitle(term))),
+      ),
+      h(
+        "div.panel.bars",
+        {},
+        values.map((value, place) => row(value, seconds[place], terms, shares[place])),
+      ),
+      leftOut > 0 && h("p.muted", {}, `${count(leftOut)} with less audio are left out.`),
+    );
   }
 
   const regroup = (column) => {
@@ -42,8 +63,16 @@ export async function compareView({ query }) {
   await draw().catch((error) => fill(chart, empty(error.message)));
   return {
     content: [
-      heading("Compare", "The share of the time that each domain takes. Choose a row to look inside it.", choice("Compare by", archive.columns, by, regroup)),
-      h("div.query.panel", {}, conditionBar(where, (changed) => (location.hash = view("compare", { by, where: changed })))),
+      heading(
+        "Compare",
+        "The share of the time that each domain takes. Choose a row to look inside it.",
+        choice("Compare by", archive.columns, by, regroup),
+      ),
+      h(
+        "div.query.panel",
+        {},
+        conditionBar(where, (changed) => (location.hash = view("compare", { by, where: changed }))),
+      ),
       chart,
     ],
   };

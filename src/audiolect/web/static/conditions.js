@@ -6,7 +6,12 @@ import { button, h } from "./dom.js";
 const SIGNS = { "=": "is", "!=": "is not", "~": "contains", ">=": "at least", "<=": "at most" };
 
 export function chip(text, onremove) {
-  return h("span.chip", {}, h("span", {}, text), h("button", { type: "button", "aria-label": `Remove ${text}`, onclick: onremove }, "×"));
+  return h(
+    "span.chip",
+    {},
+    h("span", {}, text),
+    h("button", { type: "button", "aria-label": `Remove ${text}`, onclick: onremove }, "×"),
+  );
 }
 
 export function conditionBar(conditions, onchange) {
@@ -19,7 +24,14 @@ export function conditionBar(conditions, onchange) {
     event.preventDefault();
     onchange([...conditions, column.value + sign.value + value.value]);
   };
-  return h("form.row.conditions", { onsubmit: add },
-    h("span.muted", {}, "Only where"), column, sign, value, button("Add", add),
-    conditions.map((text) => chip(text, () => onchange(conditions.filter((other) => other !== text)))));
+  return h(
+    "form.row.conditions",
+    { onsubmit: add },
+    h("span.muted", {}, "Only where"),
+    column,
+    sign,
+    value,
+    button("Add", add),
+    conditions.map((text) => chip(text, () => onchange(conditions.filter((other) => other !== text)))),
+  );
 }

@@ -27,14 +27,22 @@ export function heading(title, note, ...controls) {
 }
 
 export function choice(caption, options, value, onchoose) {
-  const select = h("select", { name: caption }, options.map((option) => h("option", { value: option }, option)));
+  const select = h(
+    "select",
+    { name: caption },
+    options.map((option) => h("option", { value: option }, option)),
+  );
   select.value = value;
   select.onchange = () => onchoose(select.value);
   return h("label.row", {}, h("span.muted", {}, caption), select);
 }
 
 export function facts(pairs) {
-  return h("dl.facts", {}, pairs.flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+  return h(
+    "dl.facts",
+    {},
+    pairs.flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
+  );
 }
 
 let noticeTimer;
@@ -49,15 +57,19 @@ export function notify(text, isError = false) {
 
 // A button for slow work, which says so and cannot be pressed twice.
 export function slowButton(text, busyText, work, kind = "") {
-  const element = button(text, async () => {
-    if (element.ariaBusy) return;
-    fill(element, busyText).ariaBusy = true;
-    try {
-      await work();
-    } finally {
-      fill(element, text).ariaBusy = null;
-    }
-  }, kind);
+  const element = button(
+    text,
+    async () => {
+      if (element.ariaBusy) return;
+      fill(element, busyText).ariaBusy = true;
+      try {
+        await work();
+      } finally {
+        fill(element, text).ariaBusy = null;
+      }
+    },
+    kind,
+  );
   return element;
 }
 

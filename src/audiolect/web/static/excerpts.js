@@ -12,7 +12,11 @@ export function tile(excerpt, width = 240) {
   const src = address(`media/${id}.jpg`, { start, end: Math.min(end, start + PICTURED_SECONDS), width });
   const picture = h("img", { loading: "lazy", alt: "", src, onerror: () => picture.remove() });
   const name = `${title}, ${span(excerpt)}`;
-  const control = h("button.tile", { type: "button", title: name, "aria-label": `Play ${name}`, "aria-pressed": false }, picture);
+  const control = h(
+    "button.tile",
+    { type: "button", title: name, "aria-label": `Play ${name}`, "aria-pressed": false },
+    picture,
+  );
   control.onclick = () => toggle(control, excerpt);
   return control;
 }
@@ -22,13 +26,19 @@ export function recordingLink({ id, title, start, end }, selected = true) {
 }
 
 export function resultRow(excerpt, ...notes) {
-  return h("li.result", {},
+  return h(
+    "li.result",
+    {},
     tile(excerpt),
-    h("div.what", {},
+    h(
+      "div.what",
+      {},
       recordingLink(excerpt),
       h("small", {}, span(excerpt)),
       excerpt.text && h("q", {}, excerpt.text),
-      h("small.context", {}, excerpt.context.join(" · "))),
+      h("small.context", {}, excerpt.context.join(" · ")),
+    ),
     ...notes,
-    h("a.button", { href: likeView(excerpt) }, "More like this"));
+    h("a.button", { href: likeView(excerpt) }, "More like this"),
+  );
 }

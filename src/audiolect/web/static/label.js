@@ -15,7 +15,11 @@ const REASONS = {
 
 export async function labelView() {
   const [desk, upcoming, tally] = [h("div"), h("div"), h("div")];
-  const verdict = h("p.muted", { role: "status" }, "Takes a moment, and brings up the recordings that it is least sure of.");
+  const verdict = h(
+    "p.muted",
+    { role: "status" },
+    "Takes a moment, and brings up the recordings that it is least sure of.",
+  );
   const counts = new Map(); // In order of first use, so that a class keeps its number key.
   const done = [];
   let reason;
@@ -40,7 +44,9 @@ export async function labelView() {
     if (!current || !label?.trim() || isSaving) return;
     isSaving = true;
     try {
-      const saved = await field.save([...counts.keys()].find((known) => known.toLowerCase() === label.trim().toLowerCase()) ?? label);
+      const saved = await field.save(
+        [...counts.keys()].find((known) => known.toLowerCase() === label.trim().toLowerCase()) ?? label,
+      );
       tallyUp(current.label, -1);
       tallyUp(saved.label, 1);
       done.push({ before: current, label: saved.label });
@@ -78,26 +84,80 @@ export async function labelView() {
     stop();
     const classes = [...counts.keys()];
     const total = [...counts.values()].reduce((sum, number) => sum + number, 0);
-    fill(tally,
+    fill(
+      tally,
       h("p.muted", {}, `${count(total)} of ${count(archive.recordings)} recordings`),
-      h("ul.tally", {}, classes.map((label) => h("li", {}, h("span", {}, label), h("small", {}, count(counts.get(label)))))));
-    fill(upcoming, queue.length > 1 && [h("p.eyebrow", {}, "Next"), h("div.tiles", {}, queue.slice(1, 7).map((each) => tile(each)))]);
-    if (!queue.length) return fill(desk, empty("Every recording has a label. Train to see which ones the classifier disputes."));
+      h(
+        "ul.tally",
+        {},
+        classes.map((label) => h("li", {}, h("span", {}, label), h("small", {}, count(counts.get(label))))),
+      ),
+    );
+    fill(
+      upcoming,
+      queue.length > 1 && [
+        h("p.eyebrow", {}, "Next"),
+        h(
+          "div.tiles",
+          {},
+          queue.slice(1, 7).map((each) => tile(each)),
+        ),
+      ],
+    );
+    if (!queue.length)
+      return fill(desk, empty("Every recording has a label. Train to see which ones the classifier disputes."));
     const [current] = queue;
     const hadFocus = desk.contains(document.activeElement);
-    field = draftField(`recordings/${current.id}/label`, { placeholder: "Type a class, then Enter", "aria-label": "Class" });
+    field = draftField(`recordings/${current.id}/label`, {
+      placeholder: "Type a class, then Enter",
+      "aria-label": "Class",
+    });
     field.onkeydown = (event) => (event.key === "Enter" ? give(field.value) : undefined);
     const [guess, confidence] = current.guess ?? [];
-    fill(desk, h("section.panel.current", {},
-      h("p.eyebrow", {}, REASONS[reason]),
-      recordingLink(current, false),
-      tile(current, 1200),
-      h("small", {}, [duration(current.end - current.start), ...Object.entries(current.columns).slice(0, 6).map((pair) => pair.join(": "))].join(" · ")),
-      guess && h("div.row", {},
-        button(withKey(`Accept “${guess}”`, "Y"), () => give(guess), ".primary"),
-        h("span.muted", {}, `${percent(confidence)} sure`, current.label && `. It is labelled “${current.label}”`)),
-      classes.length > 0 && h("div.row", {}, classes.map((label, place) => button(place < 9 ? withKey(label, String(place + 1)) : label, () => give(label)))),
-      h("div.row", {}, field, button("Save", () => give(field.value)), h("span.hint"), button(withKey("Skip", "S"), skip), button(withKey("Undo", "Z"), undo))));
+    fill(
+      desk,
+      h(
+        "section.panel.current",
+        {},
+        h("p.eyebrow", {}, REASONS[reason]),
+        recordingLink(current, false),
+        tile(current, 1200),
+        h(
+          "small",
+          {},
+          [
+            duration(current.end - current.start),
+            ...Object.entries(current.columns)
+              .slice(0, 6)
+              .map((pair) => pair.join(": ")),
+          ].join(" · "),
+        ),
+        guess &&
+          h(
+            "div.row",
+            {},
+            button(withKey(`Accept “${guess}”`, "Y"), () => give(guess), ".primary"),
+            h("span.muted", {}, `${percent(confidence)} sure`, current.label && `. It is labelled “${current.label}”`),
+          ),
+        classes.length > 0 &&
+          h(
+            "div.row",
+            {},
+            classes.map((label, place) =>
+              button(place < 9 ? withKey(label, String(place + 1)) : label, () => give(label)),
+            ),
+          ),
+        h(
+          "div.row",
+          {},
+          field,
+          button("Save", () => give(field.value)),
+          h("span.hint"),
+          button(withKey("Skip", "S"), skip),
+          button(withKey("Undo", "Z"), undo),
+        ),
+      ),
+    );
     if (hadFocus) desk.closest("main").focus();
   }
 
@@ -108,15 +168,27 @@ export async function labelView() {
   return {
     content: [
       heading("Label", "Label a few recordings, train, and review. Every label is saved in the archive at once."),
-      h("div.columns", {},
+      h(
+        "div.columns",
+        {},
         h("div.work", {}, desk, upcoming),
-        h("div.side", {},
+        h(
+          "div.side",
+          {},
           step("1. Label", tally),
           step("2. Train and review", verdict, trainButton),
-          step("3. Export", h("p.muted", {}, "The model is trained in full on the labelled audio, for audiolect predict."),
-            h("div.row", {},
+          step(
+            "3. Export",
+            h("p.muted", {}, "The model is trained in full on the labelled audio, for audiolect predict."),
+            h(
+              "div.row",
+              {},
               slowButton("Table", "Writing…", () => download("table", "labels.csv")),
-              slowButton("Model", "Training…", () => download("model", "labels.model", "POST")))))),
+              slowButton("Model", "Training…", () => download("model", "labels.model", "POST")),
+            ),
+          ),
+        ),
+      ),
     ],
     keys: {
       ...Object.fromEntries(numberKeys),

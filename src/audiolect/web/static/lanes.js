@@ -8,11 +8,18 @@ const TICKS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30];
 
 export function stretchesOf({ ends, terms }, start) {
   return ends
-    .map((end, step) => ({ start: step ? ends[step - 1] : start, end, text: termTitle(terms[step]), colour: archive.terms[terms[step]].colour }))
+    .map((end, step) => ({
+      start: step ? ends[step - 1] : start,
+      end,
+      text: termTitle(terms[step]),
+      colour: archive.terms[terms[step]].colour,
+    }))
     .filter(({ text }) => text);
 }
 
-const isDark = (colour) => [1, 3, 5].reduce((sum, at, channel) => sum + parseInt(colour.slice(at, at + 2), 16) * [0.3, 0.6, 0.1][channel], 0) < 150;
+const isDark = (colour) =>
+  [1, 3, 5].reduce((sum, at, channel) => sum + parseInt(colour.slice(at, at + 2), 16) * [0.3, 0.6, 0.1][channel], 0) <
+  150;
 
 export function drawStretches(context, width, height, frame, stretches) {
   const scale = width / (frame.end - frame.start);

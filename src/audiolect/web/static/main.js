@@ -39,9 +39,10 @@ async function show() {
   document.title = `${VIEWS[name].title} · ${archive.name} · audiolect`;
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === view(name) ? "page" : null;
   main.ariaBusy = true;
-  const shown = await (archive.recordings
-    ? VIEWS[name].make({ id: Number(id), query: url.searchParams, signal })
-    : Promise.reject(new Error("This archive has no recordings within reach. Run audiolect index, then reload."))
+  const shown = await (
+    archive.recordings
+      ? VIEWS[name].make({ id: Number(id), query: url.searchParams, signal })
+      : Promise.reject(new Error("This archive has no recordings within reach. Run audiolect index, then reload."))
   ).catch((error) => ({ content: empty(error.message) }));
   if (signal.aborted) return;
   fill(main, shown.content).className = name;
@@ -57,7 +58,8 @@ function onKey(event) {
     stop();
     if (target.matches("input, select")) main.focus();
   }
-  const ownsKey = target.matches("input, select") || (target.matches("a, button") && [" ", "Enter"].includes(event.key));
+  const ownsKey =
+    target.matches("input, select") || (target.matches("a, button") && [" ", "Enter"].includes(event.key));
   const isBrowsers = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
   if (ownsKey || isBrowsers || help.open) return;
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
@@ -72,20 +74,27 @@ addEventListener("unhandledrejection", (event) => {
   notify(event.reason.message, true);
   if (event.reason instanceof Refusal) event.preventDefault();
 });
-Object.assign(archive, await ask("archive").catch((error) => {
-  fill(main, empty(error.message));
-  throw error;
-}));
+Object.assign(
+  archive,
+  await ask("archive").catch((error) => {
+    fill(main, empty(error.message));
+    throw error;
+  }),
+);
 document.getElementById("archive-name").textContent = archive.name;
-document.getElementById("archive-size").textContent = `${count(archive.recordings)} recordings · ${duration(archive.seconds)}`;
+document.getElementById("archive-size").textContent =
+  `${count(archive.recordings)} recordings · ${duration(archive.seconds)}`;
 document.getElementById("show-keys").onclick = () => help.showModal();
 document.getElementById("report").onclick = () => {
   notify("Writing the report…");
   return download("report", "report.html");
 };
-fill(document.querySelector("nav"), Object.entries(VIEWS)
-  .filter(([, { key }]) => key)
-  .map(([name, { title, key }]) => h("a", { href: view(name) }, withKey(title, key.toUpperCase()))));
+fill(
+  document.querySelector("nav"),
+  Object.entries(VIEWS)
+    .filter(([, { key }]) => key)
+    .map(([name, { title, key }]) => h("a", { href: view(name) }, withKey(title, key.toUpperCase()))),
+);
 addEventListener("hashchange", show);
 addEventListener("keydown", onKey);
 show();

@@ -11,7 +11,11 @@ const MOST_IN_LEGEND = 100;
 export async function mapView({ query }) {
   const by = query.get("by") ?? archive.columns[0];
   let points = await ask("map", { by });
-  const canvas = h("canvas", { tabIndex: 0, role: "application", "aria-label": "Map of the recordings. Arrow keys choose one." });
+  const canvas = h("canvas", {
+    tabIndex: 0,
+    role: "application",
+    "aria-label": "Map of the recordings. Arrow keys choose one.",
+  });
   const tip = h("div.tip", { hidden: true });
   const legend = h("ul.legend");
   const chosen = h("section.chosen.panel", { "aria-live": "polite" });
@@ -23,7 +27,10 @@ export async function mapView({ query }) {
     hovered = point;
     tip.hidden = point < 0;
     if (point < 0) return;
-    Object.assign(tip.style, { left: `${Math.min(x + 14, canvas.clientWidth - 220)}px`, top: `${Math.min(y + 14, canvas.clientHeight - 56)}px` });
+    Object.assign(tip.style, {
+      left: `${Math.min(x + 14, canvas.clientWidth - 220)}px`,
+      top: `${Math.min(y + 14, canvas.clientHeight - 56)}px`,
+    });
     if (!isNew) return;
     const { title } = await ask(`recordings/${points.ids[point]}`);
     if (point === hovered) fill(tip, h("div", {}, title), h("small", {}, valueOf(point)));
@@ -33,12 +40,22 @@ export async function mapView({ query }) {
     if (point < 0) return fill(chosen, h("p.muted", {}, "Click a dot, or press an arrow key, to hear a recording."));
     const recording = await ask(`recordings/${points.ids[point]}`);
     if (point !== scatter.chosen) return;
-    const known = Object.entries({ length: clock(recording.end - recording.start), label: recording.label, ...recording.columns });
-    fill(chosen,
+    const known = Object.entries({
+      length: clock(recording.end - recording.start),
+      label: recording.label,
+      ...recording.columns,
+    });
+    fill(
+      chosen,
       recordingLink(recording, false),
       tile(recording, 400),
       facts(known.filter(([, value]) => value)),
-      h("a.button", { href: likeView({ ...recording, end: Math.min(recording.end, recording.start + 30) }) }, "More like this"));
+      h(
+        "a.button",
+        { href: likeView({ ...recording, end: Math.min(recording.end, recording.start + 30) }) },
+        "More like this",
+      ),
+    );
   }
 
   function listValues() {
@@ -46,8 +63,13 @@ export async function mapView({ query }) {
     for (const code of points.codes) counts[code]++;
     const codes = [...counts.keys()].sort((a, b) => counts[b] - counts[a]);
     const entries = codes.slice(0, MOST_IN_LEGEND).map((code) => {
-      const entry = h("button", { "aria-pressed": false },
-        swatch(points.colours[code]), h("span", {}, points.values[code] || "(none)"), h("small", {}, count(counts[code])));
+      const entry = h(
+        "button",
+        { "aria-pressed": false },
+        swatch(points.colours[code]),
+        h("span", {}, points.values[code] || "(none)"),
+        h("small", {}, count(counts[code])),
+      );
       entry.onclick = () => {
         scatter.showOnly(scatter.only === code ? -1 : code);
         for (const other of entries) other.ariaPressed = other === entry && scatter.only === code;
@@ -55,7 +77,11 @@ export async function mapView({ query }) {
       return entry;
     });
     const rest = codes.length - entries.length;
-    fill(legend, entries.map((entry) => h("li", {}, entry)), rest > 0 && h("li.muted", {}, `and ${count(rest)} more`));
+    fill(
+      legend,
+      entries.map((entry) => h("li", {}, entry)),
+      rest > 0 && h("li.muted", {}, `and ${count(rest)} more`),
+    );
   }
 
   async function recolour(column) {
@@ -67,17 +93,39 @@ export async function mapView({ query }) {
   }
 
   const scatter = new Scatter(canvas, points, hover, describe);
-  const zoomButton = (text, name, factor) => Object.assign(button(text, () => scatter.magnify(factor)), { ariaLabel: name });
+  const zoomButton = (text, name, factor) =>
+    Object.assign(
+      button(text, () => scatter.magnify(factor)),
+      { ariaLabel: name },
+    );
   listValues();
   describe(-1);
   return {
     focus: canvas,
     content: [
-      heading("Map", "Each dot is a recording. Those that sound alike lie together.", choice("Colour by", archive.columns, by, recolour)),
-      h("div.columns", {},
-        h("div.plot.panel", {}, canvas, tip,
-          h("div.zoom.row", {}, zoomButton("+", "Zoom in", 1.6), zoomButton("−", "Zoom out", 1 / 1.6), zoomButton("All", "Show all", 0))),
-        h("div.side", {}, chosen, h("section.panel.key", {}, legend))),
+      heading(
+        "Map",
+        "Each dot is a recording. Those that sound alike lie together.",
+        choice("Colour by", archive.columns, by, recolour),
+      ),
+      h(
+        "div.columns",
+        {},
+        h(
+          "div.plot.panel",
+          {},
+          canvas,
+          tip,
+          h(
+            "div.zoom.row",
+            {},
+            zoomButton("+", "Zoom in", 1.6),
+            zoomButton("−", "Zoom out", 1 / 1.6),
+            zoomButton("All", "Show all", 0),
+          ),
+        ),
+        h("div.side", {}, chosen, h("section.panel.key", {}, legend)),
+      ),
     ],
     keys: {
       ArrowLeft: () => scatter.step(-1, 0),

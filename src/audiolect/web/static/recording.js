@@ -11,13 +11,16 @@ import { Score } from "./score.js";
 export async function recordingView({ id, query, signal }) {
   const [recording, { tiers, cues }] = await Promise.all([ask(`recordings/${id}`), ask(`recordings/${id}/timelines`)]);
   signal.throwIfAborted();
-  const lanes = Object.fromEntries(archive.tiers.filter((tier) => tiers[tier]).map((tier) => [tier, stretchesOf(tiers[tier], recording.start)]));
+  const lanes = Object.fromEntries(
+    archive.tiers.filter((tier) => tiers[tier]).map((tier) => [tier, stretchesOf(tiers[tier], recording.start)]),
+  );
   if (cues.length) lanes.subtitles = cues.map((cue) => ({ ...cue, colour: "#e2eff0" }));
 
   const audio = load(id);
   const now = h("span.now");
   const hint = h("span.muted.hint");
-  const showSelection = (selection) => fill(hint, selection ? `Selected ${span(selection)}` : "Drag across the spectrum to select a stretch");
+  const showSelection = (selection) =>
+    fill(hint, selection ? `Selected ${span(selection)}` : "Drag across the spectrum to select a stretch");
   const score = new Score(recording, lanes, seek, showSelection);
   const togglePlay = () => (audio.paused ? play() : audio.pause());
   const playButton = button("Play", togglePlay, ".primary.play");
@@ -46,7 +49,11 @@ export async function recordingView({ id, query, signal }) {
   seek(start);
   score.select(start, end || start);
 
-  const label = savedField(`recordings/${id}/label`, { value: recording.label, placeholder: "Add a label", "aria-label": "Label" });
+  const label = savedField(`recordings/${id}/label`, {
+    value: recording.label,
+    placeholder: "Add a label",
+    "aria-label": "Label",
+  });
   const guess = recording.guess ? [["predicted", `${recording.guess[0]} (${percent(recording.guess[1])})`]] : [];
   const lines = cues.map((cue) => {
     const onclick = () => {
@@ -60,20 +67,40 @@ export async function recordingView({ id, query, signal }) {
   return {
     content: [
       heading(recording.title, recording.path),
-      h("section.panel.deck", {},
-        h("div.row", {}, playButton, now, hint,
-          button("Zoom in", () => score.zoom(2)), button("Zoom out", () => score.zoom(0.5)), button(withKey("More like this", "F"), find)),
-        score.element),
-      h("div.below", {},
-        h("section.panel", {}, h("h2", {}, "Details"), facts([["label", label], ...guess, ...Object.entries(recording.columns)])),
-        lines.length > 0 && h("section.panel", {}, h("h2", {}, "Subtitles"), h("ul.transcript", {}, lines))),
+      h(
+        "section.panel.deck",
+        {},
+        h(
+          "div.row",
+          {},
+          playButton,
+          now,
+          hint,
+          button("Zoom in", () => score.zoom(2)),
+          button("Zoom out", () => score.zoom(0.5)),
+          button(withKey("More like this", "F"), find),
+        ),
+        score.element,
+      ),
+      h(
+        "div.below",
+        {},
+        h(
+          "section.panel",
+          {},
+          h("h2", {}, "Details"),
+          facts([["label", label], ...guess, ...Object.entries(recording.columns)]),
+        ),
+        lines.length > 0 && h("section.panel", {}, h("h2", {}, "Subtitles"), h("ul.transcript", {}, lines)),
+      ),
     ],
     keys: {
       " ": togglePlay,
       ArrowLeft: nudge(-1),
       ArrowRight: nudge(1),
       "[": () => score.select(score.time, score.selection?.end > score.time ? score.selection.end : score.frame.end),
-      "]": () => score.select(score.selection?.start < score.time ? score.selection.start : score.frame.start, score.time),
+      "]": () =>
+        score.select(score.selection?.start < score.time ? score.selection.start : score.frame.start, score.time),
       f: find,
       "+": () => score.zoom(2),
       "=": () => score.zoom(2),

@@ -38,7 +38,8 @@ export class Scatter {
       if (!pressed) return onhover(this.pointAt(x, y), x, y);
       const [across, down] = this.scale;
       pressed.moved ||= Math.hypot(x - pressed.x, y - pressed.y) > 4;
-      if (pressed.moved) this.centre = [pressed.centre[0] - (x - pressed.x) / across, pressed.centre[1] - (y - pressed.y) / down];
+      if (pressed.moved)
+        this.centre = [pressed.centre[0] - (x - pressed.x) / across, pressed.centre[1] - (y - pressed.y) / down];
       this.redraw();
     };
     canvas.onpointerup = (event) => {
@@ -58,7 +59,10 @@ export class Scatter {
 
   toPlot(x, y) {
     const [across, down] = this.scale;
-    return [this.centre[0] + (x - this.canvas.clientWidth / 2) / across, this.centre[1] + (y - this.canvas.clientHeight / 2) / down];
+    return [
+      this.centre[0] + (x - this.canvas.clientWidth / 2) / across,
+      this.centre[1] + (y - this.canvas.clientHeight / 2) / down,
+    ];
   }
 
   colour({ codes, colours }) {
@@ -101,7 +105,9 @@ export class Scatter {
     const from = this.chosen < 0 ? this.centre : [this.x[this.chosen], this.y[this.chosen]];
     const next = this.cheapest(from, (right, down) => {
       const ahead = right * towardsRight + down * towardsDown;
-      return ahead > 0 || this.chosen < 0 ? Math.abs(ahead) + 2 * Math.abs(right * towardsDown + down * towardsRight) : Infinity;
+      return ahead > 0 || this.chosen < 0
+        ? Math.abs(ahead) + 2 * Math.abs(right * towardsDown + down * towardsRight)
+        : Infinity;
     });
     if (next < 0) return;
     const at = [this.x[next], this.y[next]];
@@ -135,15 +141,22 @@ export class Scatter {
       context.arc(left + x[point] * across, top + y[point] * down, radius, 0, 2 * Math.PI);
     };
     if (number > MOST_DRAWN_AS_DISCS) {
-      this.drawPixels(context, seen, number > 30000 ? 2 : 3, [left, top, across, down].map((value) => value * devicePixelRatio));
+      this.drawPixels(
+        context,
+        seen,
+        number > 30000 ? 2 : 3,
+        [left, top, across, down].map((value) => value * devicePixelRatio),
+      );
     } else {
       const radius = clamp(120 / Math.sqrt(number), 2, 7);
       context.globalAlpha = 0.88;
-      seen.forEach((points, lit) => points.forEach((point) => {
-        context.fillStyle = lit ? this.colours[this.codes[point]] : FADED;
-        disc(point, radius);
-        context.fill();
-      }));
+      seen.forEach((points, lit) =>
+        points.forEach((point) => {
+          context.fillStyle = lit ? this.colours[this.codes[point]] : FADED;
+          disc(point, radius);
+          context.fill();
+        }),
+      );
     }
     if (this.chosen < 0) return;
     Object.assign(context, { globalAlpha: 1, lineWidth: 2, strokeStyle: "#1f2328" });
@@ -162,7 +175,9 @@ export class Scatter {
       for (let place = 0; place < points.length; place++) {
         const point = points[place];
         const shade = lit ? this.pixels[this.codes[point]] : faded;
-        const corner = Math.floor(top + this.y[point] * down) * width + Math.min(Math.floor(left + this.x[point] * across), width - side);
+        const corner =
+          Math.floor(top + this.y[point] * down) * width +
+          Math.min(Math.floor(left + this.x[point] * across), width - side);
         for (let row = 0; row < side; row++) {
           for (let column = 0; column < side; column++) pixels[corner + row * width + column] = shade;
         }

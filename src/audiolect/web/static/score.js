@@ -29,7 +29,9 @@ export class Score {
   constructor(recording, lanes, onseek, onselect) {
     Object.assign(this, { recording, onselect, time: recording.start });
     const rows = Object.entries(lanes).map(([name, stretches]) => {
-      const canvas = this.#canvas(`canvas.lane.lane-${name}`, (...surface) => drawStretches(...surface, this.frame, stretches));
+      const canvas = this.#canvas(`canvas.lane.lane-${name}`, (...surface) =>
+        drawStretches(...surface, this.frame, stretches),
+      );
       canvas.onpointermove = (event) => {
         const time = timeAt(event, canvas, this.frame);
         const found = stretches.find(({ start, end }) => start <= time && time < end);
@@ -38,13 +40,27 @@ export class Score {
       return canvas;
     });
     const ruler = this.#canvas("canvas.ruler", (...surface) => drawRuler(...surface, this.frame));
-    const tracks = h("div.tracks", {}, ruler, h("div.picture", {}, this.#picture), rows, this.#selected, this.#playhead);
+    const tracks = h(
+      "div.tracks",
+      {},
+      ruler,
+      h("div.picture", {}, this.#picture),
+      rows,
+      this.#selected,
+      this.#playhead,
+    );
     const whole = h("canvas");
     painter(whole, (...surface) => drawStretches(...surface, recording, lanes.domains ?? []));
     const overview = h("div.overview", {}, whole, this.#window);
     overview.onclick = (event) => onseek(timeAt(event, overview, recording));
     this.#listenForDrags(tracks, onseek);
-    const names = h("div.names", {}, h("span.ruler"), h("span.picture", {}, "spectrum"), Object.keys(lanes).map((name) => h("span.lane", {}, name)));
+    const names = h(
+      "div.names",
+      {},
+      h("span.ruler"),
+      h("span.picture", {}, "spectrum"),
+      Object.keys(lanes).map((name) => h("span.lane", {}, name)),
+    );
     this.element = h("div.score", {}, h("span.whole", {}, "whole"), overview, names, tracks);
     this.#show(recording.start, USUAL);
   }

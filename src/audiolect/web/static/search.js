@@ -22,8 +22,18 @@ let upload = null;
 export async function searchView({ query }) {
   const asked = { ...Object.fromEntries(query), where: query.getAll("where") };
   if (!upload) delete asked.file;
-  const words = h("input.words", { type: "search", value: asked.text ?? "", placeholder: "Words in the subtitles", "aria-label": "Words" });
-  const label = h("input", { value: asked.class ?? "", placeholder: "Class or domain", "aria-label": "Class", size: 16 });
+  const words = h("input.words", {
+    type: "search",
+    value: asked.text ?? "",
+    placeholder: "Words in the subtitles",
+    "aria-label": "Words",
+  });
+  const label = h("input", {
+    value: asked.class ?? "",
+    placeholder: "Class or domain",
+    "aria-label": "Class",
+    size: 16,
+  });
   const go = (changes) => {
     const typed = { text: words.value.trim(), class: label.value.trim() };
     location.hash = view("search", { ...asked, ...typed, ...(typed.text && NO_EXAMPLE), ...changes });
@@ -38,8 +48,11 @@ export async function searchView({ query }) {
   async function list(top) {
     try {
       const hits = await ask("search", { ...asked, top }, asked.file && { method: "POST", body: upload });
-      const rows = hits.map((hit) => resultRow(hit, REASONS[hit.match] && h(`span.badge.${hit.match}`, {}, REASONS[hit.match](hit.score))));
-      const more = hits.length === top && top < MOST && button("Show more", () => list(Math.min(3 * top, MOST)), ".more");
+      const rows = hits.map((hit) =>
+        resultRow(hit, REASONS[hit.match] && h(`span.badge.${hit.match}`, {}, REASONS[hit.match](hit.score))),
+      );
+      const more =
+        hits.length === top && top < MOST && button("Show more", () => list(Math.min(3 * top, MOST)), ".more");
       fill(results, hits.length ? h("ul.panel", {}, rows) : empty("Nothing was found."), more);
     } catch (error) {
       fill(results, empty(error.message));
@@ -61,11 +74,26 @@ export async function searchView({ query }) {
     keys: { "/": () => words.focus() },
     content: [
       heading("Search", "By words, by class, or by sound: choose a file, or select a stretch of any recording."),
-      h("div.query.panel", {},
-        h("form.row", { role: "search", onsubmit: submit },
-          words, label, h("button.button.primary", {}, "Search"), button("Search by a file…", () => picker.click()), picker),
+      h(
+        "div.query.panel",
+        {},
+        h(
+          "form.row",
+          { role: "search", onsubmit: submit },
+          words,
+          label,
+          h("button.button.primary", {}, "Search"),
+          button("Search by a file…", () => picker.click()),
+          picker,
+        ),
         conditionBar(asked.where, (where) => go({ where })),
-        example && h("div.row", {}, chip(example, () => go(NO_EXAMPLE)))),
+        example &&
+          h(
+            "div.row",
+            {},
+            chip(example, () => go(NO_EXAMPLE)),
+          ),
+      ),
       results,
     ],
   };
