@@ -94,8 +94,8 @@ def test_the_iterative_solver_agrees_with_the_direct_one(rng, monkeypatch):
 
 def test_a_useless_view_is_left_out(rng):
     labels = np.arange(150) % 3
-    blocks = {name: rng.normal(size=(150, 40)) / 6 for name in ("useful", "noise")}
-    blocks["useful"][:, :3] += np.eye(3)[labels]
+    blocks = {"useful": rng.normal(size=(150, 3)) / 6, "noise": rng.normal(size=(150, 40)) / 6}
+    blocks["useful"] += np.eye(3)[labels]
     held_out = ridge.HeldOut(np.eye(3)[labels], labels, np.arange(150))
     assert ridge.weigh_blocks(
         blocks, held_out, dict.fromkeys(blocks, 1.0), dict.fromkeys(blocks, 0.05), blocks

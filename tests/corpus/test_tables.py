@@ -221,3 +221,9 @@ def test_real_tables(real_data):
 def test_a_missing_table_is_an_error(tmp_path, name):
     with pytest.raises(FileError, match="no such file"):
         read_corpus(tmp_path / name)
+
+
+@pytest.mark.parametrize("label", ["crème", "niño", "Straße", "blåbær"])
+def test_a_lone_western_accent_is_read_as_typed(label, tmp_path):
+    (tmp_path / "t.csv").write_bytes(f"path,label\na.wav,{label}\n".encode("cp1252"))
+    assert read_corpus(tmp_path / "t.csv").labels() == [label]

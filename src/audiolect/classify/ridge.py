@@ -4,6 +4,7 @@ Each block gives a linear kernel, and the weighted kernels add. The scores of an
 follow from one matrix inverse, with no retraining, so many weightings can be tried.
 """
 
+import itertools
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -20,8 +21,8 @@ MOST_SOLVED_DIRECTLY = 4000
 FIRST_PENALTY = 0.1
 PENALTY_CAUTION = 0.2
 SMALL_SHARE = 0.04
-TOLERATED_LOSS = 0.25
-"""A block whose share is small, or has fallen fivefold, is left out if that costs fewer nats than this."""
+TOLERATED_LOSS = 0.005
+"""Blocks whose share is small, or has fallen fourfold, are left out while the error grows by less than this share."""
 
 Blocks = Mapping[str, Any]
 """Dense or sparse (recordings, size) arrays with rows of about length 1."""
@@ -132,44 +133,34 @@ def weigh_blocks(
     """Weights that sum to 1, and the penalty.
 
     Moving a weight from its `start` by a factor of e must gain `caution` nats of held-out fit.
-    An `optional` block that adds nothing is left out."""
+    An `optional` block that adds nothing is left out.
+    """
     kernels = np.array([_kernel(blocks[name]) for name in start])
-    first = np.array([*start.values(), FIRST_PENALTY])
-    current, best = first.copy(), np.inf
+    first, costs = np.array([*start.values(), FIRST_PENALTY]), np.array([*caution.values(), PENALTY_CAUTION])
 
-    def cost(trial: Doubles) -> float:
-        system = (
-            np.tensordot(trial[:-1] / trial[:-1].sum(), kernels, 1) + 1 + trial[-1] * np.eye(kernels.shape[1])
-        )
-        moved = np.log(
-            np.where(trial > 0, trial, current) / first, where=current > 0, out=np.zeros(len(first))
-        )
-        return held_out.misfit(held_out.scores(system)) + float(
-            moved**2 @ [*caution.values(), PENALTY_CAUTION]
-        )
+    def misfit(trial: Doubles) -> float:
+        """Of the weights, followed by the penalty."""
+        kernel = np.tensordot(trial[:-1] / trial[:-1].sum(), kernels, 1)
+        return held_out.misfit(held_out.scores(kernel + 1 + trial[-1] * np.eye(len(kernel))))
 
-    def improves(place: int, factor: float) -> bool:
-        nonlocal current, best
-        trial = current * np.where(np.arange(len(current)) == place, factor, 1)
-        found = cost(trial) if trial[:-1].any() else np.inf
-        if found >= best + (TOLERATED_LOSS if factor == 0 else 0):
-            return False
-        current, best = trial, found
-        return True
+    def scaled(values: Doubles, place: int, factor: float) -> Doubles:
+        return values * np.where(np.arange(len(values)) == place, factor, 1)
 
+    current = first
     if len(held_out.rows):
-        best = cost(current)
-        for factor in (4, 3, 2):
-            for place in range(len(current)):
-                _ = improves(place, factor) or improves(place, 1 / factor)
-        for place, name in enumerate(start):
-            small = max(SMALL_SHARE, first[place] / first[:-1].sum() / 5)
-            if name in optional and current[place] < small * current[:-1].sum():
-                improves(place, 0)
-    shares = current[:-1] / current[:-1].sum()
-    return {name: float(share) for name, share in zip(start, shares, strict=True) if share}, float(
-        current[-1]
-    )
+        best = misfit(current)
+        for factor, place in itertools.product((4, 3, 2), range(len(first))):
+            for trial in (scaled(current, place, factor), scaled(current, place, 1 / factor)):
+                if (cost := misfit(trial) + np.log(trial / first) ** 2 @ costs) < best:
+                    current, best = trial, cost
+                    break
+        worst_allowed = misfit(current) + TOLERATED_LOSS * len(kernels[0])
+        small = current[:-1] / current[:-1].sum() < np.maximum(SMALL_SHARE, first[:-1] / first[:-1].sum() / 4)
+        for place in np.flatnonzero(small & np.isin(list(start), list(optional))).tolist():
+            if misfit(trial := scaled(current, place, 0)) < worst_allowed:
+                current = trial
+    shares = (current[:-1] / current[:-1].sum()).tolist()
+    return {name: share for name, share in zip(start, shares, strict=True) if share}, float(current[-1])
 
 
 def _kernel(block: Any) -> Doubles:

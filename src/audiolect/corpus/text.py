@@ -66,8 +66,11 @@ def read_text(path: str | PathLike[str], limit_bytes: int) -> str:
     except (OSError, EOFError, zlib.error) as error:
         raise FileError(path, f"cannot be read ({getattr(error, 'strerror', None) or error})") from None
     matches = charset_normalizer.from_bytes(content.getvalue(), cp_isolation=_ENCODINGS, threshold=_MESS)
-    # The ranking judges by language, so it can put a code page above valid UTF-8 for names or phones.
-    match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
+    # The ranking judges by language, which a list of names, or a text with an accent or two, does not show.
+    likeliest = ["utf_8", "cp1252"][: 1 + (len(set(content.getvalue()[:MEGABYTE]) - set(range(128))) < 4)]
+    match = min(
+        matches, key=lambda each: [name not in each.could_be_from_charset for name in likeliest], default=None
+    )
     if match is None:
         raise FileError(path, "is not text in a known encoding; save it as UTF-8")
     return str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
