@@ -186,3 +186,23 @@ def accumulate(
                     for column in range(moments.shape[1]):
                         moments[np.uint64(g), column] += share * powers[np.uint64(lane), column]
     return likelihood
+
+
+@kernel
+def best_in_states(
+    frames: Floats, packed: Floats, offsets: Integers, spans: Integers, scratch: tuple[Floats, ...], out: Integers
+) -> None:
+    """Write each frame's most probable Gaussian, among those of the state whose span covers it."""
+    tile, ring, _ = scratch
+    low = high = 0
+    for start in range(0, len(frames), LANES):
+        count = _fill_tile(frames, start, tile)
+        low, high = _overlapping(spans, low, high, start)
+        for span in range(low, high):
+            first, stop = offsets[spans[span, STATE]], offsets[spans[span, STATE] + 1]
+            _score_gaussians(tile, packed, first, stop, ring)
+            for lane in range(max(spans[span, START] - start, 0), min(spans[span, STOP] - start, count)):
+                best = -np.inf
+                for g in range(first, stop):
+                    if ring[g & (len(ring) - 1), lane] > best:
+                        best, out[start + lane] = ring[g & (len(ring) - 1), lane], g

@@ -1,4 +1,4 @@
-"""New mixtures from statistics: maximum likelihood, and growth by splitting."""
+"""New mixtures from statistics: maximum likelihood, MAP, MMI, and growth by splitting."""
 
 import numpy as np
 
@@ -47,3 +47,40 @@ def split(mixtures: Mixtures, counts: Doubles, sizes: Integers, rng: np.random.G
     owner = state[parents]
     offsets = np.searchsorted(owner, np.arange(mixtures.n_states + 1))
     return Mixtures(weights / np.bincount(owner, weights)[owner], means, variances, offsets)
+
+
+def maximum_a_posteriori(statistics: MixtureStatistics, relevance: float) -> Mixtures:
+    """MAP (Gauvain and Lee, 1994): each Gaussian's old parameters count as `relevance` frames."""
+    old = statistics.mixtures
+    means, variances = _with_prior(old, statistics.moments, np.full(len(old.weights), relevance))
+    counts = statistics.counts + relevance * np.repeat(old.sizes, old.sizes) * old.weights
+    return Mixtures(counts / np.repeat(old.sum_by_state(counts), old.sizes), means, variances, old.offsets)
+
+
+def extended_baum_welch(
+    numerator: MixtureStatistics, denominator: MixtureStatistics, variance_floor: Doubles, smoothing: float
+) -> Mixtures:
+    """One MMI step for the means and variances (Povey and others, 2008).
+
+    The old parameters count as D frames: `smoothing` plus twice the denominator's count, or twice what keeps
+    every variance positive if that is more.
+    """
+    old, moments = numerator.mixtures, numerator.moments - denominator.moments
+    difference = MixtureStatistics(old, moments)
+    counts = difference.counts[:, None]
+    shift = difference.sums - counts * old.means
+    spread = difference.squares - 2 * difference.sums * old.means + counts * old.means**2
+    # A variance is zero where (spread + D σ²)(counts + D) = shift².
+    linear = spread + counts * old.variances
+    root = np.sqrt((spread - counts * old.variances) ** 2 + 4 * old.variances * shift**2)
+    least = ((root - linear) / (2 * old.variances)).max(axis=1)
+    means, variances = _with_prior(old, moments, np.maximum(2 * denominator.counts + smoothing, 2 * least))
+    return Mixtures(old.weights, means, np.maximum(variances, variance_floor), old.offsets)
+
+
+def _with_prior(old: Mixtures, moments: Doubles, prior_counts: Doubles) -> tuple[Doubles, Doubles]:
+    """The means and variances of the moments, pooled with frames that follow the old Gaussians."""
+    new, prior = MixtureStatistics(old, moments), prior_counts[:, None]
+    counts = new.counts[:, None] + prior
+    means = (new.sums + prior * old.means) / counts
+    return means, (new.squares + prior * (old.variances + old.means**2)) / counts - means**2

@@ -1,0 +1,48 @@
+"""Frames whose states are known, as an alignment gives them. A state of -1 leaves its frame out."""
+
+import numpy as np
+
+from audiolect import parallel
+from audiolect.arrays import Floats, Integers
+from audiolect.gaussian import kernels
+from audiolect.gaussian.mixtures import Mixtures
+from audiolect.gaussian.statistics import MixtureStatistics
+
+TASK_FRAMES = 1 << 16
+_ALL = slice(None)
+
+
+class AlignedFrames:
+    """The frames are visited state by state, so that each tile meets only one mixture."""
+
+    def __init__(self, frames: Floats, states: Integers) -> None:
+        self.frames = frames
+        self.order = np.argsort(states, kind="stable")[np.count_nonzero(states < 0) :]
+        self.states = states[self.order]
+
+    def statistics(self, mixtures: Mixtures, jobs: int | None = 1) -> MixtureStatistics:
+        def gather(start: int) -> MixtureStatistics:
+            statistics = MixtureStatistics.zeros(mixtures)
+            self.add_to(statistics, part=slice(start, start + TASK_FRAMES))
+            return statistics
+
+        return parallel.map_reduce(gather, range(0, max(len(self.order), 1), TASK_FRAMES), jobs)
+
+    def add_to(self, statistics: MixtureStatistics, weights: Floats | None = None, part: slice = _ALL) -> None:
+        """Accumulate a `part` of `order`. `weights` has one entry for each frame."""
+        if len(rows := self.order[part]):
+            occupancy = None if weights is None else weights[rows, None]
+            statistics.accumulate(self.frames[rows], occupancy, _runs(self.states[part]))
+
+    def best_gaussians(self, mixtures: Mixtures) -> Integers:
+        """For the frames of `order`, the most probable Gaussian of each one's state."""
+        winners = np.zeros(len(self.order), np.int64)
+        if len(winners):
+            frames, (spans, _) = mixtures.checked(self.frames[self.order]), mixtures.checked_spans(_runs(self.states))
+            kernels.best_in_states(frames, mixtures.packed, mixtures.offsets, spans, mixtures.scratch(), winners)
+        return winners
+
+
+def _runs(states: Integers) -> Integers:
+    starts = np.flatnonzero(np.diff(states, prepend=-1))
+    return np.column_stack([states[starts], np.zeros_like(starts), starts, np.append(starts[1:], len(states))])

@@ -1,0 +1,7 @@
+"""A GMM-HMM speech recogniser, adapted to speakers and to latent domains."""
+
+from audiolect.speech.lexicon import Lexicon
+from audiolect.speech.passes import Word
+from audiolect.speech.recogniser import SpeechRecogniser
+
+__all__ = ["Lexicon", "SpeechRecogniser", "Word"]

@@ -1,0 +1,101 @@
+"""Words and their pronunciations, and how running text is split into those words."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from audiolect.corpus import read_lexicon
+from audiolect.errors import require
+from audiolect.files import PathName
+from audiolect.store import stored
+
+SILENCE, GARBAGE = 0, 1
+"""The phones that every model has: one for pauses, and one for words that the lexicon lacks."""
+Pronunciation = tuple[int, ...]
+
+_STRESS = re.compile(r"\b(A[AEHOWXY]|E[HRY]|I[HXY]|O[WY]|U[HW])[012]\b")
+_BREAKS = re.compile(r"[-–—/…]|\.{2,}")
+
+
+def word_key(word: str) -> str:
+    """The form in which words are compared."""
+    return unicodedata.normalize("NFC", word).casefold().replace("\u2019", "'")
+
+
+def plain_words(text: str) -> list[str]:
+    """The keys of a text's words, without the punctuation around them."""
+    words = []
+    for token in _BREAKS.sub(" ", word_key(text)).split():
+        marks = "".join(c for c in token if unicodedata.category(c)[0] in "PS")
+        words.append(token.strip(marks))
+    return [word for word in words if word]
+
+
+@stored("lexicon")
+@dataclass(frozen=True, eq=False)
+class Lexicon:
+    """Each word, as it is written in results, with its pronunciations: phones with spaces between them."""
+
+    pronunciations: dict[str, list[str]]
+
+    def __post_init__(self) -> None:
+        require(
+            self.pronunciations and all(ways and all(map(str.strip, ways)) for ways in self.pronunciations.values()),
+            "a lexicon needs words, and each word needs a pronunciation",
+        )
+
+    @classmethod
+    def read(cls, *paths: PathName) -> "Lexicon":
+        return cls.merged([read_lexicon(path) for path in paths])
+
+    @classmethod
+    def merged(cls, lexicons: Sequence[Mapping[str, Iterable[Sequence[str]]]]) -> "Lexicon":
+        """All pronunciations of all words. ARPAbet's stress digits go, so that lexicons share one phone set."""
+        require(lexicons, "a recogniser needs a lexicon")
+        capitals = all(word == word.upper() for word in lexicons[0])
+        spellings: dict[str, str] = {}
+        entries: dict[str, dict[str, None]] = {}
+        for lexicon in lexicons:
+            for word, ways in lexicon.items():
+                spelling = spellings.setdefault(word_key(word), word.upper() if capitals else word)
+                known = entries.setdefault(spelling, {})
+                known.update((_STRESS.sub(r"\1", " ".join(way)), None) for way in ways)
+        return cls({word: list(ways) for word, ways in entries.items()})
+
+    @cached_property
+    def phones(self) -> list[str]:
+        used = {phone for ways in self.pronunciations.values() for way in ways for phone in way.split()}
+        return ["<silence>", "<garbage>", *sorted(used)]
+
+    def spelling(self, word: str) -> str | None:
+        """The lexicon's own form of a word in any case, or None if it lacks the word."""
+        return self._spellings.get(word_key(word))
+
+    def words_of(self, text: str) -> list[str]:
+        """A text's words, in the lexicon's spelling where it has them."""
+        words = []
+        for token in text.split():
+            known = self.spelling(token)
+            words += [known] if known else [self.spelling(word) or word for word in plain_words(token)]
+        return words
+
+    def missing(self, sentences: Iterable[Iterable[str]]) -> dict[str, int]:
+        """How often each unknown word occurs, commonest first."""
+        unknown = Counter(word for words in sentences for word in words if word not in self.pronunciations)
+        return dict(unknown.most_common())
+
+    def ways_to_say(self, word: str) -> list[Pronunciation]:
+        """As numbers into `phones`."""
+        ways = self.pronunciations.get(word)
+        return [tuple(self._numbers[phone] for phone in way.split()) for way in ways] if ways else [(GARBAGE,)]
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return {word_key(word): word for word in self.pronunciations}
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {phone: number for number, phone in enumerate(self.phones)}

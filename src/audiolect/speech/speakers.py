@@ -1,0 +1,36 @@
+"""Fitting a speaker to the model by CMLLR, and the model to a speaker by mean MLLR."""
+
+import numpy as np
+
+from audiolect.arrays import Doubles, Floats, Integers
+from audiolect.gaussian import Mixtures
+from audiolect.gaussian.aligned import TASK_FRAMES, AlignedFrames
+from audiolect.gaussian.transforms import TransformStatistics, constrained_mllr, mean_mllr, transformed
+from audiolect.speech.lexicon import GARBAGE
+from audiolect.trellis.words import PHONE_STATES
+
+CMLLR_PRIOR_FRAMES = 200.0
+MLLR_PRIOR_FRAMES = 1000.0
+"""Imagined frames that need no adapting. They keep a transform sound however little a speaker says."""
+FIRST_SPEECH_STATE = (GARBAGE + 1) * PHONE_STATES
+
+
+class SpeakerFitter:
+    def __init__(self, mixtures: Mixtures) -> None:
+        self._mixtures = mixtures
+        self._prior = TransformStatistics.of_model(mixtures, CMLLR_PRIOR_FRAMES)
+
+    def transform(self, frames: Floats, states: Integers, earlier: Doubles | None = None) -> Doubles:
+        """CMLLR for one speaker's frames. Pauses say nothing about a voice, and are left out."""
+        statistics = self._prior
+        for start in range(0, len(frames), TASK_FRAMES):
+            block, known = frames[start : start + TASK_FRAMES], states[start : start + TASK_FRAMES]
+            seen = block if earlier is None else transformed(block, earlier)
+            aligned = AlignedFrames(seen, np.where(known >= FIRST_SPEECH_STATE, known, -1))
+            gaussians = aligned.best_gaussians(self._mixtures)
+            statistics += TransformStatistics.of_frames(block[aligned.order], self._mixtures, gaussians)
+        return constrained_mllr(statistics)
+
+
+def with_speaker_means(mixtures: Mixtures, frames: Floats, states: Integers) -> Mixtures:
+    return mean_mllr(AlignedFrames(frames, states).statistics(mixtures), MLLR_PRIOR_FRAMES)

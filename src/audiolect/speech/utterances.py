@@ -1,0 +1,61 @@
+"""Recordings as the recogniser hears them: cut at pauses, grouped by speaker, and normalised."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from audiolect import parallel
+from audiolect.arrays import Floats
+from audiolect.corpus import column_key
+from audiolect.features import Clip, FeatureSettings, load_frames
+from audiolect.timeline import to_frame
+
+LONGEST_FRAMES = to_frame(20)
+SHORTEST_FRAMES = to_frame(4)
+PAUSE_FRAMES = to_frame(0.3)
+"""Longer than the closure of a plosive."""
+
+
+def cut_at_pauses(clip: Clip) -> list[tuple[int, Clip]]:
+    """Pieces of at most 20 s with their first frames. Each cut is at the quietest moment within reach."""
+    energies, cuts = clip.energies, [0]
+    if len(energies) <= LONGEST_FRAMES:
+        return [(0, clip)]
+    loudness = np.convolve(energies[:, -1], np.hanning(PAUSE_FRAMES + 1), "same")
+    while len(energies) - cuts[-1] > LONGEST_FRAMES:
+        low, high = cuts[-1] + SHORTEST_FRAMES, min(cuts[-1] + LONGEST_FRAMES, len(energies) - SHORTEST_FRAMES)
+        cuts.append(low + int(loudness[low:high].argmin()))
+    return [(start, Clip(clip.recording, energies[start:stop])) for start, stop in pairwise([*cuts, len(energies)])]
+
+
+def cell(clip: Clip, column: str) -> str:
+    """A recording's value in a column, in the form in which values are compared."""
+    return column_key(clip.recording.columns.get(column_key(column), ""))
+
+
+def speakers_of(clips: Iterable[Clip]) -> list[Hashable]:
+    """A recording that names no speaker is its own."""
+    return [cell(clip, "speaker") or place for place, clip in enumerate(clips)]
+
+
+def places_by(keys: Iterable[Hashable]) -> list[list[int]]:
+    """The places of equal keys, in the order in which the keys first appear."""
+    groups = defaultdict(list)
+    for place, key in enumerate(keys):
+        groups[key].append(place)
+    return list(groups.values())
+
+
+def normalised_frames(
+    clips: Sequence[Clip], speakers: Sequence[Hashable], settings: FeatureSettings, jobs: int | None
+) -> list[Floats]:
+    """Cepstra without their speaker's mean, which takes out the microphone."""
+    frames = list(parallel.map_in_order(lambda clip: load_frames(clip, settings), clips, jobs))
+    for places in places_by(speakers):
+        total = sum(frames[place].sum(axis=0, dtype=np.float64) for place in places)
+        mean = np.asarray(total / sum(len(frames[place]) for place in places), np.float32)
+        for place in places:
+            frames[place] -= mean
+    return frames
