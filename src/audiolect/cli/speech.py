@@ -1,5 +1,187 @@
 """The commands of the speech recogniser."""
 
-from audiolect.cli.common import group
+from typing import Annotated
+
+import typer
+
+import audiolect
+from audiolect.cli.common import (
+    Domains,
+    Features,
+    Inputs,
+    ModelFile,
+    NewModel,
+    Output,
+    Track,
+    command,
+    group,
+    number_or_word,
+)
+from audiolect.cli.terminal import Run
 
 app = group("Train, run and score a speech recogniser.")
+
+LanguageData = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--lm",
+        metavar="FILE",
+        help="An ARPA model, or text or subtitles to estimate one from. May be repeated.",
+    ),
+]
+LmWeight = Annotated[float | None, typer.Option(metavar="W", help="The weight of the language model.")]
+WordPenalty = Annotated[
+    float | None, typer.Option(metavar="P", help="The cost of a word. More gives fewer words.")
+]
+Beam = Annotated[float | None, typer.Option(metavar="B", help="Paths this far below the best are dropped.")]
+MaxActive = Annotated[int | None, typer.Option(metavar="N", help="The most phones kept open at a frame.")]
+Mllr = Annotated[
+    bool | None, typer.Option("--mllr/--no-mllr", help="End with a pass under each speaker's mean MLLR.")
+]
+
+
+@command(app)
+def train(
+    run: Run,
+    corpus: Annotated[
+        list[str], typer.Argument(metavar="CORPUS...", help="Recordings with text or subtitles.")
+    ],
+    lexicon: Annotated[list[str], typer.Option(metavar="FILE", help="Pronunciations. May be repeated.")],
+    output: NewModel,
+    lm: LanguageData = None,
+    order: Annotated[
+        int, typer.Option(min=1, max=4, metavar="N", help="Of an estimated language model.")
+    ] = 3,
+    whole_lexicon: Annotated[
+        bool, typer.Option("--whole-lexicon", help="Recognise also the lexicon's words that the text lacks.")
+    ] = False,
+    acoustic: Annotated[str, typer.Option(metavar="gmm|dnn", help="The kind of acoustic model.")] = "gmm",
+    adapt: Annotated[
+        str, typer.Option(metavar="none|speaker|domain|speaker,domain", help="What to adapt to.")
+    ] = "none",
+    domains: Domains = None,
+    domain_column: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Adapt to this column's values, not to latent domains."),
+    ] = None,
+    relevance: Annotated[
+        float | None, typer.Option(metavar="TAU", help="The frames that the pooled model counts as in MAP.")
+    ] = None,
+    states: Annotated[int | None, typer.Option(min=1, metavar="N", help="The most tied states.")] = None,
+    gaussians: Annotated[int | None, typer.Option(min=1, metavar="N", help="About how many in all.")] = None,
+    mmi: Annotated[int, typer.Option(min=0, metavar="N", help="Passes of boosted MMI.")] = 0,
+    boost: Annotated[
+        float | None, typer.Option(metavar="B", help="MMI's boost for each wrong frame.")
+    ] = None,
+    mllr: Mllr = None,
+    lm_weight: LmWeight = None,
+    word_penalty: WordPenalty = None,
+    beam: Beam = None,
+    max_active: MaxActive = None,
+    features: Features = "mfcc",
+    missing: Annotated[
+        str | None, typer.Option(metavar="FILE", help="List the words that the lexicon lacks.")
+    ] = None,
+    arpa: Annotated[str | None, typer.Option(metavar="FILE", help="Save the language model.")] = None,
+    track: Track = None,
+) -> None:
+    """Learn a recogniser from transcripts and a lexicon."""
+    from audiolect.tasks.speech_training import train_speech
+
+    train_speech(
+        audiolect.read_corpus(*corpus, track=track), output, lexicon=lexicon, lm=lm or (), order=order,
+        whole_lexicon=whole_lexicon, acoustic=acoustic, adapt=adapt, domains=number_or_word(domains),
+        domain_column=domain_column, relevance=relevance, n_states=states, n_gaussians=gaussians, mmi_passes=mmi,
+        boost=boost, mllr=mllr, lm_weight=lm_weight, word_penalty=word_penalty, beam=beam, max_active=max_active,
+        features=features, missing=missing, arpa=arpa, seed=run.seed, jobs=run.jobs, on_error=run.fail,
+    )  # fmt: skip
+
+
+@command(app)
+def decode(
+    run: Run,
+    model: ModelFile,
+    inputs: Inputs,
+    output: Output = None,
+    times: Annotated[
+        bool, typer.Option("--times", help="Give each word a row: path, start, end and label.")
+    ] = False,
+    lm: LanguageData = None,
+    mllr: Mllr = None,
+    lm_weight: LmWeight = None,
+    word_penalty: WordPenalty = None,
+    beam: Beam = None,
+    max_active: MaxActive = None,
+    track: Track = None,
+) -> None:
+    """Recognise the words: path and text.
+
+    The output may also be .ctm, .srt, .vtt, .TextGrid or Audacity labels (.txt), which have word times.
+    With {name} in it, each recording gets its own file. Settings that are left out are the model's own.
+    """
+    from audiolect.report.transcripts import transcription_table
+    from audiolect.tasks.speech_decoding import decode_speech
+
+    rows = decode_speech(
+        model, audiolect.read_corpus(*inputs, track=track), output, times=times, lm=lm or (), mllr=mllr,
+        lm_weight=lm_weight, word_penalty=word_penalty, beam=beam, max_active=max_active, jobs=run.jobs,
+        on_error=run.fail,
+    )  # fmt: skip
+    if output is None:
+        run.show(*transcription_table(rows, timed=times))
+
+
+@command(app)
+def align(
+    run: Run,
+    model: ModelFile,
+    inputs: Inputs,
+    output: Output = None,
+    phones: Annotated[bool, typer.Option("--phones", help="Time the phones, not the words.")] = False,
+    track: Track = None,
+) -> None:
+    """Time the words of known transcripts: path, start, end and label.
+
+    The outputs are those of `decode`.
+    """
+    from audiolect.tasks.speech_decoding import align_speech
+
+    corpus = audiolect.read_corpus(*inputs, track=track)
+    rows = align_speech(model, corpus, output, phones=phones, jobs=run.jobs, on_error=run.fail)
+    if output is None:
+        run.show(audiolect.Segment._fields, [word for row in rows for word in row.words])
+
+
+@command(app)
+def score(
+    run: Run,
+    reference: Annotated[str, typer.Argument(metavar="REFERENCE", help="A corpus with the true text.")],
+    hypotheses: Annotated[str, typer.Argument(metavar="HYPOTHESES", help="A table from `decode`.")],
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Add a row for each of its values.")
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="HYPOTHESES", help="Compare with another system, by a paired bootstrap."),
+    ] = None,
+    resample: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Draw this column's values whole, such as speakers.")
+    ] = None,
+    output: Output = None,
+) -> None:
+    """Count word errors. Rates are percentages."""
+    from audiolect.report.word_errors import word_error_table
+    from audiolect.tasks.speech_scoring import score_speech
+
+    rows = score_speech(
+        reference,
+        hypotheses,
+        output,
+        by=by,
+        baseline=baseline,
+        resample=resample,
+        seed=run.seed,
+        on_error=run.fail,
+    )
+    if output is None:
+        run.show(*word_error_table(rows))

@@ -28,7 +28,9 @@ class AlignedFrames:
 
         return parallel.map_reduce(gather, range(0, max(len(self.order), 1), TASK_FRAMES), jobs)
 
-    def add_to(self, statistics: MixtureStatistics, weights: Floats | None = None, part: slice = _ALL) -> None:
+    def add_to(
+        self, statistics: MixtureStatistics, weights: Floats | None = None, part: slice = _ALL
+    ) -> None:
         """Accumulate a `part` of `order`. `weights` has one entry for each frame."""
         if len(rows := self.order[part]):
             occupancy = None if weights is None else weights[rows, None]
@@ -38,11 +40,18 @@ class AlignedFrames:
         """For the frames of `order`, the most probable Gaussian of each one's state."""
         winners = np.zeros(len(self.order), np.int64)
         if len(winners):
-            frames, (spans, _) = mixtures.checked(self.frames[self.order]), mixtures.checked_spans(_runs(self.states))
-            kernels.best_in_states(frames, mixtures.packed, mixtures.offsets, spans, mixtures.scratch(), winners)
+            frames, (spans, _) = (
+                mixtures.checked(self.frames[self.order]),
+                mixtures.checked_spans(_runs(self.states)),
+            )
+            kernels.best_in_states(
+                frames, mixtures.packed, mixtures.offsets, spans, mixtures.scratch(), winners
+            )
         return winners
 
 
 def _runs(states: Integers) -> Integers:
     starts = np.flatnonzero(np.diff(states, prepend=-1))
-    return np.column_stack([states[starts], np.zeros_like(starts), starts, np.append(starts[1:], len(states))])
+    return np.column_stack(
+        [states[starts], np.zeros_like(starts), starts, np.append(starts[1:], len(states))]
+    )

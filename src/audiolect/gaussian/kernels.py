@@ -190,7 +190,12 @@ def accumulate(
 
 @kernel
 def best_in_states(
-    frames: Floats, packed: Floats, offsets: Integers, spans: Integers, scratch: tuple[Floats, ...], out: Integers
+    frames: Floats,
+    packed: Floats,
+    offsets: Integers,
+    spans: Integers,
+    scratch: tuple[Floats, ...],
+    out: Integers,
 ) -> None:
     """Write each frame's most probable Gaussian, among those of the state whose span covers it."""
     tile, ring, _ = scratch

@@ -46,7 +46,7 @@ class TransformStatistics:
     def _of_points(
         cls, points: Floats | Doubles, precisions: Doubles, targets: Doubles, count: float
     ) -> "TransformStatistics":
-        extended = np.column_stack([points, np.ones(len(points))])
+        extended = np.column_stack([points.astype(np.float64), np.ones(len(points))])
         rows, columns = np.tril_indices(extended.shape[1])
         packed = np.zeros((points.shape[1], len(rows)))
         for start in range(0, len(points), _BLOCK_FRAMES):
@@ -60,8 +60,8 @@ class TransformStatistics:
 def constrained_mllr(statistics: TransformStatistics) -> Doubles:
     """The transform of the frames that makes them most likely, Jacobian included, found row by row."""
     size = len(statistics.linear)
-    transform = np.eye(size, size + 1)
-    _sweep_rows(np.linalg.inv(statistics.quadratic), statistics.linear, float(statistics.count), transform)
+    transform, inverses = np.eye(size, size + 1), np.asarray(np.linalg.inv(statistics.quadratic), np.float64)
+    _sweep_rows(inverses, statistics.linear, float(statistics.count), transform)
     return transform
 
 
@@ -77,7 +77,9 @@ def mean_mllr(statistics: MixtureStatistics, prior_count: float) -> Mixtures:
     counts, sums = statistics.counts[:, None] + prior, statistics.sums + prior * old.means
     normal = TransformStatistics._of_points(old.means, counts / old.variances, sums / old.variances, 0.0)
     # With fewer Gaussians than dimensions many transforms fit, and all give the same means.
-    transform = np.einsum("dij,dj->di", np.linalg.pinv(normal.quadratic, 1e-12, hermitian=True), normal.linear)
+    transform = np.einsum(
+        "dij,dj->di", np.linalg.pinv(normal.quadratic, 1e-12, hermitian=True), normal.linear
+    )
     return replace(old, means=old.means @ transform[:, :-1].T + transform[:, -1])
 
 

@@ -64,7 +64,9 @@ class TranscriptGraph:
                     last = index == len(way) - 1
                     edges = BEGINS * (index == 0) + ENDS * last
                     for right in openings[place + 1] if last else [way[index + 1]]:
-                        made = [add((left, phone, right, edges), place, nodes) for left, nodes in before.items()]
+                        made = [
+                            add((left, phone, right, edges), place, nodes) for left, nodes in before.items()
+                        ]
                         if last:
                             following[right].setdefault(phone, []).extend(made)
                     before = {phone: made}

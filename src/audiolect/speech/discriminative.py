@@ -32,7 +32,9 @@ class MmiStatistics:
 
     def __add__(self, other: "MmiStatistics") -> "MmiStatistics":
         return MmiStatistics(
-            self.numerator + other.numerator, self.denominator + other.denominator, self.objective + other.objective
+            self.numerator + other.numerator,
+            self.denominator + other.denominator,
+            self.objective + other.objective,
         )
 
 
@@ -43,7 +45,10 @@ class BoostedMmi:
         self._speech, self._boost = speech, boost
         self._rivals = PrunedSum(state_bigram(speech.states, hmms), BEAM)
         phones = hmms.tree.root_of_states() // PHONE_STATES
-        self._phones, self._boosts = phones, np.float32(boost) * (np.arange(phones.max() + 1)[:, None] != phones)
+        self._phones, self._boosts = (
+            phones,
+            np.float32(boost) * (np.arange(phones.max() + 1)[:, None] != phones),
+        )
 
     def step(self, mixtures: Mixtures, places: Sequence[int]) -> tuple[Mixtures, float]:
         """Better mixtures for these utterances, and the objective a frame of the old ones."""
@@ -57,7 +62,9 @@ class BoostedMmi:
         speech = self._speech
         total = MmiStatistics(MixtureStatistics.zeros(mixtures), MixtureStatistics.zeros(mixtures), 0.0)
         for rows in (speech.rows[place] for place in places):
-            for frames, states in zip(pieces_of(speech.frames[rows]), pieces_of(speech.states[rows]), strict=True):
+            for frames, states in zip(
+                pieces_of(speech.frames[rows]), pieces_of(speech.states[rows]), strict=True
+            ):
                 if states[0] >= 0:
                     self._add(total, frames, states)
         return total

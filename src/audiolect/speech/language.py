@@ -18,11 +18,15 @@ _SUBTITLES = (".srt", ".vtt", ".ass", ".ssa", ".ttml", ".dfxp")
 _ARPA_MARK = re.compile(r"^\s*\\data\\\s*$", re.MULTILINE)
 
 
+def check_order(order: int) -> None:
+    require(1 <= order <= MAX_ORDER, f"a language model's order is from 1 to {MAX_ORDER}, not {order}")
+
+
 def estimate_language_model(
     sentences: Iterable[Sequence[str]], lexicon: Lexicon, order: int, *, whole_lexicon: bool = False
 ) -> NgramModel:
     """Over the words of the sentences that the lexicon has, or over all of its words."""
-    require(1 <= order <= MAX_ORDER, f"a language model's order is from 1 to {MAX_ORDER}, not {order}")
+    check_order(order)
     sentences = [sentence for sentence in sentences if sentence]
     seen = {word for sentence in sentences for word in sentence}
     if seen.isdisjoint(lexicon.pronunciations):
@@ -42,7 +46,9 @@ def read_language_model(
         if ending(path) in _SUBTITLES:
             lines += [cue.text for cue in read_subtitles(path)]
         elif ending(path) == ".arpa" or _ARPA_MARK.search(text := read_text(path, MAX_ARPA_BYTES)):
-            require(len(paths) == 1, f"{path} is an ARPA file, which cannot be mixed with other language data")
+            require(
+                len(paths) == 1, f"{path} is an ARPA file, which cannot be mixed with other language data"
+            )
             return read_arpa(path)
         else:
             lines += text.splitlines()

@@ -43,7 +43,8 @@ class Lexicon:
 
     def __post_init__(self) -> None:
         require(
-            self.pronunciations and all(ways and all(map(str.strip, ways)) for ways in self.pronunciations.values()),
+            self.pronunciations
+            and all(ways and all(map(str.strip, ways)) for ways in self.pronunciations.values()),
             "a lexicon needs words, and each word needs a pronunciation",
         )
 
@@ -90,7 +91,9 @@ class Lexicon:
     def ways_to_say(self, word: str) -> list[Pronunciation]:
         """As numbers into `phones`."""
         ways = self.pronunciations.get(word)
-        return [tuple(self._numbers[phone] for phone in way.split()) for way in ways] if ways else [(GARBAGE,)]
+        return (
+            [tuple(self._numbers[phone] for phone in way.split()) for way in ways] if ways else [(GARBAGE,)]
+        )
 
     @cached_property
     def _spellings(self) -> dict[str, str]:

@@ -90,7 +90,9 @@ class _Builder:
         if (left, phone, edges) not in self.endings:
             rights = [SILENCE, *self.firsts]
             exits: dict[States, list[Hashable]] = defaultdict(list)
-            for right, states in zip(rights, self._tie([(left, phone, r, edges) for r in rights]), strict=True):
+            for right, states in zip(
+                rights, self._tie([(left, phone, r, edges) for r in rights]), strict=True
+            ):
                 exits[states].append("pause" if right == SILENCE else ("between", phone, right))
             made = [self._add(states, names) for states, names in exits.items()]
             self.endings[left, phone, edges] = made[0], made[-1] + 1

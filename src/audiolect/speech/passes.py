@@ -60,7 +60,8 @@ class Passes:
         fitter, states = SpeakerFitter(pooled), self._map(self._states, range(len(self._frames)))
 
         def fit(places: list[int]) -> None:
-            frames, known = (np.concatenate([each[place] for place in places]) for each in (self._original, states))
+            frames = np.concatenate([self._original[place] for place in places])
+            known = np.concatenate([states[place] for place in places])
             speaker = self._speakers[places[0]]
             for _ in range(CMLLR_ROUNDS):
                 self._transforms[speaker] = fitter.transform(frames, known, self._transforms.get(speaker))
@@ -80,7 +81,9 @@ class Passes:
             for place in places:
                 self.sentences[place] = decoder.decode(mixtures.score(self._frames[place]))[1]
 
-        self._map(decode_group, places_by(zip(self._speakers, self._mixtures, strict=True)), "Decoding with MLLR")
+        self._map(
+            decode_group, places_by(zip(self._speakers, self._mixtures, strict=True)), "Decoding with MLLR"
+        )
 
     def timed_words(self, *, phones: bool = False) -> list[list[Word]]:
         def time(place: int) -> list[Word]:
@@ -92,7 +95,9 @@ class Passes:
             rows = found.path // PHONE_STATES
             starts = np.flatnonzero(np.diff(rows if phones else graph.owners[rows], prepend=-2)).tolist()
             return [
-                Word(self._lexicon.phones[graph.contexts[row, PHONE]] if phones else words[owner], start, stop)
+                Word(
+                    self._lexicon.phones[graph.contexts[row, PHONE]] if phones else words[owner], start, stop
+                )
                 for row, start, stop in zip(rows[starts], starts, [*starts[1:], len(rows)], strict=True)
                 if (owner := graph.owners[row]) >= 0
             ]
@@ -101,7 +106,9 @@ class Passes:
 
     def _states(self, place: int) -> Integers:
         frames = self._frames[place]
-        found = TranscriptGraph(self.sentences[place], self._lexicon).align(self._hmms, self._mixtures[place], frames)
+        found = TranscriptGraph(self.sentences[place], self._lexicon).align(
+            self._hmms, self._mixtures[place], frames
+        )
         return found.states if found else np.full(len(frames), -1)
 
     def _map(self, work: Callable[[Any], Any], items: Sequence[Any], description: str = "") -> list[Any]:

@@ -164,7 +164,9 @@ class SpeechRecogniser(Model):
         timed = passes.timed_words()
         return [[word.later(starts[place]) for place in places for word in timed[place]] for places in owners]
 
-    def align(self, X: Iterable[Audio], y: Iterable[str] | None = None, *, phones: bool = False) -> list[list[Word]]:
+    def align(
+        self, X: Iterable[Audio], y: Iterable[str] | None = None, *, phones: bool = False
+    ) -> list[list[Word]]:
         """The frames of each transcript's words, or of their phones. The list is empty if no path fits."""
         check_is_fitted(self)
         clips, sentences = self._transcribed(X, y)
@@ -191,11 +193,19 @@ class SpeechRecogniser(Model):
 
     def check_settings(self) -> None:
         """Raise now what `fit` or `predict` would raise later."""
-        require(isinstance(self.lexicon, Lexicon), "the lexicon must be a Lexicon; make one with Lexicon.read")
+        require(
+            isinstance(self.lexicon, Lexicon), "the lexicon must be a Lexicon; make one with Lexicon.read"
+        )
         require(self.adapt in ADAPTATIONS, f"adapt is one of {' | '.join(ADAPTATIONS)}, not {self.adapt!r}")
         require(0 < self.relevance < np.inf, "the relevance must be a positive number")
-        require(self.mmi_passes >= 0 and 0 <= self.boost <= 10, "MMI needs 0 or more passes, and a boost from 0 to 10")
-        require(all(size is None or size > 0 for size in (self.n_states, self.n_gaussians)), "sizes must be positive")
+        require(
+            self.mmi_passes >= 0 and 0 <= self.boost <= 10,
+            "MMI needs 0 or more passes, and a boost from 0 to 10",
+        )
+        require(
+            all(size is None or size > 0 for size in (self.n_states, self.n_gaussians)),
+            "sizes must be positive",
+        )
         self._search().check()
         if isinstance(self.domains, AcousticDomains):
             check_topic_count(self.domains.n_domains)
@@ -234,7 +244,9 @@ class SpeechRecogniser(Model):
         groups = places_by(names)
         for places in progress.track(groups, len(groups), "Adapting to domains"):
             rows = speech.frames_of(places)
-            statistics = AlignedFrames(speech.frames[rows], speech.states[rows]).statistics(self.mixtures_, self.n_jobs)
+            statistics = AlignedFrames(speech.frames[rows], speech.states[rows]).statistics(
+                self.mixtures_, self.n_jobs
+            )
             adapted = maximum_a_posteriori(statistics, self.relevance)
             # MAP draws the mixtures back towards maximum likelihood, so MMI has the last word.
             self.domain_mixtures_[names[places[0]]] = mmi.step(adapted, places)[0] if mmi else adapted
@@ -259,7 +271,11 @@ class SpeechRecogniser(Model):
         clips = [as_clip(item) for item in as_list(X)]
         language_model = self.language_model or self.transcript_language_model_
         decoder = Decoder(self.hmms_, self.lexicon, language_model, self._search())
-        cuts = [(owner, *piece) for owner, pieces in enumerate(self._each(cut_at_pauses, clips)) for piece in pieces]
+        cuts = [
+            (owner, *piece)
+            for owner, pieces in enumerate(self._each(cut_at_pauses, clips))
+            for piece in pieces
+        ]
         owners, starts, pieces = zip(*cuts, strict=True)
         speakers = speakers_of(clips)
         passes = self._passes(pieces, [speakers[owner] for owner in owners])

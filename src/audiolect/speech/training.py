@@ -41,7 +41,9 @@ class TranscribedSpeech:
         self.sentences, self.lexicon, self.jobs = sentences, lexicon, jobs
         self.frames = np.concatenate(frames)
         self.lengths = np.array([len(each) for each in frames])
-        self.rows = [slice(stop - size, stop) for stop, size in zip(self.lengths.cumsum(), self.lengths, strict=True)]
+        self.rows = [
+            slice(stop - size, stop) for stop, size in zip(self.lengths.cumsum(), self.lengths, strict=True)
+        ]
         self.graphs = [TranscriptGraph(words, lexicon) for words in sentences]
         self.states, self.paths = np.full((2, len(self.frames)), -1)
         self.floor = variance_floor(mean_and_variance([self.frames])[1])
@@ -89,7 +91,11 @@ def train_triphones(
 
 
 def train_speaker_adaptively(
-    speech: TranscribedSpeech, speakers: Sequence[Hashable], hmms: PhoneHmms, mixtures: Mixtures, rng: np.random.Generator
+    speech: TranscribedSpeech,
+    speakers: Sequence[Hashable],
+    hmms: PhoneHmms,
+    mixtures: Mixtures,
+    rng: np.random.Generator,
 ) -> Mixtures:
     """Mixtures for frames that CMLLR has normalised. `speech` is left holding those frames."""
     original, groups = speech.frames.copy(), places_by(speakers)
@@ -120,7 +126,9 @@ def normalise_speakers(
     return list(parallel.map_in_order(fit, range(len(groups)), speech.jobs))
 
 
-def reestimate(speech: TranscribedSpeech, mixtures: Mixtures, size: int, rng: np.random.Generator) -> Mixtures:
+def reestimate(
+    speech: TranscribedSpeech, mixtures: Mixtures, size: int, rng: np.random.Generator
+) -> Mixtures:
     """EM on the present alignment, with splits until there are about `size` Gaussians."""
     aligned = AlignedFrames(speech.frames, speech.states)
     statistics = aligned.statistics(mixtures, speech.jobs)
@@ -143,7 +151,11 @@ def _flat(speech: TranscribedSpeech, n_states: int) -> Mixtures:
 def _even_states(phones: list[int], loudness: Floats) -> Integers:
     """The quiet ends are pauses, and the phones share the rest equally."""
     loud = np.flatnonzero(loudness >= np.percentile(loudness, [5, 95]).mean())
-    parts = ([SILENCE], loud[0]), (phones or [SILENCE], loud[-1] + 1 - loud[0]), ([SILENCE], len(loudness) - 1 - loud[-1])
+    parts = (
+        ([SILENCE], loud[0]),
+        (phones or [SILENCE], loud[-1] + 1 - loud[0]),
+        ([SILENCE], len(loudness) - 1 - loud[-1]),
+    )
     spread = []
     for part, count in parts:
         states = (PHONE_STATES * np.array(part)[:, None] + np.arange(PHONE_STATES)).ravel()
@@ -156,7 +168,9 @@ def _tie_states(speech: TranscribedSpeech, n_states: int) -> PhoneTree:
     every = np.concatenate([graph.contexts for graph in speech.graphs])
     n_phones = len(speech.lexicon.phones)
     _, first, kinds = np.unique(
-        np.ravel_multi_index(tuple(every.T), (n_phones, n_phones, n_phones, 4)), return_index=True, return_inverse=True
+        np.ravel_multi_index(tuple(every.T), (n_phones, n_phones, n_phones, 4)),
+        return_index=True,
+        return_inverse=True,
     )
     offsets = np.cumsum([0, *(len(graph.contexts) for graph in speech.graphs[:-1])]).repeat(speech.lengths)
     used = np.flatnonzero(speech.paths >= 0)

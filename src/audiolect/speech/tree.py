@@ -38,7 +38,9 @@ class PhoneTree:
         children = self.nodes[:, 2:]
         require(
             self.roots.max() < len(self.nodes)
-            and ((children < 0) | ((children > np.arange(len(children))[:, None]) & (children < len(children)))).all()
+            and (
+                (children < 0) | ((children > np.arange(len(children))[:, None]) & (children < len(children)))
+            ).all()
             and (self.nodes[:, :2] < [EDGES + 1, len(self.questions)]).all(),
             "the nodes of a phone tree do not form a tree",
         )
@@ -77,8 +79,8 @@ def grow_tree(
     roots = contexts[:, PHONE] * PHONE_STATES + positions
     sets = _phone_sets(roots, moments, n_phones)
     questions = np.zeros((len(sets) + len(_EDGE_SETS), max(n_phones, 4)), np.bool_)
-    for row, members in enumerate([*sets, *_EDGE_SETS]):
-        questions[row, members] = True
+    for row, values in enumerate([*sets, *_EDGE_SETS]):
+        questions[row, values] = True
     asked = [(column, row) for column in (LEFT, RIGHT) for row in range(len(sets))]
     columns, rows = np.array(asked + [(EDGES, row) for row in range(len(sets), len(questions))]).T
     answers = questions[rows, contexts[:, columns]]

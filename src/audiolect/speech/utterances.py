@@ -25,9 +25,15 @@ def cut_at_pauses(clip: Clip) -> list[tuple[int, Clip]]:
         return [(0, clip)]
     loudness = np.convolve(energies[:, -1], np.hanning(PAUSE_FRAMES + 1), "same")
     while len(energies) - cuts[-1] > LONGEST_FRAMES:
-        low, high = cuts[-1] + SHORTEST_FRAMES, min(cuts[-1] + LONGEST_FRAMES, len(energies) - SHORTEST_FRAMES)
+        low, high = (
+            cuts[-1] + SHORTEST_FRAMES,
+            min(cuts[-1] + LONGEST_FRAMES, len(energies) - SHORTEST_FRAMES),
+        )
         cuts.append(low + int(loudness[low:high].argmin()))
-    return [(start, Clip(clip.recording, energies[start:stop])) for start, stop in pairwise([*cuts, len(energies)])]
+    return [
+        (start, Clip(clip.recording, energies[start:stop]))
+        for start, stop in pairwise([*cuts, len(energies)])
+    ]
 
 
 def cell(clip: Clip, column: str) -> str:

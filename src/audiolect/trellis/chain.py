@@ -88,5 +88,5 @@ def _advance(
 def _trace_back(steps: Any, origins: Integers, state: int, path: Integers) -> int:
     for t in range(len(path) - 1, -1, -1):
         path[t] = state
-        state -= np.int64(steps[origins[t] + state])
+        state -= steps[origins[t] + state]
     return state

@@ -24,7 +24,9 @@ class PrunedSum:
         tops = scores.max(axis=1, keepdims=True)
         likelihoods = np.exp(np.maximum(scores - tops, -60))  # The floor keeps denormals out.
         occupancy = np.zeros(scores.shape, np.float32)
-        total = _both_ways(self._arcs, graph.columns, np.exp(graph.initial), likelihoods, self._least, occupancy)
+        total = _both_ways(
+            self._arcs, graph.columns, np.exp(graph.initial), likelihoods, self._least, occupancy
+        )
         return total + float(tops.sum(dtype=np.float64)), occupancy
 
 

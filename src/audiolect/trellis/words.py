@@ -131,7 +131,9 @@ def search_words(
             hmm, score = links[token, _HMM], values[token, PHONE_STATES - 1]
             score += network.leave[network.columns[hmm, PHONE_STATES - 1]] if t else 0.0
             between_words = values[token, _AHEAD] == 0.0
-            if t < len(scores) and score < (max(floor, best - WORD_END_SHARE * beam) if between_words else floor):
+            if t < len(scores) and score < (
+                max(floor, best - WORD_END_SHARE * beam) if between_words else floor
+            ):
                 continue
             for way in range(network.first_exit[hmm], network.first_exit[hmm + 1]):
                 junction = network.exits[way]
@@ -159,7 +161,9 @@ def search_words(
                 column = np.uint64(network.columns[hmm, state])
                 score = values[token, state] + network.stay[column]
                 if state:
-                    moved = values[token, state - 1] + network.leave[np.uint64(network.columns[hmm, state - 1])]
+                    moved = (
+                        values[token, state - 1] + network.leave[np.uint64(network.columns[hmm, state - 1])]
+                    )
                     links[token, _TRAIL + state] = links[token, _TRAIL + state - (moved > score)]
                     score = max(score, moved)
                 values[token, state] = score + frame[column]
@@ -184,7 +188,11 @@ def search_words(
             junction = arrival_links[place, 0]
             for branch in range(network.junctions[junction, FIRST], network.junctions[junction, STOP]):
                 low, high = network.branches[branch, LOW], network.branches[branch, HIGH]
-                first, stop, kind = network.branches[branch, FIRST], network.branches[branch, STOP], network.branches[branch, KIND]
+                first, stop, kind = (
+                    network.branches[branch, FIRST],
+                    network.branches[branch, STOP],
+                    network.branches[branch, KIND],
+                )
                 history, arc, cost = _back_off(grammar, arrival_links[place, _HISTORY], low, high)
                 ahead, behind = 0.0, arrival_links[place, _TRAIL]
                 if kind == WORD:
@@ -203,7 +211,11 @@ def search_words(
                         table[slot, 0], table[slot, 2] = stamp, count
                         for state in range(PHONE_STATES):
                             values[count, state], links[count, _TRAIL + state] = -np.inf, 0
-                        values[count, _AHEAD], links[count, _HMM], links[count, _HISTORY] = ahead, hmm, history
+                        values[count, _AHEAD], links[count, _HMM], links[count, _HISTORY] = (
+                            ahead,
+                            hmm,
+                            history,
+                        )
                         count += 1
                     token = table[slot, 2]
                     if score > values[token, 0]:
