@@ -39,7 +39,6 @@ class TransformStatistics:
         precisions, own = shares / mixtures.variances, np.arange(mixtures.means.shape[1])
         statistics = cls._of_points(mixtures.means, precisions, precisions * mixtures.means, count)
         statistics.quadratic[:, own, own] += precisions.T @ mixtures.variances
-        statistics.linear[own, own] += count
         return statistics
 
     @classmethod
@@ -63,6 +62,15 @@ def constrained_mllr(statistics: TransformStatistics) -> Doubles:
     transform, inverses = np.eye(size, size + 1), np.asarray(np.linalg.inv(statistics.quadratic), np.float64)
     _sweep_rows(inverses, statistics.linear, float(statistics.count), transform)
     return transform
+
+
+def semi_tied(frames: Floats, mixtures: Mixtures, gaussians: Integers) -> Doubles:
+    """MLLT (Gales, 1999): the square matrix, for frames and means alike, that best suits diagonal covariances."""
+    precisions = 1 / mixtures.variances[gaussians]
+    residuals = frames - mixtures.means[gaussians]
+    statistics = TransformStatistics._of_points(residuals, precisions, np.zeros_like(precisions), len(frames))
+    statistics.quadratic[:, -1, :-1] = statistics.quadratic[:, :-1, -1] = 0.0  # No offset.
+    return constrained_mllr(statistics)[:, :-1]
 
 
 def transformed(frames: Floats, transform: Doubles) -> Floats:

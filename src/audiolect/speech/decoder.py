@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from audiolect.arrays import Floats
+from audiolect.arrays import Doubles, Floats, Integers
 from audiolect.errors import AudiolectError, require
 from audiolect.ngram import NgramModel
 from audiolect.ngram.automaton import as_automaton
@@ -70,7 +70,7 @@ class Decoder:
         order = np.lexsort((labels, automaton.sources[arcs]))
         arcs, labels, weight = arcs[order], labels[order], float(self._search.lm_weight)
         weights = weight * automaton.weights[arcs] - self._search.word_penalty * (labels < len(spoken))
-        ranges = self._network.branches[:, [LOW, HIGH]].ravel()
+        unigrams = np.append(weights[: len(words)], 0)
         return WordGrammar(
             np.searchsorted(automaton.sources[arcs], np.arange(len(automaton.shorter) + 1)),
             labels,
@@ -80,5 +80,10 @@ class Decoder:
             weight * automaton.backoffs,
             automaton.start,
             weight * automaton.start_weight,
-            np.maximum.reduceat(np.append(weights[: len(words)], 0), ranges)[::2].copy(),
+            _best_ahead(unigrams, self._network.branches),
+            _best_ahead(unigrams, self._network.junctions),
         )
+
+
+def _best_ahead(weights: Doubles, ranges: Integers) -> Doubles:
+    return np.maximum.reduceat(weights, ranges[:, [LOW, HIGH]].ravel())[::2].copy()

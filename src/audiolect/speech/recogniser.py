@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from audiolect import progress
+from audiolect.arrays import Floats
 from audiolect.domains import AcousticDomains
 from audiolect.errors import FileError, require
 from audiolect.estimator import Model
@@ -22,6 +23,7 @@ from audiolect.speech.discriminative import BoostedMmi
 from audiolect.speech.language import estimate_language_model
 from audiolect.speech.lexicon import Lexicon
 from audiolect.speech.passes import Passes, Word
+from audiolect.speech.projection import projected
 from audiolect.speech.scoring import count_errors
 from audiolect.speech.training import TranscribedSpeech
 from audiolect.speech.utterances import cell, cut_at_pauses, normalised_frames, places_by, speakers_of
@@ -30,6 +32,8 @@ from audiolect.timeline import to_seconds
 from audiolect.topics import check_topic_count
 
 ADAPTATIONS = ("none", "speaker", "domain", "speaker,domain")
+FEATURES = FeatureSettings(range_db=None)
+"""Taking out the mean removes the volume already."""
 DECODING_PASSES = 2
 """With speaker adaptation, after the first."""
 MOST_WORDS_LISTED = 20
@@ -58,6 +62,7 @@ class SpeechRecogniser(Model):
 
     Attributes
     ----------
+    projection_ : From the cepstra of neighbouring frames to the mixtures' features.
     hmms_, mixtures_ : The tree with the transitions, and the pooled mixtures.
     first_pass_mixtures_ : Those for frames without CMLLR, or None without speaker adaptation.
     domain_mixtures_ : The adapted mixtures by the name of their domain.
@@ -83,10 +88,10 @@ class SpeechRecogniser(Model):
         mmi_passes: int = 0,
         boost: float = 0.1,
         mllr: bool = False,
-        lm_weight: float = 15.0,
-        word_penalty: float = 0.0,
-        beam: float = 180.0,
-        max_active: int = 3000,
+        lm_weight: float = 13.0,
+        word_penalty: float = 20.0,
+        beam: float = 160.0,
+        max_active: int = 2000,
         features: FeatureSettings | None = None,
         random_state: int | None = 0,
         n_jobs: int | None = None,
@@ -115,26 +120,29 @@ class SpeechRecogniser(Model):
         """Without y, the transcripts are the recordings' own `text` or subtitles."""
         self.check_settings()
         clips, sentences = self._transcribed(X, y)
-        self.features_ = self.features or FeatureSettings()
+        self.features_ = self.features or FEATURES
         self.missing_words_ = self.lexicon.missing(sentences)
         report_missing(self.missing_words_)
         self.transcript_language_model_ = estimate_language_model(
             sentences, self.lexicon, self.order, whole_lexicon=self.whole_lexicon
         )
-        speech, rng = self._speech(clips, sentences), self._rng()
-        n_states = self.n_states or round(len(speech.frames) ** 0.5)
+        speech = TranscribedSpeech(
+            self._cepstra(clips, speakers_of(clips)), sentences, self.lexicon, self.n_jobs
+        )
+        rng = self._rng()
+        n_states = self.n_states or round(len(speech.frames) ** 0.5 / 2)
         n_gaussians = self.n_gaussians or max(n_states, len(speech.frames) // 100)
-        training.train_monophones(speech, rng)
-        self.hmms_, self.mixtures_ = training.train_triphones(speech, n_states, n_gaussians, rng)
+        self.projection_, self.hmms_, self.mixtures_ = training.train_pooled(
+            speech, n_states, n_gaussians, rng
+        )
         self.first_pass_mixtures_: Mixtures | None = None
         if "speaker" in self.adapt:
             self.first_pass_mixtures_ = self.mixtures_
             self.mixtures_ = training.train_speaker_adaptively(
                 speech, speakers_of(clips), self.hmms_, self.mixtures_, rng
             )
-        mmi = BoostedMmi(speech, self.hmms_, self.boost) if self.mmi_passes else None
-        for number in range(self.mmi_passes if mmi else 0):
-            assert mmi
+        for number in range(self.mmi_passes):
+            mmi = BoostedMmi(speech, self.hmms_, self.boost)
             self.mixtures_, objective = mmi.step(self.mixtures_, range(len(clips)))
             progress.say(f"Boosted MMI pass {number + 1}: the objective was {objective:.4f} a frame")
         self._fit_domains(clips, speech)
@@ -145,7 +153,9 @@ class SpeechRecogniser(Model):
         check_is_fitted(self)
         self.check_settings()
         clips, sentences = self._transcribed(X, y)
-        speech = self._speech(clips, sentences)
+        speech = TranscribedSpeech(
+            self._frames(clips, speakers_of(clips)), sentences, self.lexicon, self.n_jobs
+        )
         speech.align(self.hmms_, self.first_pass_mixtures_ or self.mixtures_)
         if self.first_pass_mixtures_:
             groups = places_by(speakers_of(clips))
@@ -228,9 +238,11 @@ class SpeechRecogniser(Model):
         require(len(texts) == len(clips), f"there are {len(clips)} recordings, but {len(texts)} transcripts")
         return clips, self._each(lambda pair: self.checked_words(*pair), list(zip(clips, texts, strict=True)))
 
-    def _speech(self, clips: list[Clip], sentences: list[list[str]]) -> TranscribedSpeech:
-        frames = normalised_frames(clips, speakers_of(clips), self.features_, self.n_jobs)
-        return TranscribedSpeech(frames, sentences, self.lexicon, self.n_jobs)
+    def _cepstra(self, clips: Sequence[Clip], speakers: Sequence[Hashable]) -> list[Floats]:
+        return normalised_frames(clips, speakers, self.features_, self.n_jobs)
+
+    def _frames(self, clips: Sequence[Clip], speakers: Sequence[Hashable]) -> list[Floats]:
+        return self._each(lambda frames: projected(frames, self.projection_), self._cepstra(clips, speakers))
 
     def _fit_domains(self, clips: list[Clip], speech: TranscribedSpeech) -> None:
         self.domain_mixtures_: dict[str, Mixtures] = {}
@@ -257,7 +269,7 @@ class SpeechRecogniser(Model):
         return [self.domain_mixtures_.get(name, self.mixtures_) for name in self.predict_domains(clips)]
 
     def _passes(self, clips: Sequence[Clip], speakers: Sequence[Hashable]) -> Passes:
-        frames = normalised_frames(clips, speakers, self.features_, self.n_jobs)
+        frames = self._frames(clips, speakers)
         first = self.first_pass_mixtures_
         mixtures = [first] * len(clips) if first else self._mixtures_for(clips)
         return Passes(frames, speakers, mixtures, self.hmms_, self.lexicon, self.n_jobs)

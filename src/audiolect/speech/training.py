@@ -1,20 +1,28 @@
 """Viterbi training from a flat start: monophones, tied triphones, and speaker-adaptive training."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from audiolect import parallel, progress
 from audiolect.arrays import Doubles, Floats, Integers
 from audiolect.features import variance_floor
-from audiolect.gaussian import FRAMES_PER_GAUSSIAN, Mixtures, maximum_likelihood, mean_and_variance, split
+from audiolect.gaussian import (
+    BATCH_FRAMES,
+    FRAMES_PER_GAUSSIAN,
+    Mixtures,
+    maximum_likelihood,
+    mean_and_variance,
+    split,
+)
 from audiolect.gaussian.aligned import TASK_FRAMES, AlignedFrames
-from audiolect.gaussian.transforms import transformed
+from audiolect.gaussian.transforms import semi_tied, transformed
 from audiolect.speech.alignment import TranscriptGraph
 from audiolect.speech.hmms import PhoneHmms
 from audiolect.speech.lexicon import SILENCE, Lexicon
-from audiolect.speech.speakers import SpeakerFitter
+from audiolect.speech.projection import DIMENSIONS, discriminants, projected, spliced, sums_by
+from audiolect.speech.speakers import FIRST_SPEECH_STATE, SpeakerFitter
 from audiolect.speech.tree import PhoneTree, grow_tree
 from audiolect.speech.utterances import places_by
 from audiolect.trellis.words import PHONE_STATES
@@ -25,6 +33,8 @@ MONOPHONE_SIZES = (1, 1, 1, 1, 1.5, 2, 2, 3, 4, 4, 6, 6)
 """Gaussians a state, on average, at each alignment."""
 TRIPHONE_SHARES = (0.3, 0.65, 1.0, 1.0)
 """Of the final number of Gaussians, at each alignment."""
+MLLT_FRAMES = 100_000
+MLLT_ROUNDS = 3
 SPEAKER_ROUNDS = 3
 PASSES = 2
 """Of EM after each split."""
@@ -39,14 +49,16 @@ class TranscribedSpeech:
         self, frames: Sequence[Floats], sentences: Sequence[Sequence[str]], lexicon: Lexicon, jobs: int | None
     ) -> None:
         self.sentences, self.lexicon, self.jobs = sentences, lexicon, jobs
-        self.frames = np.concatenate(frames)
+        self.hold(np.concatenate(frames))
         self.lengths = np.array([len(each) for each in frames])
         self.rows = [
             slice(stop - size, stop) for stop, size in zip(self.lengths.cumsum(), self.lengths, strict=True)
         ]
         self.graphs = [TranscriptGraph(words, lexicon) for words in sentences]
         self.states, self.paths = np.full((2, len(self.frames)), -1)
-        self.floor = variance_floor(mean_and_variance([self.frames])[1])
+
+    def hold(self, frames: Floats) -> None:
+        self.frames, self.floor = frames, variance_floor(mean_and_variance([frames])[1])
 
     def align(self, hmms: PhoneHmms, mixtures: Mixtures, places: Sequence[int] | None = None) -> None:
         def align_one(place: int) -> None:
@@ -60,7 +72,7 @@ class TranscribedSpeech:
         return np.concatenate([np.arange(self.rows[place].start, self.rows[place].stop) for place in places])
 
 
-def train_monophones(speech: TranscribedSpeech, rng: np.random.Generator) -> tuple[PhoneHmms, Mixtures]:
+def train_monophones(speech: TranscribedSpeech, rng: np.random.Generator) -> None:
     tree = PhoneTree.of_monophones(len(speech.lexicon.phones))
     # Short utterances are the ones that an even split nearly fits.
     order = np.argsort(speech.lengths * rng.uniform(1, 4, len(speech.lengths)))
@@ -74,20 +86,55 @@ def train_monophones(speech: TranscribedSpeech, rng: np.random.Generator) -> tup
         mixtures = reestimate(speech, mixtures, round(size * tree.n_states), rng)
         hmms = PhoneHmms.from_alignment(tree, speech.states)
         speech.align(hmms, mixtures, sample if number < len(MONOPHONE_SIZES) else None)
-    return hmms, mixtures
 
 
 def train_triphones(
-    speech: TranscribedSpeech, n_states: int, n_gaussians: int, rng: np.random.Generator
+    speech: TranscribedSpeech, n_states: int, sizes: Sequence[int], rng: np.random.Generator
 ) -> tuple[PhoneHmms, Mixtures]:
-    """From any earlier alignment."""
+    """From any earlier alignment. The frames are realigned at each of the `sizes`, in Gaussians."""
     tree = _tie_states(speech, n_states)
     mixtures = _flat(speech, tree.n_states)
-    for share in progress.track(TRIPHONE_SHARES, len(TRIPHONE_SHARES), "Triphones"):
-        mixtures = reestimate(speech, mixtures, round(share * n_gaussians), rng)
+    for size in progress.track(sizes, len(sizes), "Triphones"):
+        mixtures = reestimate(speech, mixtures, size, rng)
         hmms = PhoneHmms.from_alignment(tree, speech.states)
         speech.align(hmms, mixtures)
-    return hmms, reestimate(speech, mixtures, n_gaussians, rng)
+    return hmms, reestimate(speech, mixtures, sizes[-1], rng)
+
+
+def train_projection(
+    speech: TranscribedSpeech, n_states: int, size: int, rng: np.random.Generator
+) -> Doubles:
+    """Linear discriminant analysis, then MLLT. `speech` is left holding the projected frames."""
+    blocks = (
+        (
+            np.concatenate([spliced(speech.frames[rows]) for rows in speech.rows[batch]]),
+            np.concatenate([speech.states[rows] for rows in speech.rows[batch]]),
+        )
+        for batch in parallel.batches(speech.lengths, BATCH_FRAMES)
+    )
+    projection = discriminants(blocks, n_states)
+    speech.hold(np.concatenate([projected(speech.frames[rows], projection) for rows in speech.rows]))
+    mixtures = reestimate(speech, _flat(speech, n_states), size, rng)
+    sample = np.flatnonzero(speech.states >= FIRST_SPEECH_STATE)
+    sample = sample[:: len(sample) // MLLT_FRAMES + 1]
+    for _ in range(MLLT_ROUNDS if len(sample) > FRAMES_PER_GAUSSIAN * DIMENSIONS else 0):
+        aligned = AlignedFrames(speech.frames[sample], speech.states[sample])
+        turn = semi_tied(aligned.frames[aligned.order], mixtures, aligned.best_gaussians(mixtures))
+        projection = turn @ projection
+        speech.hold(speech.frames @ turn.T.astype(np.float32))
+        mixtures = reestimate(speech, replace(mixtures, means=mixtures.means @ turn.T), 0, rng)
+    return projection
+
+
+def train_pooled(
+    speech: TranscribedSpeech, n_states: int, n_gaussians: int, rng: np.random.Generator
+) -> tuple[Doubles, PhoneHmms, Mixtures]:
+    """All stages up to the speaker-independent model. Each one starts from the alignment of the last."""
+    train_monophones(speech, rng)
+    hmms, _ = train_triphones(speech, n_states, [n_gaussians // 3] * 2, rng)
+    projection = train_projection(speech, hmms.tree.n_states, n_gaussians // 4, rng)
+    sizes = [round(share * n_gaussians) for share in TRIPHONE_SHARES]
+    return projection, *train_triphones(speech, n_states, sizes, rng)
 
 
 def train_speaker_adaptively(
@@ -181,9 +228,8 @@ def _tie_states(speech: TranscribedSpeech, n_states: int) -> PhoneTree:
     moments = np.zeros((len(seen), 2 * speech.frames.shape[1] + 1))
     for start in range(0, len(used), TASK_FRAMES):
         block = speech.frames[used[start : start + TASK_FRAMES]].astype(np.float64)
-        ones, owners = np.ones(len(block)), member[start : start + TASK_FRAMES]
-        adder = sparse.csc_array((ones, owners, np.arange(len(block) + 1)), shape=(len(seen), len(block)))
-        moments += adder @ np.column_stack([block, block**2, ones])
+        powers = np.column_stack([block, block**2, np.ones(len(block))])
+        moments += sums_by(member[start : start + TASK_FRAMES], powers, len(seen))
     tree = grow_tree(contexts, positions, moments, n_phones, n_states, speech.floor)
     speech.states[used] = tree.states(contexts)[np.arange(len(seen)), positions][member]
     return tree

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict, deque
 from collections.abc import Hashable, Sequence
 from pathlib import Path
+from typing import Any
 
 from audiolect import progress
 from audiolect.arrays import Integers
@@ -102,4 +103,5 @@ def _row(name: str, counts: list[Integers], blocks: Sequence[Hashable], seed: in
     rates = [float(each[:, 1:].sum() / totals[0]) for each in counts if totals[0]]
     if len(rates) > 1:
         rates += [rates[0] - rates[1], *difference_interval(counts[0], counts[1], blocks, seed)]
-    return WordErrors._make([name, len(blocks), *totals, *(round(100 * rate, 2) for rate in rates)])
+    cells: list[Any] = [*totals, *(round(100 * rate, 2) for rate in rates)]
+    return WordErrors(name, len(blocks), *cells)

@@ -2,18 +2,20 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from audiolect import progress
 from audiolect.corpus import Recording
 from audiolect.domains import AcousticDomains
 from audiolect.errors import FileError, require
-from audiolect.features import Clip, FeatureSettings
+from audiolect.features import Clip
 from audiolect.files import PathName
 from audiolect.ngram import write_arpa
 from audiolect.report.tables import TABLE_ENDINGS, output_ending, write_table
 from audiolect.speech import Lexicon, SpeechRecogniser
 from audiolect.speech.language import check_order, read_language_model
+from audiolect.speech.recogniser import FEATURES
 from audiolect.tasks.inputs import OnError, Source, all_readable, as_corpus, guard, readable_clips, warn
 
 Paths = PathName | Sequence[PathName]
@@ -53,7 +55,7 @@ def train_speech(
     model = SpeechRecogniser(
         Lexicon.read(*lexicons),
         domains=domain_column if domains is None else AcousticDomains(domains),
-        features=FeatureSettings(features),
+        features=replace(FEATURES, kind=features),
         random_state=seed,
         n_jobs=jobs,
     )

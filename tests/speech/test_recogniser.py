@@ -1,0 +1,105 @@
+"""The estimator and its parts, on simulated speech."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.exceptions import NotFittedError
+from speech.simulated_speech import say, sentence
+
+from audiolect import AcousticDomains, Clip, UsageError, load_model, read_corpus
+from audiolect.features import FeatureSettings
+from audiolect.gaussian import Mixtures
+from audiolect.gaussian.transforms import semi_tied
+from audiolect.speech import Lexicon, SpeechRecogniser
+from audiolect.speech.discriminative import BoostedMmi
+from audiolect.speech.projection import discriminants
+from audiolect.speech.training import TranscribedSpeech, train_pooled
+from audiolect.speech.utterances import LONGEST_FRAMES, cut_at_pauses, normalised_frames
+from audiolect.tasks.speech_decoding import decode_speech
+
+
+def test_lexicons_with_different_conventions_are_merged():
+    lexicon = Lexicon.merged(
+        [{"A": [("AH0",), ("AH1",)], "X-RAY": [("EH1", "K")]}, {"a": [("EY",)], "ma": [("m", "a1")]}]
+    )
+    assert lexicon.pronunciations == {"A": ["AH", "EY"], "X-RAY": ["EH K"], "MA": ["m a1"]}
+    assert lexicon.words_of('"Ma," a x-ray — ma-ma? Zed') == ["MA", "A", "X-RAY", "MA", "MA", "zed"]
+
+
+def test_it_is_an_estimator(spoken, rng, tmp_path):
+    model = SpeechRecogniser(Lexicon.read(spoken / "lexicon.txt"), n_states=1)
+    texts = [" ".join(sentence(rng)) for _ in range(30)]
+    clips = [Clip.from_samples(say(text.split(), rng)[0]) for text in texts]
+    with pytest.raises(NotFittedError):
+        model.predict(clips)
+    with pytest.raises(UsageError, match="25 transcripts"):
+        model.fit(clips, texts[:25])
+    model = clone(model).fit(clips[:25], texts[:25])
+    assert model.mixtures_.n_states == 3 * len(model.lexicon.phones)
+    assert model.score(clips[25:], texts[25:]) == 1
+    model.save(tmp_path / "m")
+    assert load_model(tmp_path / "m").transcribe(clips[25:]) == model.transcribe(clips[25:])
+
+
+def test_decoding_leaves_the_callers_settings(spoken, plain_model):
+    model = load_model(plain_model)
+    before = model.word_penalty
+    assert decode_speech(model, spoken / "test/0-0.wav", word_penalty=1e5)[0].text == ""
+    assert model.word_penalty == before
+
+
+def test_latent_domains_find_the_rooms_from_sound_alone(spoken, plain_model):
+    model = load_model(plain_model).set_params(adapt="domain", domains=AcousticDomains(2, n_symbols=64))
+    model.fit_domains(read_corpus(spoken / "train.csv").recordings)
+    test = read_corpus(spoken / "test.csv")
+    found = model.predict_domains([replace(each, columns={}) for each in test.recordings])
+    assert len(set(zip(found, test.column("room"), strict=True))) == len(set(found)) == 2
+    assert set(found) == set(model.domain_mixtures_)
+
+
+def test_boosted_mmi_raises_its_objective(spoken, rng):
+    lexicon, sentences = Lexicon.read(spoken / "lexicon.txt"), [sentence(rng) for _ in range(40)]
+    clips = [Clip.from_samples(say(words, rng, rng.uniform(0.7, 1.3), hiss=0.3)[0]) for words in sentences]
+    speech = TranscribedSpeech(
+        normalised_frames(clips, range(40), FeatureSettings(), 1), sentences, lexicon, 1
+    )
+    _, hmms, mixtures = train_pooled(speech, 30, 40, rng)
+    plain, objectives = BoostedMmi(speech, hmms, 0.0).step(mixtures, range(40))[1], []
+    for _ in range(4):
+        mixtures, objective = BoostedMmi(speech, hmms, 0.2).step(mixtures, range(40))
+        objectives.append(objective)
+    assert (np.diff(objectives) > 0).all()
+    assert objectives[0] < plain
+
+
+def test_cuts_fall_in_pauses_and_lose_nothing(rng):
+    samples, times = say(sentence(rng, 200), rng, pause=0.15)
+    clip = Clip.from_samples(samples)
+    starts, pieces = zip(*cut_at_pauses(clip), strict=True)
+    assert (np.concatenate([piece.energies for piece in pieces]) == clip.energies).all()
+    assert max(len(piece.energies) for piece in pieces) <= LONGEST_FRAMES
+    assert not any(begin < start / 100 < end for start in starts for begin, end in times)
+
+
+def test_discriminants_agree_with_scikit_learn(rng):
+    states = rng.integers(4, size=3000)
+    frames = (
+        (rng.normal(size=(4, 6))[states] + rng.normal(size=(3000, 6))) @ rng.normal(size=(6, 6))
+    ).astype(np.float32)
+    ours = discriminants(zip(np.split(frames, 3), np.split(states, 3), strict=True), 4)
+    theirs = LinearDiscriminantAnalysis().fit_transform(frames, states)
+    assert np.abs(frames @ ours[:3, :-1].T + ours[:3, -1]) == pytest.approx(np.abs(theirs), abs=0.1)
+
+
+def test_mllt_decorrelates_every_gaussian(rng):
+    gaussians, mixing = rng.integers(5, size=20_000), np.eye(3) + rng.uniform(-0.4, 0.4, (3, 3))
+    frames = (rng.normal(0, rng.uniform(0.3, 3, (5, 3))[gaussians]) @ mixing).astype(np.float32)
+    for _ in range(20):
+        variances = np.array([frames[gaussians == each].var(axis=0) for each in range(5)], float)
+        turn = semi_tied(frames, Mixtures.of_single_gaussians(np.zeros((5, 3)), variances), gaussians)
+        frames = frames @ turn.T
+    for each in range(5):
+        assert np.corrcoef(frames[gaussians == each].T) == pytest.approx(np.eye(3), abs=0.06)
