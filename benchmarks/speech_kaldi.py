@@ -25,6 +25,7 @@ from audiolect.speech.utterances import normalised_frames, speakers_of
 SCALES = "--transition-scale=1.0 --acoustic-scale=0.1 --self-loop-scale=0.1"
 MONOPHONE_ALIGNMENTS = (*range(1, 11), *range(12, 21, 2), 23, 26, 29, 32, 35, 38)
 SILENCE = 1
+SPLICE = "splice-feats --left-context=4 --right-context=4"
 
 
 class Kaldi:
@@ -82,7 +83,8 @@ class Kaldi:
         self.write(
             "topo",
             [
-                f"<Topology> <TopologyEntry> <ForPhones> {phones} </ForPhones> {states}<State> 3 </State> </TopologyEntry> </Topology>"
+                f"<Topology> <TopologyEntry> <ForPhones> {phones} </ForPhones>",
+                f"{states}<State> 3 </State> </TopologyEntry> </Topology>",
             ],
         )
         for name, marked in (("L", False), ("Lmarked", True)):
@@ -126,7 +128,7 @@ class Kaldi:
             )
 
     def project(self, name, output):
-        return f"splice-feats --left-context=4 --right-context=4 ark:{name}.ark ark:- | transform-feats lda ark:- ark:{output}"
+        return f"{SPLICE} ark:{name}.ark ark:- | transform-feats lda ark:- ark:{output}"
 
     def tie(self, states):
         self.run(
@@ -150,7 +152,7 @@ class Kaldi:
         self.iterate(35, (10, 20, 30), states, gaussians // 3)
         self.run(
             f"ali-to-post ark:ali ark:- | weight-silence-post 0 {SILENCE} mdl ark:- ark:post",
-            "splice-feats --left-context=4 --right-context=4 ark:train.ark ark:- | acc-lda --rand-prune=4 mdl ark:- ark:post lacc",
+            f"{SPLICE} ark:train.ark ark:- | acc-lda --rand-prune=4 mdl ark:- ark:post lacc",
             "est-lda --dim=39 lda lacc",
             self.project("train", "feats"),
         )

@@ -107,11 +107,20 @@ def test_subtitles(cli, spoken, plain_model, talk, tmp_path, ending):
     )
 
 
-def test_silence_has_no_words(cli, plain_model, rng, tmp_path):
+def test_silence_has_no_words(cli, plain_model, tmp_path):
     write_wav(np.zeros(16_000), tmp_path / "mute.wav")
     (tmp_path / "mute.ctm").write_text("stale")
     cli("speech", "decode", plain_model, tmp_path / "mute.wav", "-o", tmp_path / "mute.ctm")
     assert (tmp_path / "mute.ctm").read_text() == ""
+
+
+def test_a_gap_of_digital_silence_changes_no_words(cli, plain_model, rng, tmp_path):
+    words = sentence(rng, 12)
+    write_wav(
+        np.concatenate([say(words[:6], rng)[0], np.zeros(80_000), say(words[6:], rng)[0]]),
+        tmp_path / "gap.wav",
+    )
+    assert cli("speech", "decode", plain_model, tmp_path / "gap.wav").rows[0]["text"].split() == words
 
 
 def test_language_models_from_arpa_text_and_subtitles(cli, spoken, train_with, plain_model, tmp_path):

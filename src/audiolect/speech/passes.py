@@ -15,7 +15,7 @@ from audiolect.speech.hmms import PhoneHmms
 from audiolect.speech.lexicon import Lexicon
 from audiolect.speech.speakers import SpeakerFitter, with_speaker_means
 from audiolect.speech.tree import PHONE
-from audiolect.speech.utterances import places_by
+from audiolect.speech.utterances import is_mute, places_by
 from audiolect.trellis.words import PHONE_STATES
 
 CMLLR_ROUNDS = 2
@@ -51,7 +51,7 @@ class Passes:
 
     def decode(self, decoder: Decoder) -> None:
         def decode_one(place: int) -> list[str]:
-            return decoder.decode(self._mixtures[place].score(self._frames[place]))[1]
+            return self._words(decoder, self._mixtures[place], place)
 
         self.sentences = self._map(decode_one, range(len(self._frames)), "Decoding")
 
@@ -79,7 +79,7 @@ class Passes:
             states = np.concatenate([self._states(place) for place in places])
             mixtures = with_speaker_means(self._mixtures[places[0]], frames, states)
             for place in places:
-                self.sentences[place] = decoder.decode(mixtures.score(self._frames[place]))[1]
+                self.sentences[place] = self._words(decoder, mixtures, place)
 
         self._map(
             decode_group, places_by(zip(self._speakers, self._mixtures, strict=True)), "Decoding with MLLR"
@@ -104,12 +104,16 @@ class Passes:
 
         return self._map(time, range(len(self._frames)), "Aligning")
 
+    def _words(self, decoder: Decoder, mixtures: Mixtures, place: int) -> list[str]:
+        frames = self._frames[place]
+        return [] if is_mute(frames) else decoder.decode(mixtures.score(frames))[1]
+
     def _states(self, place: int) -> Integers:
         frames = self._frames[place]
         found = TranscriptGraph(self.sentences[place], self._lexicon).align(
             self._hmms, self._mixtures[place], frames
         )
-        return found.states if found else np.full(len(frames), -1)
+        return found.states if found and not is_mute(frames) else np.full(len(frames), -1)
 
     def _map(self, work: Callable[[Any], Any], items: Sequence[Any], description: str = "") -> list[Any]:
         return list(parallel.map_in_order(work, items, self._jobs, description))

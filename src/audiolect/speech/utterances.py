@@ -14,6 +14,8 @@ from audiolect.timeline import to_frame
 
 LONGEST_FRAMES = to_frame(20)
 SHORTEST_FRAMES = to_frame(4)
+DIGITAL_SILENCE = 0.0
+"""A log energy below that of the rounding of 16-bit samples."""
 PAUSE_FRAMES = to_frame(0.3)
 """Longer than the closure of a plosive."""
 
@@ -58,10 +60,30 @@ def normalised_frames(
     clips: Sequence[Clip], speakers: Sequence[Hashable], settings: FeatureSettings, jobs: int | None
 ) -> list[Floats]:
     """Cepstra without their speaker's mean, which takes out the microphone."""
-    frames = list(parallel.map_in_order(lambda clip: load_frames(clip, settings), clips, jobs))
+    frames = list(
+        parallel.map_in_order(lambda clip: load_frames(_with_room_tone(clip), settings), clips, jobs)
+    )
     for places in places_by(speakers):
-        total = sum(frames[place].sum(axis=0, dtype=np.float64) for place in places)
-        mean = np.asarray(total / sum(len(frames[place]) for place in places), np.float32)
+        heard = [frames[place] for place in places if not is_mute(frames[place])] or [frames[places[0]]]
+        mean = np.asarray(
+            sum(each.sum(axis=0, dtype=np.float64) for each in heard) / sum(map(len, heard)), np.float32
+        )
         for place in places:
             frames[place] -= mean
     return frames
+
+
+def is_mute(frames: Floats) -> bool:
+    """Whether the frames never change."""
+    return bool(np.ptp(frames[:, 0]) < 0.01)
+
+
+def _with_room_tone(clip: Clip) -> Clip:
+    """Digital silence, which would drag the mean far down, is filled with the recording's own quietest frames."""
+    dead = clip.energies[:, -1] < DIGITAL_SILENCE
+    if dead.all() or not dead.any():
+        return clip
+    energies, live = clip.energies.copy(), clip.energies[~dead]
+    quiet = live[live[:, -1] <= np.percentile(live[:, -1], 5)]
+    energies[dead] = quiet[np.arange(dead.sum()) % len(quiet)]
+    return Clip(clip.recording, energies)
