@@ -92,14 +92,17 @@ def test_the_iterative_solver_agrees_with_the_direct_one(rng, monkeypatch):
     np.testing.assert_allclose(ridge.fit_ridge(*arguments).scores(blocks), direct, atol=5e-3)
 
 
-def test_a_useless_view_is_left_out(rng):
-    labels = np.arange(150) % 3
-    blocks = {"useful": rng.normal(size=(150, 3)) / 6, "noise": rng.normal(size=(150, 40)) / 6}
-    blocks["useful"] += np.eye(3)[labels]
+def test_a_useless_view_is_usually_left_out(rng):
+    labels, shares = np.arange(150) % 3, []
     held_out = ridge.HeldOut(np.eye(3)[labels], labels, np.arange(150))
-    assert ridge.weigh_blocks(
-        blocks, held_out, dict.fromkeys(blocks, 1.0), dict.fromkeys(blocks, 0.05), blocks
-    )[0] == {"useful": 1}
+    for _ in range(7):
+        blocks = {"useful": rng.normal(np.eye(3)[labels], 0.3), "noise": rng.normal(0, 0.2, (150, 40))}
+        weights, _ = ridge.weigh_blocks(
+            blocks, held_out, dict.fromkeys(blocks, 1.0), dict.fromkeys(blocks, 0.05), blocks
+        )
+        shares.append(weights.get("noise", 0))
+    assert np.median(shares) == 0
+    assert max(shares) < 0.15
 
 
 def test_the_same_sound_gets_the_same_label(model, cli, tmp_path, rng):

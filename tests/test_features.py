@@ -105,3 +105,14 @@ def test_an_unwritable_cache_only_costs_time(archive, tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("AUDIOLECT_CACHE", str(tmp_path / "file" / "cache"))
     assert load_frames(archive / "new/rain/rain-01.wav").shape == (200, 39)
+
+
+def test_the_cache_keeps_to_its_limit_and_clears_only_its_own_files(archive, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("AUDIOLECT_CACHE", str(tmp_path))
+    monkeypatch.setenv("AUDIOLECT_CACHE_GB", "0.0001")
+    for path in (archive / "train/rain").iterdir():
+        load_frames(path)
+    assert cli("cache").rows[0]["entries"] == "3"
+    (tmp_path / "features/notes.txt").write_text("mine")
+    assert cli("cache", "--clear").rows[0]["bytes"] == "0"
+    assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["notes.txt"]

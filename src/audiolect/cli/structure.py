@@ -123,3 +123,12 @@ def features(
     audiolect.extract_features(
         audiolect.read_corpus(recording, track=track), output, features=features, absolute=absolute
     )
+
+
+@command(app)
+def cache(run: Run, clear: Annotated[bool, typer.Option("--clear", help="Empty it.")] = False) -> None:
+    """Show or clear the cache of features."""
+    from audiolect.features.cache import cache_folder, size_limit, trim_cache
+
+    entries, size = trim_cache(0) if clear else trim_cache()
+    run.show(["folder", "entries", "bytes", "limit"], [[str(cache_folder()), entries, size, size_limit()]])
