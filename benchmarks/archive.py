@@ -1,20 +1,19 @@
 """Search in an archive: how well it finds, how large the index is, and how fast a large one answers."""
 
-import os
 import tempfile
 from functools import cache
 from pathlib import Path
 
-import av
 import numpy as np
 from common import heading, main, percent, row
 
 from audiolect import Clip, read_corpus
 from audiolect.archive import Archive
+from audiolect.archive.playback import as_mp3
 from audiolect.corpus import stream_audio
 from audiolect.features import load_frames
 from audiolect.tasks.indexing import index
-from audiolect.tasks.searching import search
+from audiolect.tasks.searching import repeats, search
 
 RATE = 16_000
 TABLES = {"shows": "shows/episodes.csv", "esc10": "esc10/clips.csv"}
@@ -27,20 +26,24 @@ def indexed(data, name):
     return Archive(Path(SCRATCH.name, name))
 
 
+def samples_of(recording):
+    return np.concatenate(list(stream_audio(recording, RATE)))
+
+
+def write_noisy_mp3(samples, decibels, path, rng):
+    """White noise is added before the encoding."""
+    noise = rng.standard_normal(len(samples)) * samples.std() * 10 ** (-decibels / 20)
+    path.write_bytes(as_mp3(samples + noise))
+
+
 def spoiled_excerpts(archive, count, seconds, decibels, rng):
-    """The id, the start and an MP3 file of excerpts at random times, with white noise added before encoding."""
+    """The id, the start and an MP3 file of excerpts at random times."""
     long_enough = np.flatnonzero(archive.frames >= 100 * seconds + 1)
     for number, place in enumerate(np.resize(rng.permutation(long_enough), count)):
-        samples = np.concatenate(list(stream_audio(archive.recording(place), RATE)))
+        samples = samples_of(archive.recording(place))
         first = rng.integers(len(samples) - seconds * RATE)
-        excerpt = samples[first : first + seconds * RATE]
-        excerpt = excerpt + rng.standard_normal(len(excerpt)) * excerpt.std() * 10 ** (-decibels / 20)
         path = Path(SCRATCH.name, f"query-{number}.mp3")
-        with av.open(os.fspath(path), "w") as container:
-            stream = container.add_stream("libmp3lame", rate=RATE, layout="mono", bit_rate=32_000)
-            frame = av.AudioFrame.from_ndarray(excerpt[None].astype(np.float32), "fltp", "mono")
-            frame.sample_rate = RATE
-            container.mux(stream.encode(frame) + stream.encode(None))
+        write_noisy_mp3(samples[first : first + seconds * RATE], decibels, path, rng)
         yield int(archive.ids[place]), first / RATE, path
 
 
@@ -64,6 +67,37 @@ def excerpts(arguments):
     others = read_corpus(arguments.data / "phones-ru/recordings.csv").recordings
     mistaken = sum(search(archive, each, top=1)[0].match == "same" for each in others)
     print(f"\n{mistaken} of {len(others)} recordings of phones-ru are taken for audio that is in shows")
+
+
+def recurring(arguments):
+    """Five stretches of Russian speech, each spliced into ten episodes at random times."""
+    shows, rng, folder = (
+        indexed(arguments.data, "shows"),
+        np.random.default_rng(0),
+        Path(SCRATCH.name, "planted"),
+    )
+    sentences = read_corpus(arguments.data / "phones-ru/recordings.csv").recordings[-5:]
+    jingles, planted = [samples_of(each)[RATE : 5 * RATE] for each in sentences], {}
+    folder.mkdir()
+    for number in range(100):
+        samples = samples_of(shows.recording(number))
+        if number < 50:
+            jingle, at = jingles[number % 5], rng.integers(len(samples))
+            samples = np.insert(samples, at, jingle * samples.std() / jingle.std())
+            planted[f"{number}.mp3"] = number % 5, at / RATE
+        write_noisy_mp3(samples, 20, folder / f"{number}.mp3", rng)
+    index(folder, Path(SCRATCH.name, "planted-index"), sample_minutes=2)
+    found, others = {}, 0
+    for each in repeats(Path(SCRATCH.name, "planted-index")):
+        jingle, start = planted.get(name := Path(each.path).name, (None, np.inf))
+        if start - 0.5 < each.start < each.end < start + 4.5:
+            found[name] = each.group, jingle
+        else:
+            others += 1
+    groups = len(set(found.values()))
+    print(
+        f"\nrepeats lists {len(found)} of 50 planted stretches in {groups} groups, and {others} other stretches"
+    )
 
 
 def alike(arguments):
@@ -106,4 +140,4 @@ def size(arguments):
 
 
 if __name__ == "__main__":
-    main(__doc__, [excerpts, alike, size])
+    main(__doc__, [excerpts, recurring, alike, size])

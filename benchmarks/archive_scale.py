@@ -14,7 +14,7 @@ from urllib.request import Request, urlopen
 
 import av
 import numpy as np
-from archive import RATE, SCRATCH, indexed, megabytes, spoiled_excerpts
+from archive import RATE, SCRATCH, indexed, megabytes, samples_of, spoiled_excerpts
 from common import heading, main, percent, row, timed
 
 from audiolect import Clip, Recording, read_corpus
@@ -26,7 +26,6 @@ from audiolect.archive.plan import Listed
 from audiolect.archive.space import quantised, unit_length
 from audiolect.archive.texture import window_count
 from audiolect.archive.writer import Analysis, store_analysis, store_words
-from audiolect.corpus import stream_audio
 from audiolect.tasks.indexing import index
 from audiolect.timeline import Timeline
 
@@ -160,9 +159,7 @@ def seeking(arguments):
     """In two hours of MP2 in a broadcast stream, which has no index and which browsers do not play."""
     path, folder = Path(SCRATCH.name, "long.ts"), Path(SCRATCH.name, "long")
     episodes = read_corpus(arguments.data / "shows/episodes.csv").recordings[:30]
-    samples = np.resize(
-        np.concatenate([b for each in episodes for b in stream_audio(each, RATE)]), 7200 * RATE
-    )
+    samples = np.resize(np.concatenate([samples_of(each) for each in episodes]), 7200 * RATE)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("mp2", rate=RATE, layout="mono", bit_rate=48_000)
         for block in np.array_split(samples, 720):

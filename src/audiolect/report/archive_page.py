@@ -134,7 +134,12 @@ def _comparison(archive: Archive, by: str, colours: dict[int, str]) -> Html:
         "The share of the time that each domain takes."
         + f" {found.left_out} smaller ones are left out." * bool(found.left_out)
     )
-    return section(f"Domains by {by}", note, tag("div", *rows, class_="panel bars"))
+    key = tag(
+        "ul",
+        *(tag("li", swatch(shade), name) for shade, name in zip(shades, titles, strict=True)),
+        class_="key",
+    )
+    return section(f"Domains by {by}", note, key, tag("div", *rows, class_="panel bars"))
 
 
 def _card(
@@ -160,7 +165,7 @@ def _excerpt(archive: Archive, excerpt: Excerpt, audio: bool) -> Html:
             tag("audio", src=_inline("audio/mpeg", as_mp3(samples)), controls="", preload="metadata")
         )
     return tag(
-        "figure", *parts, tag("figcaption", f"{excerpt.title}, at {excerpt.start:.1f} s", class_="muted")
+        "figure", *parts, tag("figcaption", f"{excerpt.title}, at {excerpt.start:.1f}\u00a0s", class_="muted")
     )
 
 
