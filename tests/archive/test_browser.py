@@ -98,10 +98,9 @@ def test_the_map_is_coloured_walked_and_opened_from_the_keyboard(page):
     expect(page.locator("h1")).to_have_text(title)
 
 
-def test_a_selected_stretch_finds_the_jingle(page, folder):
+def test_a_selected_stretch_finds_the_jingle(page):
     visit(page, "recording/1", "talk-0.wav")
-    tiers = [tier for tier in ("domains", "units", "events") if tier in Archive(folder).roles]
-    expect(page.locator(".names .lane")).to_have_text([*tiers, "subtitles"])
+    expect(page.locator(".names .lane")).to_have_text(["domains", "units", "events", "subtitles"])
     expect(page.locator(".spectrogram")).to_have_js_property("naturalHeight", 160)
     press(page, "ArrowRight", "ArrowRight", "[", "ArrowRight", "ArrowRight", "ArrowRight", "]")
     expect(page.locator(".hint")).to_have_text("Selected 0:02.0 – 0:05.0")

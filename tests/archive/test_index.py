@@ -213,6 +213,10 @@ def test_a_classifier_gives_classes_to_search_by(sounds_model, own_radio, cli):
     assert cli(*arguments).rows[0]["unchanged"] == "21"
     hits = search(own_radio / "index", label="rain", where="year<1000")
     assert sorted(Path(hit.path).stem for hit in hits) == [f"rain-{n}" for n in range(4)]
+    opened = Archive(own_radio / "index")
+    place = opened.titles.index("siren-0.wav")
+    opened.notes.set_label(int(opened.ids[place]), "Street")
+    assert [hit.match for hit in search(opened, label="siren", where="path=siren-0.wav")] == ["event"]
 
 
 def test_one_short_recording_makes_an_archive(radio, tmp_path):
