@@ -124,6 +124,13 @@ def test_a_format_that_browsers_lack_plays_from_where_it_was_sought(page):
     assert page.locator("#sound").evaluate("audio => audio.played.start(0)") == pytest.approx(5, abs=0.1)
 
 
+def test_playing_goes_on_past_the_first_reply(page):
+    visit(page, "recording/1", "talk-0.wav")
+    page.locator("#sound").evaluate("audio => audio.playbackRate = 12")
+    press(page, " ")
+    expect(page.locator(".now")).to_have_text("0:14.0 / 0:14.0")
+
+
 def test_words_conditions_and_files_are_searched_for(page, folder):
     visit(page, "search", "Search")
     page.get_by_label("Words").fill(MARKUP)

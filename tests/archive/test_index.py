@@ -209,7 +209,10 @@ def test_cuts_keep_the_times_of_their_file(radio, own_radio):
 
 def test_a_classifier_gives_classes_to_search_by(sounds_model, own_radio, cli):
     arguments = "index", own_radio / "radio.csv", "-o", own_radio / "index", "--model", sounds_model
+    before = Archive(own_radio / "index")
+    before.notes.set_name(int(before.tier("domains").terms[0]), "Tunes")
     assert cli(*arguments).rows[0]["changed"] == "21"
+    assert search(own_radio / "index", label="Tunes")[0].match == "domain"
     assert cli(*arguments).rows[0]["unchanged"] == "21"
     hits = search(own_radio / "index", label="rain", where="year<1000")
     assert sorted(Path(hit.path).stem for hit in hits) == [f"rain-{n}" for n in range(4)]
@@ -217,6 +220,13 @@ def test_a_classifier_gives_classes_to_search_by(sounds_model, own_radio, cli):
     place = opened.titles.index("siren-0.wav")
     opened.notes.set_label(int(opened.ids[place]), "Street")
     assert [hit.match for hit in search(opened, label="siren", where="path=siren-0.wav")] == ["event"]
+
+
+def test_a_new_archive_takes_its_units_and_domains_from_a_model(radio, tmp_path):
+    model = radio / "index/models" / Archive(radio / "index").roles["units"]
+    index(radio / "media/talk-0.wav", tmp_path, model=model)
+    for tier, steps in Archive(radio / "index").timelines(0).items():
+        assert np.array_equal(Archive(tmp_path).timelines(0)[tier].lengths, steps.lengths)
 
 
 def test_one_short_recording_makes_an_archive(radio, tmp_path):

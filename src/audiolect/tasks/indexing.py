@@ -69,8 +69,9 @@ def index(
     """Make the archive `output` mirror a corpus, analysing only what is new or changed.
 
     A new archive learns its units and domains from a sample, unless `model` has them. An old one keeps its
-    models, unless another `model` is given or `relearn` is set. `prune` drops the analysis of recordings
-    whose folder is missing or empty, which otherwise waits for their drive to come back.
+    own, unless `model` is one from `discover` or `relearn` is set; a classifier adds its events and labels.
+    `prune` drops the analysis of recordings whose folder is missing or empty, which otherwise waits for their
+    drive to come back.
     """
     require(0 < sample_minutes <= 6000, "the sample must be over 0 and at most 6,000 minutes")
     if domains is not None:
@@ -112,8 +113,11 @@ class _Teacher(NamedTuple):
         with catalogue.reading() as connection:
             roles = {} if relearn else models.roles_of(connection)
         if brought is not None:
-            offered = [*tiers_of(brought), *["classifier"] * isinstance(brought, Classifier)]
             roles = {role: name for role, name in roles.items() if role not in ("events", "classifier")}
+            offered = list(tiers_of(brought))
+            if isinstance(brought, Classifier):
+                # It joins the units and domains that the user knows, and may have named.
+                offered = [role for role in (*offered, "classifier") if role not in roles]
             roles |= dict.fromkeys(offered, models.keep(catalogue, brought))
         for tier, size in (("units", self.units), ("domains", self.domains)):
             if size is not None and tier in roles:

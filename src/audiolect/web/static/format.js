@@ -1,6 +1,7 @@
 // Numbers as people read them.
 
 export const count = (number) => number.toLocaleString("en");
+export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const percent = (share) => `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`;
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -15,5 +16,5 @@ export const span = ({ start, end }) => `${clock(start)} – ${clock(end)}`;
 
 export function duration(seconds) {
   if (seconds < 120) return `${Math.round(seconds)} s`;
-  return seconds < 3600 ? `${Math.round(seconds / 60)} min` : `${count(Math.round(seconds / 360) / 10)} h`;
+  return seconds < 3600 ? `${Math.round(seconds / 60)} min` : `${count(Math.round(seconds / 360) / 10)}\u00a0h`;
 }

@@ -4,7 +4,7 @@ import { Refusal, archive, ask, download, view } from "./api.js";
 import { cardsView } from "./cards.js";
 import { compareView } from "./compare.js";
 import { empty, fill, h, notify, withKey } from "./dom.js";
-import { count, duration } from "./format.js";
+import { counted, duration } from "./format.js";
 import { labelView } from "./label.js";
 import { mapView } from "./map.js";
 import { stop } from "./player.js";
@@ -83,7 +83,7 @@ Object.assign(
 );
 document.getElementById("archive-name").textContent = archive.name;
 document.getElementById("archive-size").textContent =
-  `${count(archive.recordings)} recordings · ${duration(archive.seconds)}`;
+  `${counted(archive.recordings, "recording")} · ${duration(archive.seconds)}`;
 document.getElementById("show-keys").onclick = () => help.showModal();
 document.getElementById("report").onclick = () => {
   notify("Writing the report…");
