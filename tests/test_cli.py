@@ -24,6 +24,7 @@ def model(archive, cli, tmp_path_factory):
 def test_the_demo_labels_its_sounds_and_spares_a_used_folder(cli, tmp_path):
     rows = cli("demo", tmp_path / "demo").rows
     assert [row["label"] for row in rows] == [row["truth"] for row in rows] != []
+    assert "siren" in (tmp_path / "demo/report.html").read_text()
     assert "is not empty" in cli("demo", tmp_path, status=1).stderr
 
 

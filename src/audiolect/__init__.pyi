@@ -1,3 +1,5 @@
+from .archive import Archive as Archive
+from .archive import Hit as Hit
 from .classify import AutoClassifier as AutoClassifier
 from .classify import ClassGmmClassifier as ClassGmmClassifier
 from .classify import ClassHmmClassifier as ClassHmmClassifier
@@ -24,13 +26,19 @@ from .tasks.demo import demo as demo
 from .tasks.discovery import discover as discover
 from .tasks.evaluation import evaluate as evaluate
 from .tasks.extraction import extract_features as extract_features
+from .tasks.indexing import index as index
+from .tasks.labelling import export as export
 from .tasks.models import load_model as load_model
 from .tasks.prediction import Prediction as Prediction
 from .tasks.prediction import predict as predict
+from .tasks.reporting import write_report as write_report
+from .tasks.searching import repeats as repeats
+from .tasks.searching import search as search
 from .tasks.segmentation import segment as segment
 from .tasks.training import train as train
 from .timeline import Segment as Segment
 from .topics import LatentDirichletAllocation as LatentDirichletAllocation
 from .units import AcousticUnits as AcousticUnits
+from .web import serve as serve
 
 __version__: str

@@ -53,7 +53,7 @@ def command(app: typer.Typer) -> Callable[[Command], Command]:
                 raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
             finally:
                 run.close()
-            raise typer.Exit(int(run.failed))
+            raise typer.Exit(1 if run.failures else 0)
 
         parameters = [*inspect.signature(function).parameters.values()][1:]
         parameters += inspect.signature(_common_options).parameters.values()

@@ -4,8 +4,6 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from audiolect.errors import FileError
-
 Item = TypeVar("Item")
 MOST_ROWS_STYLED = 2000
 
@@ -20,7 +18,7 @@ class Run:
 
     def __init__(self, jobs: int | None, seed: int, quiet: bool) -> None:
         self.jobs, self.seed, self.quiet = jobs, seed, quiet
-        self.failed = False
+        self.failures: set[str] = set()
         self._bars: Any = None
 
     def track(self, items: Iterable[Item], count: int, description: str) -> Iterator[Item]:
@@ -49,9 +47,10 @@ class Run:
         if not self.quiet:
             self._print(message)
 
-    def fail(self, error: FileError | Exception) -> None:
-        self.failed = True
-        self._print(f"Error: {error}")
+    def fail(self, error: Exception) -> None:
+        if str(error) not in self.failures:  # Several steps of a command may meet one bad file.
+            self.failures.add(str(error))
+            self._print(f"Error: {error}")
 
     def close(self) -> None:
         if self._bars is not None:
