@@ -9,6 +9,7 @@ import multiprocessing
 import resource
 import sysconfig
 import time
+from functools import partial
 from pathlib import Path
 
 import gensim
@@ -22,7 +23,7 @@ from threadpoolctl import threadpool_limits
 
 import audiolect as al
 
-BUDGET = 40
+BUDGET = 30
 """Seconds of training after which a peer is stopped."""
 
 
@@ -61,11 +62,11 @@ def perplexity(topics, own_prior, seen, unseen):
     return min(with_prior(np.float32(prior)) for prior in (own_prior, 3 / len(topics), 10 / len(topics)))
 
 
-def ours(counts, k):
+def ours(counts, k, **options):
     """Like the peers: yields the seconds so far, the topics and the prior, after more and more training."""
-    for passes in (1, 2, 3, 5, 7, 10, 14, 20, 28, 40)[: 5 if k > 1000 else None]:
+    for passes in (1, 2, 3, 5, 7, 10, 14, 20, 28, 40)[: 3 if k > 1000 else None]:
         start = time.perf_counter()
-        model = al.LatentDirichletAllocation(k, n_passes=passes, n_jobs=1).fit(counts)
+        model = al.LatentDirichletAllocation(k, n_passes=passes, n_jobs=1, **options).fit(counts)
         yield time.perf_counter() - start, model.components_, model.prior_
 
 
@@ -111,6 +112,7 @@ def with_gensim(counts, k):
 def peers(args):
     systems = {
         "audiolect": ours,
+        "online": partial(ours, batch_size=256, n_steps=20, learn_prior=True),
         "tomotopy": with_tomotopy,
         "scikit-learn": with_scikit_learn,
         "gensim": with_gensim,
@@ -139,7 +141,7 @@ def peers(args):
                     ]
                     for system in systems.values()
                 ]
-            target = 1.01 * min(value for curve in curves[1:] for _, value in curve)
+            target = 1.01 * min(value for curve in curves[2:] for _, value in curve)
             cells = []
             for curve in curves:
                 reached = next(

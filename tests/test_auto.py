@@ -195,3 +195,10 @@ def test_unlabelled_copies_of_a_test_fold_are_not_learned_from(archive, monkeypa
     )
     al.evaluate(archive / "new", folds=3, unlabelled=archive / "new")
     assert [len(paths) for paths in seen] == [8, 8, 8]
+
+
+def test_finding_no_event_still_replaces_an_earlier_result(model, cli, tmp_path):
+    write_wav(np.zeros(32000), tmp_path / "silence.wav")
+    (tmp_path / "events.csv").write_text("stale")
+    cli("segment", model, tmp_path / "silence.wav", "--tier", "events", "-o", tmp_path / "events.csv")
+    assert (tmp_path / "events.csv").read_text() == "path,start,end,label\n"

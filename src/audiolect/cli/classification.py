@@ -2,30 +2,23 @@
 
 import json
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import audiolect
 from audiolect.cli.common import (
     Corpus,
-    Domains,
-    Encoder,
-    Features,
     Inputs,
-    Layer,
     ModelFile,
-    NamedUnits,
     NewModel,
-    Order,
     Output,
     Plot,
-    Speech,
-    Symbols,
     Track,
-    Units,
     command,
+    learning_arguments,
     number_or_word,
+    sound_options,
 )
 from audiolect.cli.terminal import Run
 
@@ -35,21 +28,32 @@ Label = Annotated[
     str | None,
     typer.Option(metavar="COLUMN", help="The column to learn. [default: label, or the sub-folder]"),
 ]
-Method = Annotated[
-    str,
-    typer.Option(
-        "--method", metavar="METHOD", help="auto, units, units-viterbi, class-hmm, domains or class-gmm."
-    ),
-]
-Use = Annotated[
-    str | None,
-    typer.Option(
-        metavar="audio,text,COLUMN...", help="What to learn from. [default: audio, and text if there is any]"
-    ),
-]
-Unlabelled = Annotated[str | None, typer.Option(metavar="CORPUS", help="More audio to learn sounds from.")]
-Dates = Annotated[str | None, typer.Option(metavar="day-first|month-first", help="How to read 01/02/2024.")]
 MOST_CLASSES_SHOWN = 20
+
+
+def _training_options(
+    *,
+    label: Label = None,
+    method: Annotated[
+        str,
+        typer.Option(
+            "--method", metavar="METHOD", help="auto, units, units-viterbi, class-hmm, domains or class-gmm."
+        ),
+    ] = "auto",
+    use: Annotated[
+        str | None,
+        typer.Option(
+            metavar="audio,text,COLUMN...",
+            help="What to learn from. [default: audio, and text if there is any]",
+        ),
+    ] = None,
+    unlabelled: Annotated[
+        str | None, typer.Option(metavar="CORPUS", help="More audio to learn sounds from.")
+    ] = None,
+    dates: Annotated[
+        str | None, typer.Option(metavar="day-first|month-first", help="How to read 01/02/2024.")
+    ] = None,
+) -> None: ...
 
 
 @command(app)
@@ -72,49 +76,10 @@ def demo(
     )
 
 
-@command(app)
-def train(
-    run: Run,
-    corpus: Corpus,
-    output: NewModel,
-    label: Label = None,
-    method: Method = "auto",
-    use: Use = None,
-    unlabelled: Unlabelled = None,
-    units: Units = None,
-    order: Order = None,
-    domains: Domains = None,
-    symbols: Symbols = None,
-    named_units: NamedUnits = None,
-    features: Features = "mfcc",
-    encoder: Encoder = None,
-    layer: Layer = None,
-    speech: Speech = "keep",
-    dates: Dates = None,
-    track: Track = None,
-) -> None:
+@command(app, _training_options, sound_options)
+def train(run: Run, corpus: Corpus, output: NewModel, **options: Any) -> None:
     """Learn a classifier from labelled recordings."""
-    audiolect.train(
-        audiolect.read_corpus(corpus, track=track),
-        output,
-        label=label,
-        method=method,
-        use=use,
-        unlabelled=unlabelled,
-        units=units,
-        order=order,
-        domains=number_or_word(domains),
-        symbols=symbols,
-        named_units=named_units,
-        features=features,
-        encoder=encoder,
-        layer=layer,
-        speech=speech,
-        dates=dates,
-        seed=run.seed,
-        jobs=run.jobs,
-        on_error=run.fail,
-    )
+    audiolect.train(output=output, **learning_arguments(run, corpus, options))
 
 
 @command(app)
@@ -142,7 +107,7 @@ def predict(
         run.show(*prediction_table(predictions))
 
 
-@command(app)
+@command(app, _training_options, sound_options)
 def evaluate(
     run: Run,
     corpus: Corpus,
@@ -158,47 +123,12 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     output: Output = None,
     plot: Plot = None,
-    label: Label = None,
-    method: Method = "auto",
-    use: Use = None,
-    unlabelled: Unlabelled = None,
-    units: Units = None,
-    order: Order = None,
-    domains: Domains = None,
-    symbols: Symbols = None,
-    named_units: NamedUnits = None,
-    features: Features = "mfcc",
-    encoder: Encoder = None,
-    layer: Layer = None,
-    speech: Speech = "keep",
-    dates: Dates = None,
-    track: Track = None,
+    **options: Any,
 ) -> None:
     """Measure accuracy, recall by class and confusions."""
+    arguments = learning_arguments(run, corpus, options)
     result = audiolect.evaluate(
-        audiolect.read_corpus(corpus, track=track),
-        folds=number_or_word(folds),
-        model=model,
-        group=group,
-        output=output,
-        plot=plot,
-        label=label,
-        method=method,
-        use=use,
-        unlabelled=unlabelled,
-        units=units,
-        order=order,
-        domains=number_or_word(domains),
-        symbols=symbols,
-        named_units=named_units,
-        features=features,
-        encoder=encoder,
-        layer=layer,
-        speech=speech,
-        dates=dates,
-        seed=run.seed,
-        jobs=run.jobs,
-        on_error=run.fail,
+        folds=number_or_word(folds), model=model, group=group, output=output, plot=plot, **arguments
     )
     run.close()
     columns, rows = result.table()
@@ -222,4 +152,5 @@ def evaluate(
         run.show(columns, rows)
     low, high = result.interval
     summary = f"Accuracy {result.accuracy:.1%} (95% interval {low:.1%} to {high:.1%}) on {len(result.truth)} recordings"
-    print(summary) if sys.stdout.isatty() and not as_json else run.say(summary)
+    show = print if sys.stdout.isatty() and not as_json else run.say
+    show(summary)

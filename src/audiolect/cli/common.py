@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+import audiolect
 from audiolect import progress
 from audiolect.cli.terminal import Run
 from audiolect.errors import AudiolectError, UsageError
@@ -36,8 +37,11 @@ def _common_options(
 ) -> None: ...
 
 
-def command(app: typer.Typer) -> Callable[[Command], Command]:
-    """Register a function whose first parameter is a `Run`. It gains --jobs, --seed and --quiet."""
+def command(app: typer.Typer, *shared: Command) -> Callable[[Command], Command]:
+    """Register a function whose first parameter is a `Run`. It gains --jobs, --seed and --quiet.
+
+    It also gains the parameters of the `shared` functions, which it takes as keyword arguments.
+    """
 
     def register(function: Command) -> Command:
         @wraps(function)
@@ -55,8 +59,10 @@ def command(app: typer.Typer) -> Callable[[Command], Command]:
                 run.close()
             raise typer.Exit(1 if run.failures else 0)
 
-        parameters = [*inspect.signature(function).parameters.values()][1:]
-        parameters += inspect.signature(_common_options).parameters.values()
+        offered = (
+            inspect.signature(each).parameters.values() for each in (function, *shared, _common_options)
+        )
+        parameters = [each for group in offered for each in group if each.kind != each.VAR_KEYWORD][1:]
         wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         app.command()(wrapper)
@@ -82,35 +88,54 @@ Output = Annotated[
 Track = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="The audio track, from 1. [default: the file's own]")
 ]
-Features = Annotated[
-    str, typer.Option(metavar="mfcc|plp|encoder", help="The kind of cepstra, or only the encoder's frames.")
-]
-Encoder = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME_OR_FOLDER", help="A Hugging Face audio model to use too. A name is downloaded."
-    ),
-]
-Layer = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="The encoder's layer. [default: the middle one]")
-]
-Speech = Annotated[
-    str, typer.Option(metavar="keep|omit|confine", help="Leave speech out, or confine it to four units.")
-]
-NamedUnits = Annotated[
-    str | None, typer.Option(metavar="TABLE", help="Excerpts (path,start,end,label) that seed named units.")
-]
+Features = Annotated[str, typer.Option(metavar="mfcc|plp", help="The kind of cepstra.")]
 Units = Annotated[
     int | None, typer.Option(min=2, max=1024, metavar="K", help="The number of acoustic units.")
-]
-Order = Annotated[
-    int | None, typer.Option(min=1, max=3, metavar="N", help="Of the units' n-gram models. [default: 2]")
 ]
 Domains = Annotated[
     str | None, typer.Option(metavar="K|auto", help="The number of latent domains, from 2 to 2048.")
 ]
-Symbols = Annotated[
-    int | None,
-    typer.Option(min=2, max=8192, metavar="N", help="The Gaussians that turn frames into symbols."),
-]
 Plot = Annotated[str | None, typer.Option(metavar="FILE", help="Save a picture: .png, .svg or .pdf.")]
+
+
+def sound_options(
+    *,
+    units: Units = None,
+    order: Annotated[
+        int | None, typer.Option(min=1, max=3, metavar="N", help="Of the units' n-gram models. [default: 2]")
+    ] = None,
+    named_units: Annotated[
+        str | None,
+        typer.Option(metavar="TABLE", help="Excerpts (path,start,end,label) that seed named units."),
+    ] = None,
+    domains: Domains = None,
+    symbols: Annotated[
+        int | None,
+        typer.Option(min=2, max=8192, metavar="N", help="The Gaussians that turn frames into symbols."),
+    ] = None,
+    features: Annotated[
+        str,
+        typer.Option(metavar="mfcc|plp|encoder", help="The kind of cepstra, or only the encoder's frames."),
+    ] = "mfcc",
+    encoder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME_OR_FOLDER", help="A Hugging Face audio model to use too. A name is downloaded."
+        ),
+    ] = None,
+    layer: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The encoder's layer. [default: the middle one]")
+    ] = None,
+    speech: Annotated[
+        str, typer.Option(metavar="keep|omit|confine", help="Leave speech out, or confine it to four units.")
+    ] = "keep",
+    track: Track = None,
+) -> None:
+    """Of the commands that learn units or domains."""
+
+
+def learning_arguments(run: Run, corpus: str, options: dict[str, Any]) -> dict[str, Any]:
+    """The Python function's arguments, for a command that has the `sound_options`."""
+    recordings = audiolect.read_corpus(corpus, track=options.pop("track"))
+    common = {"seed": run.seed, "jobs": run.jobs, "on_error": run.fail}
+    return options | common | {"corpus": recordings, "domains": number_or_word(options["domains"])}

@@ -1,49 +1,33 @@
 """The commands that need no labels."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import audiolect
 from audiolect.cli.common import (
     Corpus,
-    Domains,
-    Encoder,
     Features,
     Inputs,
-    Layer,
     ModelFile,
-    NamedUnits,
     NewModel,
-    Order,
     Output,
     Plot,
-    Speech,
-    Symbols,
     Track,
-    Units,
     command,
-    number_or_word,
+    learning_arguments,
+    sound_options,
 )
 from audiolect.cli.terminal import Run
 
 app = typer.Typer()
 
 
-@command(app)
+@command(app, sound_options)
 def discover(
     run: Run,
     corpus: Corpus,
     output: NewModel,
-    units: Units = None,
-    order: Order = None,
-    domains: Domains = None,
-    symbols: Symbols = None,
-    named_units: NamedUnits = None,
-    features: Features = "mfcc",
-    encoder: Encoder = None,
-    layer: Layer = None,
-    speech: Speech = "keep",
     learn_prior: Annotated[
         bool, typer.Option("--learn-prior", help="Learn LDA's Dirichlet prior too.")
     ] = False,
@@ -59,30 +43,19 @@ def discover(
         list[str] | None,
         typer.Option(metavar="VALUE", help="Plot each recording with this value. May be repeated."),
     ] = None,
-    track: Track = None,
+    **options: Any,
 ) -> None:
     """Learn units and domains, with no labels."""
+    arguments = learning_arguments(run, corpus, options)
     found = audiolect.discover(
-        audiolect.read_corpus(corpus, track=track),
-        output,
-        units=units,
-        order=order,
-        domains=number_or_word(domains),
-        symbols=symbols,
-        named_units=named_units,
-        features=features,
-        encoder=encoder,
-        layer=layer,
-        speech=speech,
+        output=output,
         learn_prior=learn_prior,
         batch_size=batch_size,
         arpa=arpa,
         plot=plot,
         by=by,
         only=only or (),
-        seed=run.seed,
-        jobs=run.jobs,
-        on_error=run.fail,
+        **arguments,
     )
     run.show(*found.summary.table())
 
@@ -115,7 +88,7 @@ def features(
     run: Run,
     recording: Annotated[str, typer.Argument(metavar="RECORDING", help="An audio or video file.")],
     output: Annotated[str, typer.Option("--output", "-o", metavar="FILE.npy", help="The array to write.")],
-    features: Annotated[str, typer.Option(metavar="mfcc|plp", help="The kind of cepstra.")] = "mfcc",
+    features: Features = "mfcc",
     absolute: Annotated[bool, typer.Option("--absolute", help="Keep the volume, as Kaldi does.")] = False,
     track: Track = None,
 ) -> None:

@@ -38,7 +38,7 @@ def timeline_files(output: PathName, paths: Iterable[str]) -> dict[str, Path]:
 
 
 def write_segments(segments: Sequence[Segment], files: dict[str, Path], tier: str) -> None:
-    """`files` comes from `timeline_files`."""
+    """`files` comes from `timeline_files`. A segment with no label has no row, but its file is still written."""
     names = {path: _word(name) for path, name in recording_names(files).items()}
     formats: dict[str, Callable[[Segment], str]] = {
         ".txt": lambda s: f"{s.start:.6f}\t{s.end:.6f}\t{_escape(s.label, _LINE_BREAKERS)}\n",
@@ -50,7 +50,8 @@ def write_segments(segments: Sequence[Segment], files: dict[str, Path], tier: st
     by_file: dict[Path, list[Segment]] = {}
     for segment in segments:
         by_file.setdefault(files[segment.path], []).append(segment)
-    for path, rows in by_file.items():
+    for path, stretches in by_file.items():
+        rows = [each for each in stretches if each.label]
         ending = output_ending(path, TIMELINE_ENDINGS)
         if ending in TABLE_ENDINGS:
             write_table(Segment._fields, rows, path)
@@ -58,7 +59,9 @@ def write_segments(segments: Sequence[Segment], files: dict[str, Path], tier: st
         with replacing(path) as file:
             file.write(
                 encode(
-                    _text_grid(rows, tier) if ending == ".textgrid" else "".join(map(formats[ending], rows))
+                    _text_grid(stretches, tier)
+                    if ending == ".textgrid"
+                    else "".join(map(formats[ending], rows))
                 )
             )
 

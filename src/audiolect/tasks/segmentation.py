@@ -39,8 +39,7 @@ def segment(
     guard(set(files.values()), corpus, model)
 
     def cut(clip: Clip) -> list[Segment]:
-        found = tiers[tier].timeline(clip).segments(clip.recording.name, clip.recording.start)
-        return [each for each in found if each.label]
+        return list(tiers[tier].timeline(clip).segments(clip.recording.name, clip.recording.start))
 
     segments = []
     for batch in in_batches(readable_clips(corpus.recordings, jobs=jobs, on_error=on_error)):
@@ -48,7 +47,7 @@ def segment(
             segments += found
     if files:
         write_segments(segments, files, tier)
-    return segments
+    return [each for each in segments if each.label]
 
 
 def tiers_of(model: Model) -> dict[str, Any]:

@@ -20,8 +20,6 @@ from audiolect.store import stored
 from audiolect.topics import kernels
 
 MAX_TOPICS = 2048
-TRAINING_STEPS = 10
-"""Steps for each document in a pass. From a flat start, so that no document is stuck with its first topics."""
 INFERENCE_STEPS = 100
 TOLERANCE = 2e-3
 _TASK_WORK = 1 << 21
@@ -59,6 +57,7 @@ class LatentDirichletAllocation(TransformerMixin, Model):  # type: ignore[misc]
     learn_prior : Whether each topic's α is re-estimated in each pass.
     smoothing : η, the count added to every word of every topic.
     n_passes : Over the documents.
+    n_steps : The most for each document in a pass. Each pass starts it flat, so it never sticks to early topics.
     batch_size : None learns from all documents at once. A number learns online, that many at a time.
 
     Attributes
@@ -75,6 +74,7 @@ class LatentDirichletAllocation(TransformerMixin, Model):  # type: ignore[misc]
         learn_prior: bool = False,
         smoothing: float = 0.01,
         n_passes: int = 40,
+        n_steps: int = 10,
         batch_size: int | None = None,
         random_state: int | None = 0,
         n_jobs: int | None = None,
@@ -84,6 +84,7 @@ class LatentDirichletAllocation(TransformerMixin, Model):  # type: ignore[misc]
         self.learn_prior = learn_prior
         self.smoothing = smoothing
         self.n_passes = n_passes
+        self.n_steps = n_steps
         self.batch_size = batch_size
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -94,9 +95,9 @@ class LatentDirichletAllocation(TransformerMixin, Model):  # type: ignore[misc]
             2 <= count <= MAX_TOPICS, f"the number of domains must be from 2 to {MAX_TOPICS}, not {count}"
         )
         require(
-            min(self.prior, self.smoothing, self.n_passes) > 0
+            min(self.prior, self.smoothing, self.n_passes, self.n_steps) > 0
             and (self.batch_size is None or self.batch_size > 0),
-            "the prior, the smoothing, the passes and the batch size must be positive",
+            "the prior, the smoothing, the passes, the steps and the batch size must be positive",
         )
         counts, rng = as_counts(X), self._rng()
         require(counts.nnz, "every document is empty")
@@ -116,7 +117,7 @@ class LatentDirichletAllocation(TransformerMixin, Model):  # type: ignore[misc]
             np.multiply(
                 topics, np.where(np.arange(len(sums)) < count, 1 / np.maximum(sums, 1e-30), 0), out=weights
             )
-            gammas, thetas, ratios = batch.infer(weights, prior, TRAINING_STEPS, self.n_jobs)
+            gammas, thetas, ratios = batch.infer(weights, prior, self.n_steps, self.n_jobs)
             gain = rate * n_documents / batch.counts.shape[0]
             sums = batch.update(
                 topics, (ratios, thetas, weights, 1 - rate, rate * self.smoothing, gain), self.n_jobs
@@ -197,7 +198,7 @@ class _Batch:
             )  # fmt: skip
             return sums
 
-        return parallel.map_reduce(work, _tasks(by_word.indptr, topics.shape[1] // TRAINING_STEPS), jobs)
+        return parallel.map_reduce(work, _tasks(by_word.indptr, topics.shape[1] // 8), jobs)
 
     @cached_property
     def _by_word(self) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from audiolect.archive import Archive
-from audiolect.errors import AudiolectError, require
+from audiolect.errors import AudiolectError, import_extra, require
 from audiolect.files import PathName
 
 DEFAULT_PORT = 8750
@@ -24,14 +24,10 @@ def serve(
     on_ready: Callable[[str], object] = print,
 ) -> None:
     """Serve the explorer to this computer until interrupted. `on_ready` gets its address; port 0 is any free one."""
-    try:
-        import uvicorn
+    uvicorn = import_extra("uvicorn", "web")
+    import_extra("starlette", "web")
+    from audiolect.web.app import make_app
 
-        from audiolect.web.app import make_app
-    except ModuleNotFoundError as error:
-        raise AudiolectError(
-            f"the explorer needs {error.name}. In audiolect's checkout, run: pip install '.[web]'"
-        ) from None
     require(0 <= port < 2**16, "the port must be from 0 to 65535")
     opened = Archive(archive)
     try:
