@@ -21,6 +21,8 @@ from audiolect.speech.scoring import count_errors, difference_interval
 
 CORPORA = ("speechocean", "an4", "telephone")
 LATENT = (2, 4, 8, 16, 32, 64)
+SEARCH = {"lm_weight": 12, "word_penalty": 40, "beam": 150, "max_active": 1000}
+"""Chosen on the held-out speakers."""
 
 
 @cache
@@ -72,7 +74,7 @@ def pooled_lexicon(data, training):
 
 
 def table(title, data, training, test):
-    model = SpeechRecogniser(pooled_lexicon(data, training), whole_lexicon=True).fit(training)
+    model = SpeechRecogniser(pooled_lexicon(data, training), whole_lexicon=True, **SEARCH).fit(training)
     texts, corpora = [clip.text for clip in test], np.array(column(test, "corpus"))
     heading(title, "System", *CORPORA, "All", "Fewer errors", "95% interval of the difference")
 

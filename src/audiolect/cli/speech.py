@@ -69,6 +69,9 @@ def train(
     ] = None,
     states: Annotated[int | None, typer.Option(min=1, metavar="N", help="The most tied states.")] = None,
     gaussians: Annotated[int | None, typer.Option(min=1, metavar="N", help="About how many in all.")] = None,
+    warp: Annotated[
+        bool, typer.Option("--warp", help="Train also on copies of each speaker with other vocal tracts.")
+    ] = False,
     mmi: Annotated[int, typer.Option(min=0, metavar="N", help="Passes of boosted MMI.")] = 0,
     boost: Annotated[
         float | None, typer.Option(metavar="B", help="MMI's boost for each wrong frame.")
@@ -92,7 +95,8 @@ def train(
         audiolect.read_corpus(*corpus, track=track), output, lexicon=lexicon, lm=lm or (), order=order,
         whole_lexicon=whole_lexicon, acoustic=acoustic, adapt=adapt, domains=number_or_word(domains),
         domain_column=domain_column, relevance=relevance, n_states=states, n_gaussians=gaussians, mmi_passes=mmi,
-        boost=boost, mllr=mllr, lm_weight=lm_weight, word_penalty=word_penalty, beam=beam, max_active=max_active,
+        warp=warp, boost=boost,
+        mllr=mllr, lm_weight=lm_weight, word_penalty=word_penalty, beam=beam, max_active=max_active,
         features=features, missing=missing, arpa=arpa, seed=run.seed, jobs=run.jobs, on_error=run.fail,
     )  # fmt: skip
 

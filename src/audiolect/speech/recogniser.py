@@ -26,7 +26,7 @@ from audiolect.speech.passes import Passes, Word
 from audiolect.speech.projection import projected
 from audiolect.speech.scoring import count_errors
 from audiolect.speech.training import TranscribedSpeech
-from audiolect.speech.utterances import cell, cut_at_pauses, normalised_frames, places_by, speakers_of
+from audiolect.speech.utterances import cell, cut_at_pauses, normalised_frames, places_by, speakers_of, warped
 from audiolect.store import stored
 from audiolect.timeline import to_seconds
 from audiolect.topics import check_topic_count
@@ -36,6 +36,7 @@ FEATURES = FeatureSettings(range_db=None)
 """Taking out the mean removes the volume already."""
 DECODING_PASSES = 2
 """With speaker adaptation, after the first."""
+WARPS = (0.93, 1.07)
 MOST_WORDS_LISTED = 20
 
 
@@ -52,6 +53,7 @@ class SpeechRecogniser(Model):
     order, whole_lexicon : Of that estimate: 1 to 4, and whether words outside the transcripts get a place.
     n_states, n_gaussians : The most tied states, and about how many Gaussians they share. None suits them to
         the amount of audio. With no more states than three a phone, the phones are monophones.
+    warp : Whether to train also on two copies of each speaker, with a longer and a shorter vocal tract.
     adapt : "none", "speaker", "domain" or "speaker,domain".
     domains : The `AcousticDomains` that finds latent domains, or the name of a column of named ones.
     relevance : MAP's τ: the frames that the pooled model counts as, for each Gaussian.
@@ -82,9 +84,10 @@ class SpeechRecogniser(Model):
         whole_lexicon: bool = False,
         n_states: int | None = None,
         n_gaussians: int | None = None,
+        warp: bool = False,
         adapt: str = "none",
         domains: AcousticDomains | str | None = None,
-        relevance: float = 10.0,
+        relevance: float = 40.0,
         mmi_passes: int = 0,
         boost: float = 0.1,
         mllr: bool = False,
@@ -102,6 +105,7 @@ class SpeechRecogniser(Model):
         self.whole_lexicon = whole_lexicon
         self.n_states = n_states
         self.n_gaussians = n_gaussians
+        self.warp = warp
         self.adapt = adapt
         self.domains = domains
         self.relevance = relevance
@@ -126,9 +130,7 @@ class SpeechRecogniser(Model):
         self.transcript_language_model_ = estimate_language_model(
             sentences, self.lexicon, self.order, whole_lexicon=self.whole_lexicon
         )
-        speech = TranscribedSpeech(
-            self._cepstra(clips, speakers_of(clips)), sentences, self.lexicon, self.n_jobs
-        )
+        speech, speakers = self._training_speech(clips, sentences)
         rng = self._rng()
         n_states = self.n_states or round(len(speech.frames) ** 0.5 / 2)
         n_gaussians = self.n_gaussians or max(n_states, len(speech.frames) // 100)
@@ -139,11 +141,11 @@ class SpeechRecogniser(Model):
         if "speaker" in self.adapt:
             self.first_pass_mixtures_ = self.mixtures_
             self.mixtures_ = training.train_speaker_adaptively(
-                speech, speakers_of(clips), self.hmms_, self.mixtures_, rng
+                speech, speakers, self.hmms_, self.mixtures_, rng
             )
         for number in range(self.mmi_passes):
             mmi = BoostedMmi(speech, self.hmms_, self.boost)
-            self.mixtures_, objective = mmi.step(self.mixtures_, range(len(clips)))
+            self.mixtures_, objective = mmi.step(self.mixtures_, range(len(speakers)))
             progress.say(f"Boosted MMI pass {number + 1}: the objective was {objective:.4f} a frame")
         self._fit_domains(clips, speech)
         return self
@@ -237,6 +239,19 @@ class SpeechRecogniser(Model):
         texts = [clip.text for clip in clips] if y is None else list(y)
         require(len(texts) == len(clips), f"there are {len(clips)} recordings, but {len(texts)} transcripts")
         return clips, self._each(lambda pair: self.checked_words(*pair), list(zip(clips, texts, strict=True)))
+
+    def _training_speech(
+        self, clips: list[Clip], sentences: list[list[str]]
+    ) -> tuple[TranscribedSpeech, list[Hashable]]:
+        """The recordings and then their warped copies, and the speaker of each."""
+        own = speakers_of(clips)
+        frames, speakers = self._cepstra(clips, own), list(own)
+        for factor in WARPS if self.warp else ():
+            frames += self._cepstra([warped(clip, factor) for clip in clips], own)
+            speakers += [(speaker, factor) for speaker in own]
+        return TranscribedSpeech(
+            frames, sentences * (len(frames) // len(clips)), self.lexicon, self.n_jobs
+        ), speakers
 
     def _cepstra(self, clips: Sequence[Clip], speakers: Sequence[Hashable]) -> list[Floats]:
         return normalised_frames(clips, speakers, self.features_, self.n_jobs)

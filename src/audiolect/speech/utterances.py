@@ -10,6 +10,8 @@ from audiolect import parallel
 from audiolect.arrays import Floats
 from audiolect.corpus import column_key
 from audiolect.features import Clip, FeatureSettings, load_frames
+from audiolect.features.filterbank import band_edges, to_mel
+from audiolect.features.settings import BANDS
 from audiolect.timeline import to_frame
 
 LONGEST_FRAMES = to_frame(20)
@@ -36,6 +38,14 @@ def cut_at_pauses(clip: Clip) -> list[tuple[int, Clip]]:
         (start, Clip(clip.recording, energies[start:stop]))
         for start, stop in pairwise([*cuts, len(energies)])
     ]
+
+
+def warped(clip: Clip, factor: float) -> Clip:
+    """As if said through a vocal tract `factor` times shorter (Jaitly and Hinton, 2013)."""
+    centres, bands = band_edges()[1:-1], np.arange(BANDS)
+    sources = np.interp(to_mel(700 * np.expm1(centres / 1127) / factor), centres, bands)
+    blend = np.maximum(0, 1 - np.abs(sources - bands[:, None])).astype(np.float32)
+    return Clip(clip.recording, np.column_stack([clip.energies[:, :BANDS] @ blend, clip.energies[:, BANDS]]))
 
 
 def cell(clip: Clip, column: str) -> str:
