@@ -15,6 +15,7 @@ SYSTEMS = {
     "default": {},
     "`--mllr`": {"mllr": True},
     "`--mmi 4`": {"mmi_passes": 4},
+    "`--warp`": {"warp": True},
     "`--adapt speaker`": {"adapt": "speaker"},
     "`--adapt speaker --mllr`": {"adapt": "speaker", "mllr": True},
     "`--adapt speaker --mmi 4`": {"adapt": "speaker", "mmi_passes": 4},

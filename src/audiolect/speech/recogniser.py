@@ -93,7 +93,7 @@ class SpeechRecogniser(Model):
         mllr: bool = False,
         lm_weight: float = 13.0,
         word_penalty: float = 20.0,
-        beam: float = 160.0,
+        beam: float = 200.0,
         max_active: int = 2000,
         features: FeatureSettings | None = None,
         random_state: int | None = 0,
@@ -132,7 +132,7 @@ class SpeechRecogniser(Model):
         )
         speech, speakers = self._training_speech(clips, sentences)
         rng = self._rng()
-        n_states = self.n_states or round(len(speech.frames) ** 0.5 / 2)
+        n_states = self.n_states or round(speech.lengths[: len(clips)].sum() ** 0.5 / 2)
         n_gaussians = self.n_gaussians or max(n_states, len(speech.frames) // 100)
         self.projection_, self.hmms_, self.mixtures_ = training.train_pooled(
             speech, n_states, n_gaussians, rng
