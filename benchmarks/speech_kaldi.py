@@ -210,7 +210,7 @@ def an4(args):
     for beam in (8, 10, 13, 16, 20):
         seconds, heard = timed(lambda beam=beam: kaldi.decode(beam, model.lm_weight))
         report("Kaldi", beam, seconds, [heard.get(f"u{i:04}", "") for i in range(len(test))])
-    for beam in (80, 100, 130, 160, 200):
+    for beam in (100, 130, 160, 200):
         report("audiolect, loaded", beam, *timed(lambda beam=beam: model.set_params(beam=beam).predict(test)))
     seconds, memory = run_audiolect(
         "speech", "decode", work / "ours", data / "test.csv", "--jobs", 1, **single

@@ -17,7 +17,7 @@ from audiolect.speech import Lexicon, SpeechRecogniser
 from audiolect.speech.discriminative import BoostedMmi
 from audiolect.speech.projection import discriminants
 from audiolect.speech.training import TranscribedSpeech, train_pooled
-from audiolect.speech.utterances import LONGEST_FRAMES, cut_at_pauses, normalised_frames
+from audiolect.speech.utterances import LONGEST_FRAMES, cut_at_pauses, normalised_frames, warped
 from audiolect.tasks.speech_decoding import decode_speech
 
 
@@ -26,7 +26,7 @@ def test_lexicons_with_different_conventions_are_merged():
         [{"A": [("AH0",), ("AH1",)], "X-RAY": [("EH1", "K")]}, {"a": [("EY",)], "ma": [("m", "a1")]}]
     )
     assert lexicon.pronunciations == {"A": ["AH", "EY"], "X-RAY": ["EH K"], "MA": ["m a1"]}
-    assert lexicon.words_of('"Ma," a x-ray — ma-ma? Zed') == ["MA", "A", "X-RAY", "MA", "MA", "zed"]
+    assert lexicon.words_of('<s> "Ma," a x-ray — ma-ma? Zed </s>') == ["MA", "A", "X-RAY", "MA", "MA", "zed"]
 
 
 def test_it_is_an_estimator(spoken, rng, tmp_path):
@@ -47,7 +47,9 @@ def test_it_is_an_estimator(spoken, rng, tmp_path):
 def test_decoding_leaves_the_callers_settings(spoken, plain_model):
     model = load_model(plain_model)
     before = model.word_penalty
-    assert decode_speech(model, spoken / "test/0-0.wav", word_penalty=1e5)[0].text == ""
+    assert decode_speech(model, spoken / "test/0-0.wav", word_penalty=1e5, beam=1e6)[0].text == ""
+    with pytest.raises(UsageError, match="the beam must be wider"):
+        decode_speech(model, spoken / "test/0-0.wav", word_penalty=1e5)
     assert model.word_penalty == before
 
 
@@ -73,6 +75,13 @@ def test_boosted_mmi_raises_its_objective(spoken, rng):
         objectives.append(objective)
     assert (np.diff(objectives) > 0).all()
     assert objectives[0] < plain
+
+
+def test_warping_moves_a_tone_as_a_shorter_tract_would():
+    time = np.arange(8000) / 16_000
+    low, high = (Clip.from_samples(0.1 * np.sin(2 * np.pi * hertz * time)) for hertz in (2000, 2400))
+    assert warped(low, 1.2).energies[10, :-1].argmax() == high.energies[10, :-1].argmax()
+    assert warped(low, 1.0).energies == pytest.approx(low.energies, abs=1e-3)
 
 
 def test_cuts_fall_in_pauses_and_lose_nothing(rng):

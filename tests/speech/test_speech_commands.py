@@ -38,7 +38,7 @@ def test_new_speakers_are_recognised(cli, spoken, plain_model, error_rate):
 
 
 def test_every_adaptation_together_is_the_same_on_any_threads(train_with, error_rate, tmp_path):
-    options = "--adapt", "speaker,domain", "--domains", 2, "--mmi", 2, "--mllr", "--seed", 3
+    options = "--adapt", "speaker,domain", "--domains", 2, "--mmi", 2, "--mllr", "--warp", "--seed", 3
     for jobs in (1, 3):
         train_with(tmp_path / f"{jobs}.model", *options, "--jobs", jobs)
     assert (tmp_path / "1.model").read_bytes() == (tmp_path / "3.model").read_bytes()
@@ -185,6 +185,7 @@ def test_decoding_goes_on_past_a_bad_file(cli, spoken, plain_model):
         (["--domains", 4], "--adapt domain"),
         (["--adapt", "domain", "--domains", 1], "from 2"),
         (["--adapt", "domain", "--domains", 2, "--domain-column", "room"], "latent or named"),
+        (["--adapt", "domain", "--gaussians", 10**6], "GiB"),
         (["--beam", 0], "beam"),
         (["--lm-weight", "nan"], "weight"),
         (["--relevance", 0], "relevance"),
@@ -205,6 +206,14 @@ def test_inputs_are_never_overwritten(cli, spoken, train_with, plain_model, tmp_
         cli("speech", "score", test, heard, "-o", heard, status=2),
     ):
         assert "is an input" in result.stderr
+
+
+def test_alignment_reads_the_subtitles_beside_a_recording_and_keeps_them(cli, plain_model, rng, tmp_path):
+    write_wav(say(["KAI", "SU"], rng)[0], tmp_path / "a.wav")
+    (tmp_path / "a.srt").write_text("1\n00:00:00,000 --> 00:00:01,000\nKai, su.\n")
+    command = "speech", "align", plain_model, tmp_path / "a.wav"
+    assert [row["label"] for row in cli(*command).rows] == ["KAI", "SU"]
+    assert "is an input" in cli(*command, "-o", tmp_path / "a.srt", status=2).stderr
 
 
 def test_a_language_model_must_share_words_with_the_lexicon(train_with, tmp_path):

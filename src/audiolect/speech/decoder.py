@@ -47,6 +47,11 @@ class Decoder:
         self._network = build_network([way for way, _ in entries], hmms)
         self._search = search
         self._grammar = self._weigh(language_model, [number for _, number in entries])
+        cheapest = -self._grammar.weights[: len(entries)].max()
+        require(
+            search.beam > cheapest,
+            f"at this weight and penalty the likeliest word costs {cheapest:.0f}, so the beam must be wider",
+        )
 
     def decode(self, scores: Floats) -> tuple[float, list[str]]:
         """The best path's score and words."""

@@ -10,6 +10,7 @@ from functools import cached_property
 from audiolect.corpus import read_lexicon
 from audiolect.errors import require
 from audiolect.files import PathName
+from audiolect.ngram.model import END, START
 from audiolect.store import stored
 
 SILENCE, GARBAGE = 0, 1
@@ -17,7 +18,7 @@ SILENCE, GARBAGE = 0, 1
 Pronunciation = tuple[int, ...]
 
 _STRESS = re.compile(r"\b(A[AEHOWXY]|E[HRY]|I[HXY]|O[WY]|U[HW])[012]\b")
-_BREAKS = re.compile(r"[-–—/…]|\.{2,}")
+_BREAKS = re.compile(r"</?s>|[-–—/…]|\.{2,}")
 
 
 def word_key(word: str) -> str:
@@ -61,6 +62,8 @@ class Lexicon:
         entries: dict[str, dict[str, None]] = {}
         for lexicon in lexicons:
             for word, ways in lexicon.items():
+                if word_key(word) in (START, END):  # Sphinx lists them as silences.
+                    continue
                 spelling = spellings.setdefault(word_key(word), word.upper() if capitals else word)
                 known = entries.setdefault(spelling, {})
                 known.update((_STRESS.sub(r"\1", " ".join(way)), None) for way in ways)
@@ -87,6 +90,15 @@ class Lexicon:
         """How often each unknown word occurs, commonest first."""
         unknown = Counter(word for words in sentences for word in words if word not in self.pronunciations)
         return dict(unknown.most_common())
+
+    def unused_phones(self, sentences: Iterable[Iterable[str]]) -> list[str]:
+        words = {word for words in sentences for word in words}
+        used = {
+            SILENCE,
+            GARBAGE,
+            *(phone for word in words for way in self.ways_to_say(word) for phone in way),
+        }
+        return [phone for number, phone in enumerate(self.phones) if number not in used]
 
     def ways_to_say(self, word: str) -> list[Pronunciation]:
         """As numbers into `phones`."""

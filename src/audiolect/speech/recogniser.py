@@ -23,11 +23,11 @@ from audiolect.speech.discriminative import BoostedMmi
 from audiolect.speech.language import estimate_language_model
 from audiolect.speech.lexicon import Lexicon
 from audiolect.speech.passes import Passes, Word
-from audiolect.speech.projection import projected
+from audiolect.speech.projection import DIMENSIONS, projected
 from audiolect.speech.scoring import count_errors
 from audiolect.speech.training import TranscribedSpeech
 from audiolect.speech.utterances import cell, cut_at_pauses, normalised_frames, places_by, speakers_of, warped
-from audiolect.store import stored
+from audiolect.store import MAX_UNPACKED_BYTES, stored
 from audiolect.timeline import to_seconds
 from audiolect.topics import check_topic_count
 
@@ -37,6 +37,8 @@ FEATURES = FeatureSettings(range_db=None)
 DECODING_PASSES = 2
 """With speaker adaptation, after the first."""
 WARPS = (0.93, 1.07)
+MOST_GAUSSIANS = 50_000
+"""Unless more are asked for."""
 MOST_WORDS_LISTED = 20
 
 
@@ -127,13 +129,16 @@ class SpeechRecogniser(Model):
         self.features_ = self.features or FEATURES
         self.missing_words_ = self.lexicon.missing(sentences)
         report_missing(self.missing_words_)
+        if unheard := self.lexicon.unused_phones(sentences):
+            progress.say(f"No transcript has these phones, so they stay untrained: {' '.join(unheard)}")
         self.transcript_language_model_ = estimate_language_model(
             sentences, self.lexicon, self.order, whole_lexicon=self.whole_lexicon
         )
         speech, speakers = self._training_speech(clips, sentences)
         rng = self._rng()
         n_states = self.n_states or round(speech.lengths[: len(clips)].sum() ** 0.5 / 2)
-        n_gaussians = self.n_gaussians or max(n_states, len(speech.frames) // 100)
+        n_gaussians = self.n_gaussians or min(len(speech.frames) // 100, MOST_GAUSSIANS)
+        self._check_room(clips, max(n_states, n_gaussians))
         self.projection_, self.hmms_, self.mixtures_ = training.train_pooled(
             speech, n_states, n_gaussians, rng
         )
@@ -154,7 +159,12 @@ class SpeechRecogniser(Model):
         """Adapt the fitted pooled model afresh, as `adapt`, `domains` and `relevance` now say."""
         check_is_fitted(self)
         self.check_settings()
+        require(
+            ("speaker" in self.adapt) == bool(self.first_pass_mixtures_),
+            "only `fit` can add or remove speaker adaptation",
+        )
         clips, sentences = self._transcribed(X, y)
+        self._check_room(clips, len(self.mixtures_.weights))
         speech = TranscribedSpeech(
             self._frames(clips, speakers_of(clips)), sentences, self.lexicon, self.n_jobs
         )
@@ -258,6 +268,19 @@ class SpeechRecogniser(Model):
 
     def _frames(self, clips: Sequence[Clip], speakers: Sequence[Hashable]) -> list[Floats]:
         return self._each(lambda frames: projected(frames, self.projection_), self._cepstra(clips, speakers))
+
+    def _check_room(self, clips: list[Clip], n_gaussians: int) -> None:
+        """Each domain has all the Gaussians, and the model's file must still open."""
+        if isinstance(self.domains, str):
+            count = len({cell(clip, self.domains) for clip in clips})
+        else:
+            asked = (self.domains or AcousticDomains()).n_domains
+            count = 1 if isinstance(asked, str) else min(asked, len(clips))
+        size = count * n_gaussians * (2 * DIMENSIONS + 1) * 8
+        require(
+            "domain" not in self.adapt or size < 0.9 * MAX_UNPACKED_BYTES,
+            f"{count} domains of {n_gaussians} Gaussians would take {size / 2**30:.1f} GiB; ask for fewer of either",
+        )
 
     def _fit_domains(self, clips: list[Clip], speech: TranscribedSpeech) -> None:
         self.domain_mixtures_: dict[str, Mixtures] = {}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from audiolect.corpus import Corpus
+from audiolect.corpus import Corpus, subtitle_file
 from audiolect.errors import FileError, UsageError, require
 from audiolect.estimator import Model
 from audiolect.features import Clip
@@ -74,7 +74,7 @@ def align_speech(
 ) -> list[Transcription]:
     """When each word of each recording's own transcript is said, or each phone."""
     recogniser, corpus = _as_recogniser(model, jobs), as_corpus(inputs)
-    files = _checked_files(output, corpus, True, model)
+    files = _checked_files(output, corpus, True, model, *map(subtitle_file, corpus.recordings))
     order, found, sentences = _speaker_order(corpus), {}, []
     clips = transcribed_clips(recogniser, [corpus.recordings[place] for place in order], jobs, on_error)
     for batch in _whole_speakers(clips):

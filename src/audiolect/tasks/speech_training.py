@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from audiolect import progress
-from audiolect.corpus import Recording
+from audiolect.corpus import Recording, subtitle_file
 from audiolect.domains import AcousticDomains
 from audiolect.errors import FileError, require
 from audiolect.features import Clip
@@ -14,6 +14,7 @@ from audiolect.files import PathName
 from audiolect.ngram import write_arpa
 from audiolect.report.tables import TABLE_ENDINGS, output_ending, write_table
 from audiolect.speech import Lexicon, SpeechRecogniser
+from audiolect.speech.decoder import vocabulary
 from audiolect.speech.language import check_order, read_language_model
 from audiolect.speech.recogniser import FEATURES
 from audiolect.tasks.inputs import OnError, Source, all_readable, as_corpus, guard, readable_clips, warn
@@ -51,7 +52,7 @@ def train_speech(
     lexicons, texts, corpus = as_paths(lexicon), as_paths(lm), as_corpus(corpus)
     if missing is not None:
         output_ending(missing, TABLE_ENDINGS)
-    guard([output, missing, arpa], corpus, *lexicons, *texts)
+    guard([output, missing, arpa], corpus, *lexicons, *texts, *map(subtitle_file, corpus.recordings))
     model = SpeechRecogniser(
         Lexicon.read(*lexicons),
         domains=domain_column if domains is None else AcousticDomains(domains),
@@ -69,6 +70,9 @@ def train_speech(
             texts, model.lexicon, model.order, whole_lexicon=model.whole_lexicon
         )
     model.check_settings()
+    if model.language_model:
+        total, spoken = len(model.language_model.words), len(vocabulary(model.lexicon, model.language_model))
+        progress.say(f"The lexicon has {spoken} of the language model's {total} words")
 
     _, clips = all_readable(transcribed_clips(model, corpus.recordings, jobs, on_error))
     model.fit(clips)
