@@ -93,7 +93,6 @@ def encoders(args):
         "openai/whisper-tiny",
         "openai/whisper-base",
         "openai/whisper-small",
-        "facebook/wav2vec2-base-960h",
     ):
         results = (
             al.evaluate(args.data / "esc10/clips.csv", folds="fold", encoder=name, features=kind)
@@ -114,7 +113,12 @@ def ablation(args):
     def score(name, views):
         clips, labels, folds = task(args.data, name)
         models = (
-            (al.AutoClassifier(views, events=False).fit(clips[folds != k], labels[folds != k]), folds == k)
+            (
+                al.AutoClassifier(views, events=False, narrowband=False).fit(
+                    clips[folds != k], labels[folds != k]
+                ),
+                folds == k,
+            )
             for k in np.unique(folds)
         )
         return percent(np.mean([model.score(clips[tested], labels[tested]) for model, tested in models]))
@@ -185,12 +189,14 @@ def unknown(args):
     classes, novel, flagged, best = np.unique(labels), [], [], []
     for number, k in enumerate(np.unique(folds)):
         absent = np.isin(labels, classes[[number, number + 5]])
-        model = al.AutoClassifier(events=False).fit(
+        model = al.AutoClassifier(events=False, narrowband=False).fit(
             clips[(folds != k) & ~absent], labels[(folds != k) & ~absent]
         )
         novel += absent[folds == k].tolist()
         flagged += [not decision.familiar for decision in model.decide(clips[folds == k])]
-        best += (model.least_familiar_ - model.decision_scores(clips[folds == k]).max(axis=1)).tolist()
+        best += (
+            model.heads_[0].least_familiar - model.decision_scores(clips[folds == k]).max(axis=1)
+        ).tolist()
     novel, flagged = np.array(novel), np.array(flagged)
     print(
         f"\nUnknown: {flagged[novel].mean():.0%} of unseen classes, {flagged[~novel].mean():.0%} of the others; ",
@@ -215,7 +221,7 @@ def few_labels(args):
                 np.concatenate([pool[labels[pool] == label][:count] for label in np.unique(labels)])
             )
             models = (
-                al.AutoClassifier(events=False).fit(clips[few], labels[few], extra)
+                al.AutoClassifier(events=False, narrowband=False).fit(clips[few], labels[few], extra)
                 for extra in ((), clips[np.setdiff1d(pool, few)])
             )
             scores.append([model.score(clips[folds == k], labels[folds == k]) for model in models])

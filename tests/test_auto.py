@@ -202,3 +202,22 @@ def test_finding_no_event_still_replaces_an_earlier_result(model, cli, tmp_path)
     (tmp_path / "events.csv").write_text("stale")
     cli("segment", model, tmp_path / "silence.wav", "--tier", "events", "-o", tmp_path / "events.csv")
     assert (tmp_path / "events.csv").read_text() == "path,start,end,label\n"
+
+
+def test_silence_is_unknown(model):
+    assert not al.load_model(model).decide([al.Clip.from_samples(np.zeros(32000))])[0].familiar
+
+
+def test_several_labels_are_learned_from_three_examples_each(archive):
+    corpus = al.read_corpus(archive / "new")
+    labels = [[label, "machine"] if label in ("engine", "siren") else label for label in corpus.labels()]
+    assert al.AutoClassifier().fit(corpus.recordings, labels).score(corpus.recordings, labels) == 1
+
+
+def test_a_copy_at_8_khz_gets_its_own_head_and_keeps_its_label(model, rng):
+    classifier, clips = al.load_model(model), []
+    for label in SOUNDS:
+        spectrum = np.fft.rfft(simulate(label, 2, rng))
+        clips.append(al.Clip.from_samples(np.fft.irfft(spectrum * (np.arange(len(spectrum)) < 8000))))
+    assert [head for head, _ in classifier._assign_heads(clips)] == [classifier.narrow_head_]
+    assert classifier.predict(clips).tolist() == list(SOUNDS)

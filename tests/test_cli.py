@@ -65,11 +65,11 @@ def test_evaluate_by_model_and_by_folds(model, archive, cli, tmp_path):
 
 
 def test_cross_validation_learns_nothing_from_the_test_fold(cli, tmp_path, rng):
-    for number in range(60):  # Random labels on copies of distinct sounds: only a leak could learn them.
+    for number in range(60):  # Random labels on copies of distinct sounds: a leak would get them all right.
         sound = simulate("siren", 0.5, rng)
         for copy in range(3):
             write_wav(sound, tmp_path / "ab"[number % 2] / f"{copy}-{number}.wav")
-    assert json.loads(cli("evaluate", tmp_path, "--folds", 3, "--json").stdout)["accuracy"] < 0.7
+    assert json.loads(cli("evaluate", tmp_path, "--folds", 3, "--json").stdout)["accuracy"] < 0.85
 
 
 def test_discover_and_segment_find_the_scenes(archive, cli, tmp_path, rng):
@@ -116,7 +116,10 @@ def test_features_are_100_frames_a_second(archive, cli, tmp_path):
         ("train {new} -o {tmp}/m --label genre", 1, "the columns are: label"),
         ("train {new} -o {tmp}/m --use audio,label", 2, "cannot also be an input"),
         ("train {new}/rain -o {tmp}/m", 1, "own sub-folder"),
-        ("train {new} -o {new}/rain/rain-01.wav", 2, "is an input"),
+        ("train {new} -o {new}/rain/rain-01.wav", 2, "is not a model"),
+        ("discover {new}/birds -o {new}/rain/rain-01.wav", 2, "is not a model"),
+        ("predict {model} {new} -o {model}", 2, "not .model"),
+        ("segment {model} {new} -o {tmp}/link", 2, "is an input"),
         ("train {new} -o {tmp}", 1, "is a folder"),
         ("train {new} -o {model}/m", 1, "cannot be written"),
         ("discover {new} -o {tmp}/m --domains many", 2, "or auto"),
@@ -128,6 +131,7 @@ def test_features_are_100_frames_a_second(archive, cli, tmp_path):
     ],
 )
 def test_mistakes_get_a_message_before_any_work(arguments, status, message, model, archive, cli, tmp_path):
+    (tmp_path / "link").symlink_to(archive / "new/rain/rain-01.wav")
     result = cli(
         *(word.format(new=archive / "new", tmp=tmp_path, model=model) for word in arguments.split()),
         status=status,

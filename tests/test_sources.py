@@ -87,3 +87,33 @@ def test_ambiguous_dates_need_their_order():
         encode(cells)
     thursday, next_thursday, friday = encode(cells, day_first=True)
     assert thursday @ next_thursday > thursday @ friday
+
+
+@pytest.mark.parametrize("method", ["auto", "class-gmm"])
+def test_the_audio_still_decides_when_a_source_that_settles_the_task_is_missing(
+    method, archive, cli, tmp_path
+):
+    paths = sorted((archive / "train").glob("*/*"))
+    rows = [
+        f"{path},{path.parent.name},the sound of {path.parent.name},{path.parent.name[::-1]},2016-05-17"
+        for path in paths
+    ]
+    (tmp_path / "train.csv").write_text("\n".join(["path,label,text,channel,day", *rows]))
+    cli(
+        "train",
+        tmp_path / "train.csv",
+        "-o",
+        tmp_path / "model",
+        "--method",
+        method,
+        "--use",
+        "audio,text,channel,day",
+    )
+    paths = sorted((archive / "new").glob("*/*"))
+    (tmp_path / "new.csv").write_text(
+        "\n".join(["path,channel,day", *(f"{path},unseen,01/02/2016" for path in paths)])
+    )
+    assert "--dates" in cli("predict", tmp_path / "model", tmp_path / "new.csv", status=1).stderr
+    rows = cli("predict", tmp_path / "model", tmp_path / "new.csv", "--dates", "day-first").rows
+    assert [row["label"] for row in rows] == [path.parent.name for path in paths]
+    assert np.median([float(row["confidence"]) for row in rows]) > 0.8

@@ -61,4 +61,5 @@ def encode_labels(labels: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
     require(
         np.shape(labels) == (count,), f"there are {count} recordings, but labels of shape {np.shape(labels)}"
     )
+    require(all(label is not None for label in labels), "a label is None; leave such recordings out")
     return np.unique(labels, return_inverse=True)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from audiolect import Clip, Recording
 from audiolect.archive import Archive
+from audiolect.archive.columns import Column
 from audiolect.archive.fingerprint import fingerprint, word_count
 from audiolect.archive.space import nearest_in_runs
 from audiolect.archive.steps import Steps
@@ -172,3 +173,10 @@ def test_the_nearest_windows_are_those_of_a_plain_product(rng):
 @given(st.lists(st.tuples(st.integers(1, 2**32 - 1), st.integers(0, 2**32 - 1)), min_size=1))
 def test_a_timeline_survives_packing(pairs):
     assert np.array_equal(Steps.unpack(Steps(*np.array(pairs).T).pack()), np.array(pairs).T)
+
+
+def test_a_cell_with_several_labels_equals_each():
+    column = Column("label", ["dog", "Dog; rain", "rain|hotdog", ""])
+    assert column.passing("=", "dog").tolist() == [True, True, False, False]
+    assert column.passing("!=", "rain").tolist() == [True, False, False, True]
+    assert column.passing("=", "").tolist() == [False, False, False, True]

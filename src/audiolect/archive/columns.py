@@ -11,6 +11,7 @@ import numpy as np
 
 from audiolect.arrays import Flags
 from audiolect.corpus import Moment, column_key, date_order, parse_moments, parse_numbers
+from audiolect.corpus.labels import split_labels
 from audiolect.errors import AudiolectError, UsageError
 
 _CONDITION = re.compile(r"(.+?)(!=|<=|>=|=|<|>|~)(.*)", re.DOTALL)
@@ -47,6 +48,14 @@ class Column:
         except AudiolectError:
             return None
 
+    def holding(self, label: str) -> Flags:
+        """Whether each cell is the label, or lists it among several."""
+        key = value_key(label)
+        holds = [
+            key in (whole, *parts) for whole, parts in zip(self.keys, split_labels(self.keys), strict=True)
+        ]
+        return np.array(holds, bool)[self.codes]
+
     def passing(self, sign: str, wanted: str) -> Flags:
         key = value_key(wanted)
         if sign == "~":
@@ -55,7 +64,7 @@ class Column:
             ranks, bound = self._ranks(wanted)
             passes = [rank is not None and _ORDERS[sign](rank, bound) for rank in ranks]
         else:
-            passes = [(each == key) == (sign == "=") for each in self.keys]
+            return np.asarray(self.holding(wanted) == (sign == "="))
         return np.array(passes, bool)[self.codes]
 
     def _ranks(self, bound: str) -> tuple[list[Any], Any]:

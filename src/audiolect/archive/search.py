@@ -15,6 +15,7 @@ from audiolect.archive.space import nearest_in_runs, quantised
 from audiolect.archive.texture import WINDOW_FRAMES, window_starts
 from audiolect.arrays import Flags, Floats
 from audiolect.corpus import Recording
+from audiolect.corpus.labels import split_labels
 from audiolect.errors import require
 from audiolect.features import Clip
 from audiolect.timeline import to_frame, to_seconds
@@ -91,7 +92,8 @@ def membership(archive: Archive, name: str) -> Membership:
         np.zeros(len(archive)), np.full(len(archive), "", object), np.zeros((len(archive), 2), int)
     )
     key, labels, predicted = value_key(name), archive.own_column("label"), archive.own_column("predicted")
-    known = {*labels.values, *predicted.values}
+    cells = [*labels.values, *predicted.values]
+    known = {*cells, *(label for several in split_labels(cells) for label in several)}
     for tier_name, reason in (("domains", "domain"), ("events", "event")):
         terms = {each: term for each, term in archive.notes.terms.items() if term.tier == tier_name}
         known |= {title for term in terms.values() for title in (term.term, term.name)}

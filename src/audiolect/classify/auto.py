@@ -1,10 +1,9 @@
 """The default classifier: many views of a recording, weighed by inner cross-validation."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit
 from sklearn.utils.validation import check_is_fitted
 
@@ -12,45 +11,33 @@ from audiolect import progress
 from audiolect.arrays import Doubles, Flags, Integers
 from audiolect.classify.base import Classifier, Decision
 from audiolect.classify.folds import balanced_sample, related_groups
-from audiolect.classify.fusion import fit_fusion, fit_label_odds
+from audiolect.classify.heads import Head, Lesson, stacked
 from audiolect.classify.metadata import Metadata
 from audiolect.classify.neighbours import MOST_EXEMPLARS, VOTING_VIEWS, Neighbours
 from audiolect.classify.ridge import (
     MOST_SOLVED_DIRECTLY,
-    MOST_TUNED_ON,
     Blocks,
-    HeldOut,
-    fit_ridge,
-    kernel_system,
-    weigh_blocks,
 )
 from audiolect.classify.windows import WindowRidge
 from audiolect.errors import require
-from audiolect.features import Audio, AudioOrFrames, Clip, FeatureSettings, as_clip, as_list
+from audiolect.features import Audio, AudioOrFrames, Clip, FeatureSettings, as_clip, as_list, has_sound
 from audiolect.parallel import one_blas_thread
 from audiolect.store import stored
 from audiolect.views import (
     AUDIO_VIEWS,
+    SYMBOLIC,
+    Scaler,
     SoundViews,
     TextView,
+    is_narrowband,
     learn_scalers,
+    narrowed,
     recoloured,
     scaled,
 )
 
-FIRST_WEIGHTS = {"text": 5.0, "encoder": 5.0, "symbols": 0.5, "domains": 0.5, "units": 0.1}
-"""Where the search for a view's weight starts, if not at 1. With one example a class, it also ends there."""
-DECISIVE = ("encoder", "fisher-means", "fisher-variances")
-"""Views that settle some tasks and are useless for others, so their weights move freely, like those of text
-and metadata."""
-CAUTION, DECISIVE_CAUTION = 1.0, 0.05
-FIRST_SHARPNESS = 8.0
-LEAST_VOTE = 0.1
-"""Neighbours whose weight is below this share of the regression's are not kept."""
-BALANCE = 0.25
-"""A class's target grows as this power of its rarity."""
-UNKNOWN_SHARE = 0.05
-"""The share of held-out recordings of known classes that would be called unknown."""
+MOST_NARROW = 0.25
+"""The share of a class that may be narrowband before the bandwidth counts as a clue."""
 SCALED_ON = 400
 """With fewer labelled recordings than this, unlabelled ones help to scale the views."""
 
@@ -67,16 +54,15 @@ class AutoClassifier(Classifier):
     text : Whether to use the words of the recordings that have any.
     metadata : The columns to use, if any.
     events : Whether to learn from short windows too, for `timeline`.
+    narrowband : Whether to learn a head for 8 kHz audio too.
     n_units, n_domains : Of the views of those names, and of the model's timelines.
     features : Adds an encoder's view, or omits speech.
 
     Attributes
     ----------
-    weights_ : Each kept view's share of the kernel.
+    heads_ : The decision from all the views, with their `weights`; then those for recordings that lack some.
     neighbours_ : Training recordings that vote for their classes, if that helps.
-    trust_ : The weights of the regression and of the vote in the log probabilities.
     multi_label_ : Whether some training recording had several labels. Probabilities are then independent.
-    least_familiar_ : A recording whose best `decision_scores` is below this is unlike every class.
     """
 
     def __init__(
@@ -86,6 +72,7 @@ class AutoClassifier(Classifier):
         text: bool = False,
         metadata: Metadata | None = None,
         events: bool = True,
+        narrowband: bool = True,
         n_units: int = 64,
         n_domains: int | str = 64,
         features: FeatureSettings | None = None,
@@ -96,6 +83,7 @@ class AutoClassifier(Classifier):
         self.text = text
         self.metadata = metadata
         self.events = events
+        self.narrowband = narrowband
         self.n_units = n_units
         self.n_domains = n_domains
         self.features = features
@@ -107,51 +95,37 @@ class AutoClassifier(Classifier):
         """`unlabelled` audio joins in the learning of the views."""
         clips, rng = [as_clip(each) for each in as_list(X)], self._rng()
         carried = self._encode_sets(y, len(clips))
-        sizes = carried.sum(axis=0)
-        targets, labels = carried * (sizes.mean() / sizes) ** BALANCE, (carried / sizes).argmax(axis=1)
         blocks = self._learn_views(clips, [as_clip(each) for each in unlabelled], rng)
-        groups = related_groups(clips, audio=bool(self.audio))
+        # Where examples are few, a copy of each through another microphone teaches what may vary.
+        copies = 2 if self.audio and 2 * len(clips) <= MOST_SOLVED_DIRECTLY else 1
+        lesson = Lesson(carried, related_groups(clips, audio=bool(self.audio)), rng, copies=copies)
+        plans = [
+            lesson.weigh({name: blocks[name] for name in names}, self.scalers_)
+            for names in self._choices(blocks)
+        ]
+        progress.say("Views: " + ", ".join(f"{name} {share:.0%}" for name, share in plans[0][0].items()))
 
-        def sampled(most: int) -> tuple[Integers, dict[str, Any], HeldOut]:
-            rows = balanced_sample(labels, most, rng)
-            return (
-                rows,
-                {name: block[rows] for name, block in blocks.items()},
-                HeldOut(targets[rows], labels[rows], groups[rows]),
+        versions = [recoloured(clip, rng) for clip in clips] if copies > 1 else []
+        votes = self._learn_neighbours(blocks, lesson, rng)
+        if versions:
+            more = self._blocks(
+                versions, dict.fromkeys(name for weights, _ in plans for name in weights), self.scalers_
             )
+            blocks = {name: stacked(blocks[name], block) for name, block in more.items()}
+        fitted = [lesson.fit(blocks, *plan, votes) for plan in plans]
+        self.heads_ = [head for head, _ in fitted]
+        rows, first = np.unique(lesson.judged[lesson.held_out.rows], return_index=True)
+        self.held_out = rows, fitted[0][1][first]
+        if not any(head.vote for head in self.heads_):
+            self.neighbours_: Neighbours | None = None
 
-        start = {name: FIRST_WEIGHTS.get(name, 1.0) for name in blocks}
-        caution = {
-            name: CAUTION if name in self.scalers_ and name not in DECISIVE else DECISIVE_CAUTION
-            for name in blocks
-        }
-        self.weights_, penalty = weigh_blocks(*sampled(MOST_TUNED_ON)[1:], start, caution, self.scalers_)
-        progress.say("Views: " + ", ".join(f"{name} {share:.0%}" for name, share in self.weights_.items()))
-
-        voters = {name: blocks[name] for name in VOTING_VIEWS if name in blocks}
-        if self.audio and 2 * len(clips) <= MOST_SOLVED_DIRECTLY:
-            # Where examples are few, a copy of each through another microphone teaches what may vary.
-            copies = self._blocks([recoloured(clip, rng) for clip in clips], self.weights_)
-            blocks = {name: _stacked(blocks[name], copies[name]) for name in self.weights_}
-            rows, some, held_out = np.arange(len(clips)), blocks, HeldOut(targets, labels, groups, copies=2)
-            targets = np.vstack([targets, targets])
-        else:
-            rows, some, held_out = sampled(MOST_SOLVED_DIRECTLY)
-        scores = held_out.scores(kernel_system(some, self.weights_, penalty))
-        self.ridge_ = fit_ridge(blocks, targets, self.weights_, penalty)
-
-        self.neighbours_, votes = None, np.zeros_like(scores)
-        if len(voters) == len(VOTING_VIEWS) and len(scores):
-            exemplars = balanced_sample(labels[rows], MOST_EXEMPLARS, rng)
-            self.neighbours_ = Neighbours.of(
-                {name: each[rows[exemplars]] for name, each in voters.items()}, carried[rows[exemplars]]
-            )
-            likeness = self.neighbours_.likeness({name: each[rows] for name, each in voters.items()})
-            votes = self.neighbours_.votes(likeness[held_out.rows] * ~held_out.left_out(exemplars))
-        self._fit_confidence(rows[held_out.rows], np.dstack([scores, votes]), carried)
-        self.windows_ = None
+        del blocks
+        self.windows_: WindowRidge | None = None
+        self.narrow_head_: Head | None = None
         if self.audio and self.events:
-            self.windows_ = WindowRidge.learn(self.views_, self.weights_, clips, carried, labels, rng)
+            self.windows_ = WindowRidge.learn(self.views_, plans[-1][0], clips, carried, lesson.labels, rng)
+        if self.audio and self.narrowband:
+            self._learn_narrow_head([*clips, *versions], lesson, *plans[-1])
         return self
 
     def predict(self, X: Iterable[AudioOrFrames]) -> np.ndarray:
@@ -161,44 +135,91 @@ class AutoClassifier(Classifier):
             return super().predict(X)
         return np.fromiter((decision.labels for decision in self.decide(X)), object)
 
+    def score(self, X: Iterable[AudioOrFrames], y: Any, sample_weight: Any = None) -> float:
+        """The share of recordings whose whole set of labels is right."""
+        right = [
+            set(found.labels) == set(true) for found, true in zip(self.decide(X), _as_sets(y), strict=True)
+        ]
+        return float(np.average(right, weights=sample_weight))
+
+    def decide(self, X: Iterable[AudioOrFrames]) -> list[Decision]:
+        clips = [as_clip(each) for each in as_list(X)]
+        _, logits, least = self._evidence(clips)
+        decisions = []
+        for clip, odds, familiar in zip(
+            clips, self._probabilities(logits), logits.max(axis=1) >= least, strict=True
+        ):
+            chosen = np.arange(len(odds)) == odds.argmax()
+            if self.multi_label_:
+                chosen |= odds > 0.5
+            confidence = np.where(chosen, odds, 1 - odds).prod() if self.multi_label_ else odds.max()
+            silent = self.audio and not has_sound(clip.energies).any()
+            decisions.append(
+                Decision(self.classes_[chosen].tolist(), float(confidence), bool(familiar and not silent))
+            )
+        return decisions
+
     def has_input(self, recording: Any) -> bool:
+        if self.audio:
+            return True
+        if hasattr(self, "heads_"):
+            return any(_filled(block)[0] for block in self._other_blocks([as_clip(recording)]).values())
         return bool(
-            self.audio
-            or (self.text and as_clip(recording).text)
-            or (self.metadata and self.metadata.has_input(recording))
+            (self.text and as_clip(recording).text) or (self.metadata and self.metadata.has_input(recording))
         )
 
-    @one_blas_thread()
+    def has_everything(self, recordings: Sequence[Any]) -> Flags:
+        filled = map(_filled, self._other_blocks([as_clip(each) for each in recordings]).values())
+        return np.asarray(np.all([np.ones(len(recordings), np.bool_), *filled], axis=0))
+
     def source_scores(self, X: Iterable[AudioOrFrames]) -> dict[str, Doubles]:
-        check_is_fitted(self)
-        wanted = [*self.weights_, *(self.neighbours_.exemplars if self.neighbours_ else ())]
-        blocks = self._blocks([as_clip(each) for each in as_list(X)], dict.fromkeys(wanted))
-        sources: dict[str, Doubles] = {}
-        if self.neighbours_:
-            sources["audio"] = self.trust_[1] * self.neighbours_.votes(self.neighbours_.likeness(blocks))
-        for view, scores in self.ridge_.contributions(blocks).items():
-            source = "audio" if view in self.scalers_ else view if view == "text" else "metadata"
-            sources[source] = sources.get(source, 0.0) + self.trust_[0] * scores
-        return sources
+        return self._evidence([as_clip(each) for each in as_list(X)])[0]
 
     def _logits(self, recordings: Sequence[Any]) -> Doubles:
-        return np.asarray(
-            sum(self.source_scores(recordings).values())
-            + self.trust_[0] * self.ridge_.baseline
-            + self.offset_
-        )
+        return self._evidence([as_clip(each) for each in recordings])[1]
 
     def _probabilities(self, logits: Doubles) -> Doubles:
         return np.asarray(expit(logits)) if self.multi_label_ else super()._probabilities(logits)
 
-    def _decision(self, logits: Doubles, odds: Doubles) -> Decision:
-        best = super()._decision(logits, odds)._replace(familiar=bool(logits.max() >= self.least_familiar_))
-        if not self.multi_label_:
-            return best
-        chosen = (odds > 0.5) | (odds == odds.max())
-        return best._replace(
-            labels=self.classes_[chosen].tolist(), confidence=float(np.where(chosen, odds, 1 - odds).prod())
-        )
+    @one_blas_thread()
+    def _evidence(self, clips: list[Clip]) -> tuple[dict[str, Doubles], Doubles, Doubles]:
+        """What each source adds to the logits; the logits; and the least that a familiar recording's best is."""
+        check_is_fitted(self)
+        logits, least = np.zeros((len(clips), len(self.classes_))), np.zeros(len(clips))
+        sources = {
+            self._source(view): np.zeros_like(logits) for head in self.heads_[::-1] for view in head.weights
+        }
+        for head, rows in self._assign_heads(clips):
+            some, scalers = [clips[i] for i in rows], self.scalers_
+            if head is self.narrow_head_:
+                some, scalers = list(map(narrowed, some)), self.narrow_scalers_
+            blocks = self._blocks(
+                some, dict.fromkeys([*head.weights, *(VOTING_VIEWS if head.vote else ())]), scalers
+            )
+            for view, scores in head.ridge.contributions(blocks).items():
+                sources[self._source(view)][rows] += head.trust * scores
+            if head.vote and self.neighbours_:
+                sources["audio"][rows] += head.vote * self.neighbours_.votes(
+                    self.neighbours_.likeness(blocks)
+                )
+            logits[rows], least[rows] = head.baseline, head.least_familiar
+        return sources, logits + sum(sources.values()), least
+
+    def _assign_heads(self, clips: list[Clip]) -> list[tuple[Head, Integers]]:
+        """Each recording gets the first head whose views it has all of, or else the last."""
+        filled = {name: _filled(block) for name, block in self._other_blocks(clips).items()}
+        heads: list[Any] = [*self.heads_, self.narrow_head_]
+        chosen = np.full(len(clips), len(self.heads_) - 1 if self.audio else 0)
+        for number, head in reversed(list(enumerate(self.heads_))):
+            chosen[
+                np.all([filled.get(view, np.ones(len(clips), np.bool_)) for view in head.weights], axis=0)
+            ] = number
+        if self.narrow_head_:
+            chosen[(chosen == len(self.heads_) - 1) & list(map(is_narrowband, clips))] = len(self.heads_)
+        return [(heads[number], np.flatnonzero(chosen == number)) for number in np.unique(chosen)]
+
+    def _source(self, view: str) -> str:
+        return "audio" if view in self.scalers_ else view if view == "text" else "metadata"
 
     @one_blas_thread()
     def _window_scores(self, windows: Sequence[Clip]) -> Doubles:
@@ -208,7 +229,7 @@ class AutoClassifier(Classifier):
 
     def _encode_sets(self, y: Any, count: int) -> Flags:
         """(recordings, classes): which labels each recording carries."""
-        sets = [list(each) if isinstance(each, list | tuple | set | frozenset) else [each] for each in y]
+        sets = _as_sets(y)
         require(len(sets) == count and all(sets), f"each of the {count} recordings needs a label")
         flat = [label for each in sets for label in each]
         columns = self._encode(flat, len(flat))
@@ -216,6 +237,43 @@ class AutoClassifier(Classifier):
         carried[np.repeat(np.arange(count), list(map(len, sets))), columns] = True
         self.multi_label_ = bool(carried.sum(axis=1).max() > 1)
         return carried
+
+    def _choices(self, blocks: Blocks) -> list[list[str]]:
+        """The views of each head: all; all but the text, or but one column; and the audio's alone.
+
+        A source that settles the task leaves the others no weight, so a recording without it needs its own head.
+        """
+        origins = {name: name.rpartition(" ")[0] or name for name in blocks if name not in self.scalers_}
+        lacking = [set(), *({origin} for origin in dict.fromkeys(origins.values())), set(origins.values())]
+        choices = (tuple(name for name in blocks if origins.get(name) not in missing) for missing in lacking)
+        return [list(names) for names in dict.fromkeys(choices) if names]
+
+    def _learn_neighbours(self, blocks: Blocks, lesson: Lesson, rng: np.random.Generator) -> Doubles | None:
+        """Returns the votes for the held-out rows."""
+        self.neighbours_ = None
+        judged, held_out = lesson.judged, lesson.held_out
+        if not (set(VOTING_VIEWS) <= set(blocks) and len(held_out.rows)):
+            return None
+        exemplars = balanced_sample(lesson.labels[judged], MOST_EXEMPLARS, rng)
+        voters = {name: blocks[name][judged] for name in VOTING_VIEWS}
+        self.neighbours_ = Neighbours.of(
+            {name: each[exemplars] for name, each in voters.items()}, lesson.carried[judged[exemplars]]
+        )
+        return self.neighbours_.votes(
+            self.neighbours_.likeness(voters)[held_out.rows] * ~held_out.left_out(exemplars)
+        )
+
+    def _learn_narrow_head(
+        self, versions: list[Clip], lesson: Lesson, weights: dict[str, float], penalty: float
+    ) -> None:
+        """For copies at 8 kHz, unless the training audio is often like that, when the bandwidth may be a clue."""
+        narrow = np.array(list(map(is_narrowband, versions[: len(lesson.labels)])))
+        if (narrow @ lesson.carried.astype(np.float64) / lesson.carried.sum(axis=0)).max() > MOST_NARROW:
+            return
+        quick = {name: share for name, share in weights.items() if name not in SYMBOLIC} or weights
+        vectors = self.views_.transform(self._each(narrowed, versions), quick)
+        self.narrow_scalers_ = learn_scalers(vectors)
+        self.narrow_head_ = lesson.fit(scaled(vectors, self.narrow_scalers_), quick, penalty, None)[0]
 
     def _learn_views(
         self, clips: list[Clip], unlabelled: list[Clip], rng: np.random.Generator
@@ -238,9 +296,9 @@ class AutoClassifier(Classifier):
         require(blocks, "there is nothing to learn from")
         return blocks
 
-    def _blocks(self, clips: list[Clip], views: Iterable[str]) -> Blocks:
+    def _blocks(self, clips: list[Clip], views: Collection[str], scalers: dict[str, Scaler]) -> Blocks:
         names = [name for name in views if name in self.scalers_]
-        heard = scaled(self.views_.transform(clips, names), self.scalers_) if names else {}
+        heard = scaled(self.views_.transform(clips, names), scalers) if names else {}
         return heard | self._other_blocks(clips)
 
     def _other_blocks(self, clips: list[Clip]) -> dict[str, Any]:
@@ -251,25 +309,10 @@ class AutoClassifier(Classifier):
             blocks |= {name: bins.astype(np.float32) for name, bins in self.metadata_.aspects(clips).items()}
         return blocks
 
-    def _fit_confidence(self, rows: Integers, scores: Doubles, carried: Flags) -> None:
-        """From the held-out (rows, classes, 2) ridge scores and votes. Rows may repeat."""
-        self.trust_, self.offset_ = np.array([FIRST_SHARPNESS, 0.0]), -FIRST_SHARPNESS / 2
-        if self.multi_label_ and len(rows):
-            self.trust_, self.offset_ = fit_label_odds(scores, carried[rows])
-        elif len(rows):
-            self.trust_ = fit_fusion(scores, carried[rows].argmax(axis=1))
-        if abs(self.trust_[1]) < LEAST_VOTE * self.trust_[0] or not self.neighbours_:
-            self.neighbours_, self.trust_[1] = None, 0.0
-        logits = scores @ self.trust_ + self.offset_
-        barely_best = 1.25 * FIRST_SHARPNESS / len(self.classes_) + self.offset_
-        self.least_familiar_ = float(
-            np.quantile(logits.max(axis=1), UNKNOWN_SHARE) if len(rows) else barely_best
-        )
-        rows, first = np.unique(rows, return_index=True)
-        self.held_out = rows, logits[first]
+
+def _as_sets(y: Any) -> list[list[Any]]:
+    return [list(each) if isinstance(each, list | tuple | set | frozenset) else [each] for each in y]
 
 
-def _stacked(first: Any, second: Any) -> Any:
-    return (
-        sparse.vstack([first, second], format="csr") if sparse.issparse(first) else np.vstack([first, second])
-    )
+def _filled(block: Any) -> Flags:
+    return np.asarray(abs(block).sum(axis=1) > 0)

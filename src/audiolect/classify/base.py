@@ -8,7 +8,7 @@ from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from audiolect.arrays import Doubles, Integers
+from audiolect.arrays import Doubles, Flags, Integers
 from audiolect.classify.events import event_timeline, step_scores
 from audiolect.classify.fusion import fit_fusion
 from audiolect.errors import require
@@ -40,8 +40,10 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
         return self._probabilities(self.decision_scores(X))
 
     def decide(self, X: Iterable[AudioOrFrames]) -> list[Decision]:
-        logits = self.decision_scores(X)
-        return list(map(self._decision, logits, self._probabilities(logits)))
+        return [
+            Decision([self.classes_[odds.argmax()]], float(odds.max()), True)
+            for odds in self.predict_proba(X)
+        ]
 
     def decision_scores(self, X: Iterable[AudioOrFrames]) -> Doubles:
         """(recordings, classes) log probabilities, up to a constant for each recording."""
@@ -51,6 +53,10 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
     def source_scores(self, X: Iterable[AudioOrFrames]) -> dict[str, Doubles]:
         """What the audio, the text and the metadata each add to the `decision_scores`."""
         return {"audio": self.decision_scores(X)}
+
+    def has_everything(self, recordings: Sequence[Any]) -> Flags:
+        """Whether each recording that `has_input` has all that the model reads, with no empty or unseen cell."""
+        return np.ones(len(recordings), np.bool_)
 
     def step_scores(self, audio: Audio) -> tuple[Integers, Doubles]:
         """The frame at which each half second ends, and how much it sounds like each class, from about 0 to 1."""
@@ -66,9 +72,6 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
 
     def _probabilities(self, logits: Doubles) -> Doubles:
         return np.asarray(softmax(logits, axis=1))
-
-    def _decision(self, logits: Doubles, odds: Doubles) -> Decision:
-        return Decision([self.classes_[odds.argmax()]], float(odds.max()), familiar=True)
 
     def _window_scores(self, windows: Sequence[Clip]) -> Doubles:
         return self.predict_proba(windows)

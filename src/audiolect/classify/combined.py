@@ -28,7 +28,7 @@ class CombinedClassifier(Classifier):
     Attributes
     ----------
     sources_ : The fitted sources. One that fewer than two classes have is left out.
-    weights_ : (sources,) in the same order.
+    weights_ : (2 ** sources, sources). Row r is for recordings that have the sources whose bits are set in r.
     """
 
     def __init__(
@@ -57,8 +57,12 @@ class CombinedClassifier(Classifier):
             judged[np.delete(rows, held)] = False
         require(self.sources_, f"there is no {' or '.join(self.sources)} to learn from")
         scores = np.stack(held_out, axis=2)[judged]
-        self.weights_ = fit_fusion(scores, labels[judged])
-        self.held_out = np.flatnonzero(judged), scores @ self.weights_
+        # A source that settles the task leaves the others no weight, so each choice of sources gets its own.
+        self.weights_ = np.zeros((2 ** len(held_out), len(held_out)))
+        for row, weights in enumerate(self.weights_[1:], 1):
+            present = (row >> np.arange(len(held_out))) % 2 == 1
+            weights[present] = fit_fusion(scores[:, :, present], labels[judged])
+        self.held_out = np.flatnonzero(judged), scores @ self.weights_[-1]
         return self
 
     def has_input(self, recording: Any) -> bool:
@@ -67,11 +71,17 @@ class CombinedClassifier(Classifier):
     def source_scores(self, X: Iterable[AudioOrFrames]) -> dict[str, Doubles]:
         check_is_fitted(self)
         recordings, scores = as_list(X), {}
-        for weight, (name, source) in zip(self.weights_, self.sources_.items(), strict=True):
+        present = np.zeros(len(recordings), np.int64)
+        for bit, (name, source) in enumerate(self.sources_.items()):
             rows = _rows_with_input(source, recordings)
             logits = source.decision_scores([recordings[i] for i in rows]) if len(rows) else np.empty((0, 1))
-            scores[name] = weight * self._spread(source, logits, rows, len(recordings))
-        return scores
+            scores[name] = self._spread(source, logits, rows, len(recordings))
+            if len(rows):  # The others do not lean on a source of which a part is missing.
+                present[rows] += source.has_everything([recordings[i] for i in rows]) << bit
+        return {
+            name: self.weights_[present | 1 << bit, bit, None] * each
+            for bit, (name, each) in enumerate(scores.items())
+        }
 
     def _logits(self, recordings: Sequence[AudioOrFrames]) -> Doubles:
         return np.asarray(sum(self.source_scores(recordings).values()))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from audiolect.arrays import Doubles, Floats, Integers
-from audiolect.features import BANDS, NATS_PER_DB, Clip, level
+from audiolect.features import BANDS, NATS_PER_DB, Clip, has_sound, level
 from audiolect.timeline import Timeline, even_ends, to_frame
 from audiolect.trellis import smoothest_path
 
@@ -40,8 +40,12 @@ def step_scores(
     """The end of each step and its (steps, classes) scores, from about 0 to 1. Silent steps get -1."""
     energies = clip.energies
     ends, windows = windows_of(len(energies))
-    loudest = np.maximum.reduceat(energies[:, BANDS], np.append(0, ends[:-1]))
-    heard = np.flatnonzero((loudest > level(energies) - SILENT_DB * NATS_PER_DB) & (loudest > 0))
+    starts = np.append(0, ends[:-1])
+    loudest = np.maximum.reduceat(energies[:, BANDS], starts)
+    heard = np.flatnonzero(
+        (loudest > level(energies) - SILENT_DB * NATS_PER_DB)
+        & np.logical_or.reduceat(has_sound(energies), starts)
+    )
     scores = np.full((len(ends), n_classes), -1.0)
     for start in range(0, len(heard), WINDOWS_AT_ONCE):
         steps = heard[start : start + WINDOWS_AT_ONCE]

@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import expit, log_softmax
 
 from audiolect.arrays import Doubles, Flags, Integers
 
@@ -32,11 +32,17 @@ def fit_fusion(scores: Doubles, labels: Integers) -> Doubles:
 
 def fit_label_odds(scores: Doubles, carried: Flags) -> tuple[Doubles, float]:
     """The weights and the offset that turn held-out (recordings, classes, sources) scores into a label's log odds."""
-    from sklearn.linear_model import LogisticRegression
+    points = np.column_stack([scores.reshape(carried.size, -1), np.ones(carried.size)])
+    n_true = carried.sum()
+    targets = np.where(
+        carried.ravel(), (n_true + 1) / (n_true + 2), 1 / (carried.size - n_true + 2)
+    )  # Platt's.
 
-    # One imagined miss of each kind keeps the weights finite.
-    points = np.vstack(
-        [scores.reshape(-1, scores.shape[2]), np.repeat([[0.0], [1.0]], scores.shape[2], axis=1)]
-    )
-    fitted = LogisticRegression(C=1e4).fit(points, np.append(carried, [True, False]))
-    return fitted.coef_[0], float(fitted.intercept_[0])
+    def loss(weights: Doubles) -> tuple[float, Doubles]:
+        logits = points @ weights
+        return float((np.logaddexp(0, logits) - targets * logits).sum()), (expit(logits) - targets) @ points
+
+    fitted = minimize(
+        loss, np.ones(points.shape[1]), jac=True, bounds=[(1e-3, None)] * scores.shape[2] + [(None, None)]
+    ).x
+    return fitted[:-1], float(fitted[-1])

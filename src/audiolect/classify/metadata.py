@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -149,7 +149,12 @@ class Metadata(TransformerMixin, Model):  # type: ignore[misc]
         return np.hstack(list(self.aspects(X).values()))
 
     def _encode(self, clips: list[Any]) -> dict[str, Doubles]:
-        columns = (code.encode([_cell(clip, code.name) for clip in clips]) for code in self.codes_)
+        codes = (
+            self.codes_
+            if self.day_first is None
+            else [replace(each, day_first=self.day_first) for each in self.codes_]
+        )
+        columns = (code.encode([_cell(clip, code.name) for clip in clips]) for code in codes)
         return {name: bins for aspects in columns for name, bins in aspects.items()}
 
 

@@ -28,6 +28,7 @@ Label = Annotated[
     str | None,
     typer.Option(metavar="COLUMN", help="The column to learn. [default: label, or the sub-folder]"),
 ]
+Dates = Annotated[str | None, typer.Option(metavar="day-first|month-first", help="How to read 01/02/2024.")]
 MOST_CLASSES_SHOWN = 20
 
 
@@ -50,9 +51,7 @@ def _training_options(
     unlabelled: Annotated[
         str | None, typer.Option(metavar="CORPUS", help="More audio to learn sounds from.")
     ] = None,
-    dates: Annotated[
-        str | None, typer.Option(metavar="day-first|month-first", help="How to read 01/02/2024.")
-    ] = None,
+    dates: Dates = None,
 ) -> None: ...
 
 
@@ -94,6 +93,7 @@ def predict(
     explain: Annotated[
         bool, typer.Option("--explain", help="Add the sources and the stretches that decided.")
     ] = False,
+    dates: Dates = None,
     track: Track = None,
 ) -> None:
     """Label recordings: path, label and confidence."""
@@ -101,7 +101,7 @@ def predict(
 
     corpus = audiolect.read_corpus(*inputs, track=track)
     predictions = audiolect.predict(
-        model, corpus, output, unknown=unknown, explain=explain, jobs=run.jobs, on_error=run.fail
+        model, corpus, output, unknown=unknown, explain=explain, dates=dates, jobs=run.jobs, on_error=run.fail
     )
     if output is None:
         run.show(*prediction_table(predictions))

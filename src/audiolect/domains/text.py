@@ -22,7 +22,7 @@ class TextTopics(TransformerMixin, Model):  # type: ignore[misc]
     reads = "text"
 
     def __init__(
-        self, n_topics: int | str = 128, *, random_state: int | None = 0, n_jobs: int | None = None
+        self, n_topics: int | str = 512, *, random_state: int | None = 0, n_jobs: int | None = None
     ) -> None:
         self.n_topics = n_topics
         self.random_state = random_state
@@ -32,8 +32,8 @@ class TextTopics(TransformerMixin, Model):  # type: ignore[misc]
         return any(map(str.isalnum, as_clip(audio).text))
 
     def fit(self, X: Iterable[Audio], y: Any = None) -> Self:
-        self.vocabulary_, counts = Vocabulary.learn(self._texts(X), 4, 4)
-        require(counts.nnz, "no recording has any text")
+        self.vocabulary_, counts = Vocabulary.learn(self._texts(X), 4, 4, most=20_000)
+        require(counts.nnz, "no recording has any text; strings are taken as paths, not as words")
         self.topics_ = learn_topics(
             counts, self.n_topics, self._inner(LatentDirichletAllocation(n_passes=10, smoothing=0.05))
         )

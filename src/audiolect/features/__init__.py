@@ -1,6 +1,6 @@
 """From recordings to frames of features, 100 a second."""
 
-from audiolect.features.cepstra import NATS_PER_DB, cosine_basis, level, variance_floor
+from audiolect.features.cepstra import NATS_PER_DB, cosine_basis, has_sound, level, variance_floor
 from audiolect.features.clips import MIN_FRAMES, Audio, AudioOrFrames, Clip, as_clip, as_list
 from audiolect.features.frames import (
     heard_part,
@@ -28,6 +28,7 @@ __all__ = [
     "as_list",
     "cosine_basis",
     "fetch_encoder",
+    "has_sound",
     "heard_part",
     "learn_features",
     "level",

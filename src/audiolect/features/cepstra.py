@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Floats
+from audiolect.arrays import Doubles, Flags, Floats
 from audiolect.features.filterbank import band_edges
 from audiolect.features.settings import BANDS, CEPSTRA, FeatureSettings
 from audiolect.simd import LANES, aligned, fma, kernel, load, splat, store
@@ -20,6 +20,11 @@ def level(energies: Floats) -> float:
     """A recording's log energy, averaged with the energy itself as weight, so that silence does not count."""
     loudness = energies[:, BANDS].astype(np.float64)
     return float(np.average(loudness, weights=np.exp(loudness - loudness.max())))
+
+
+def has_sound(energies: Floats) -> Flags:
+    """Whether each frame is more than digital silence: its energy is above that of one step of 16-bit audio."""
+    return energies[:, BANDS] > 0
 
 
 def cepstra(energies: Floats, settings: FeatureSettings) -> Floats:

@@ -10,13 +10,13 @@ import numpy as np
 from audiolect import progress
 from audiolect.classify import related_groups, stratified_folds
 from audiolect.corpus import Corpus
+from audiolect.corpus.labels import join_labels, split_labels
 from audiolect.errors import FileError
 from audiolect.features import Clip
 from audiolect.files import PathName, replacing
 from audiolect.tasks.discovery import discover
 from audiolect.tasks.indexing import index
 from audiolect.tasks.inputs import OnError, Source, as_corpus, warn
-from audiolect.tasks.labels import join_labels, split_labels
 from audiolect.tasks.prediction import classify
 from audiolect.tasks.reporting import write_report
 from audiolect.tasks.simulation import SOUNDS, simulate_archive

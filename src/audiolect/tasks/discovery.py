@@ -22,6 +22,7 @@ from audiolect.tasks.inputs import (
     all_readable,
     as_corpus,
     guard,
+    guard_model,
     named_excerpts,
     readable_clips,
     warn,
@@ -72,6 +73,7 @@ def discover(
     require(by is not None or not only, "--only goes with --by")
     if plot is not None:
         output_ending(plot, PICTURE_ENDINGS)
+    guard_model(output)
     for each in (corpus, seeds):
         guard([output, arpa, plot], each)
     settings = feature_settings(features, encoder, layer, speech)

@@ -9,6 +9,7 @@ import numpy as np
 from audiolect import progress
 from audiolect.classify import AutoClassifier, related_groups, stratified_folds
 from audiolect.corpus import Corpus, column_key
+from audiolect.corpus.labels import join_labels, split_labels
 from audiolect.errors import AudiolectError, require
 from audiolect.estimator import Model
 from audiolect.files import PathName, replacing
@@ -16,7 +17,6 @@ from audiolect.report.evaluation import Evaluation
 from audiolect.report.pictures import PICTURE_ENDINGS, plot_evaluation
 from audiolect.report.tables import TABLE_ENDINGS, output_ending, write_table
 from audiolect.tasks.inputs import OnError, Source, as_corpus, guard, warn
-from audiolect.tasks.labels import join_labels, split_labels
 from audiolect.tasks.methods import Training
 from audiolect.tasks.prediction import as_classifier, classify
 from audiolect.tasks.training import Examples, labelled_places, read_examples
@@ -47,7 +47,7 @@ def evaluate(
 
     if model is not None:
         guard([output, plot], corpus, model)
-        untouched = replace(settings, label=None, seed=0, jobs=None) == Training()
+        untouched = replace(settings, label=None, dates=None, seed=0, jobs=None) == Training()
         require(untouched, "--model is tested as it was trained, so it takes no training options")
         evaluation = _test_model(model, corpus, settings, on_error)
     else:
@@ -64,7 +64,7 @@ def evaluate(
 
 
 def _test_model(model: PathName | Model, corpus: Corpus, settings: Training, on_error: OnError) -> Evaluation:
-    classifier = as_classifier(model, settings.jobs)
+    classifier = as_classifier(model, settings.jobs, settings.dates)
     trained_on = column_key(getattr(classifier, "label_column_", "label"))
     places, labels = labelled_places(
         corpus, settings.label or (trained_on if trained_on in corpus.column_names else "label")
@@ -96,7 +96,7 @@ def _cross_validate(
     cells = [""] * len(corpus.recordings) if column is None else corpus.labels(column)
     examples = read_examples(corpus, settings, outputs, on_error)
     if isinstance(examples.template, AutoClassifier):
-        examples.template.set_params(events=False)
+        examples.template.set_params(events=False)  # Nothing here asks for a timeline.
     assigned = _assign_folds(examples, folds, [cells[place] for place in examples.places], settings)
     names = sorted(set(assigned.tolist()) - {""})
     require(names and (assigned != names[0]).any(), f"column {folds!r} must name at least two folds")

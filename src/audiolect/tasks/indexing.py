@@ -18,6 +18,7 @@ from audiolect.archive.texture import textures
 from audiolect.archive.writer import TIERS, Analysis, apply_plan, settle, store_analysis, store_words
 from audiolect.classify import Classifier
 from audiolect.corpus import Cue, Recording, recording_cues
+from audiolect.corpus.labels import join_labels
 from audiolect.domains import AcousticDomains, Discovery
 from audiolect.errors import AudiolectError, FileError, require
 from audiolect.estimator import Model
@@ -212,8 +213,8 @@ def _analysis(done: _Done, space: SoundSpace, parts: Mapping[str, Any], classifi
     if done.error:
         clip.text = clip.recording.columns.get("text", "")
     if classifier is not None and classifier.has_input(clip):
-        odds = classifier.predict_proba([clip])[0]
-        guess = str(classifier.classes_[odds.argmax()]), round(float(odds.max()), 4)
+        [decision] = classifier.decide([clip])
+        guess = join_labels(decision.labels), round(decision.confidence, 4)
     timelines = {tier: part.timeline(clip) for tier, part in parts.items()}
     energies = clip.energies
     return Analysis(len(energies), space.vectors(energies), fingerprint(energies), timelines, guess)

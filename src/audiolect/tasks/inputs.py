@@ -2,16 +2,20 @@
 
 import os
 import warnings
+import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from audiolect import parallel
 from audiolect.corpus import Corpus, Recording, read_corpus
-from audiolect.errors import AudiolectError, FileError
+from audiolect.corpus.folders import MEDIA_ENDINGS
+from audiolect.errors import AudiolectError, FileError, require
 from audiolect.features import MIN_FRAMES, Clip
 from audiolect.files import PathName, check_outputs
+from audiolect.report.tables import TABLE_ENDINGS
 from audiolect.timeline import to_frame
 from audiolect.units import Excerpt
 
@@ -38,6 +42,16 @@ def guard(outputs: Iterable[PathName | None], corpus: Corpus, *others: Any) -> N
     inputs = chain(corpus.files, *((each.path, each.subtitles) for each in corpus.recordings), others)
     paths = (each for each in inputs if isinstance(each, str | os.PathLike))
     check_outputs([output for output in outputs if output is not None], paths)
+
+
+def guard_model(output: PathName | None) -> None:
+    """A model may have any name, but never takes the place of a recording, a table or subtitles."""
+    precious = MEDIA_ENDINGS | {*TABLE_ENDINGS, ".txt", ".srt", ".vtt", ".ass", ".ttml"}
+    if output is not None and Path(output).suffix.lower() in precious and Path(output).is_file():
+        require(
+            zipfile.is_zipfile(output) and Path(output).suffix.lower() != ".xlsx",
+            f"{output} is not a model; choose another output",
+        )
 
 
 def readable_clips(

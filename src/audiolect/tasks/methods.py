@@ -62,7 +62,8 @@ class Training:
         require(
             self.method in METHODS, f"the method must be one of {', '.join(METHODS)}, not {self.method!r}"
         )
-        require(self.dates in (None, "day-first", "month-first"), "dates must be day-first or month-first")
+        if self.dates is not None:
+            is_day_first(self.dates)
         for option, methods in _METHODS_WITH.items():
             fits = getattr(self, option) is None or self.method in methods
             require(
@@ -71,7 +72,7 @@ class Training:
             )
         require(
             self.speech != "confine" or self.method in _UNIT_METHODS,
-            "--speech confine goes with --method units",
+            "--speech confine goes with --method units or units-viterbi, or discover",
         )
         require(
             self.features != "plp" or self.method != "auto",
@@ -141,7 +142,7 @@ class Training:
         """Settled on the whole table, which a single fold may be too small to do."""
         cells = {name: corpus.column(name) for name in self.columns}
         if self.dates:
-            return self.dates == "day-first"
+            return is_day_first(self.dates)
         orders = {date_order(column, column=name) for name, column in cells.items()} - {None}
         return orders.pop() if len(orders) == 1 else None
 
@@ -157,6 +158,11 @@ class Training:
         return UnitClassifier(
             self.units, decision=decision, features=self._features, **given(order=self.order)
         )
+
+
+def is_day_first(dates: str) -> bool:
+    require(dates in ("day-first", "month-first"), "dates must be day-first or month-first")
+    return dates == "day-first"
 
 
 def feature_settings(kind: str, encoder: PathName | None, layer: int | None, speech: str) -> FeatureSettings:

@@ -1,17 +1,19 @@
 """The `predict` command."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from typing import Any, NamedTuple
 
-from audiolect.classify import AutoClassifier, Classifier
+from audiolect.classify import AutoClassifier, Classifier, Metadata
 from audiolect.corpus import Recording
+from audiolect.corpus.labels import join_labels
 from audiolect.errors import FileError, UsageError, require
 from audiolect.estimator import Model
 from audiolect.files import PathName
 from audiolect.report.tables import TABLE_ENDINGS, output_ending, write_table
 from audiolect.tasks import explanation
 from audiolect.tasks.inputs import OnError, Source, as_corpus, guard, in_batches, readable_clips, warn
-from audiolect.tasks.labels import join_labels
+from audiolect.tasks.methods import is_day_first
 from audiolect.tasks.models import as_model, inputs_of
 
 UNKNOWN = "unknown"
@@ -35,6 +37,7 @@ def predict(
     *,
     unknown: bool = False,
     explain: bool = False,
+    dates: str | None = None,
     jobs: int | None = None,
     on_error: OnError = warn,
 ) -> list[Prediction]:
@@ -43,7 +46,7 @@ def predict(
     With `unknown`, a recording that is unlike every class is labelled "unknown", with a confidence of 0.
     With `explain`, the sources and the stretches that decided each label are given too.
     """
-    classifier, corpus = as_classifier(model, jobs), as_corpus(inputs)
+    classifier, corpus = as_classifier(model, jobs, dates), as_corpus(inputs)
     require(isinstance(classifier, AutoClassifier) or not unknown, "--unknown needs a model of --method auto")
     if output is not None:
         output_ending(output, TABLE_ENDINGS)
@@ -65,10 +68,15 @@ def prediction_table(predictions: Sequence[Prediction]) -> tuple[Sequence[str], 
     return columns, [[getattr(each, column) for column in columns] for each in predictions]
 
 
-def as_classifier(model: PathName | Model, jobs: int | None) -> Classifier:
+def as_classifier(model: PathName | Model, jobs: int | None, dates: str | None = None) -> Classifier:
     loaded = as_model(model, jobs)
     if not isinstance(loaded, Classifier):
         raise UsageError("this model has no labels to give. Use it with `segment`, or make one with `train`")
+    if dates is not None:
+        loaded = deepcopy(loaded)
+        for part in loaded.parts():
+            if isinstance(part, Metadata):
+                part.day_first = is_day_first(dates)
     return loaded
 
 
@@ -95,7 +103,7 @@ def classify(
                 recording.end,
             )
             if not classifier.has_input(clip):
-                on_error(FileError(recording.name, "has none of the text or columns that this model reads"))
+                on_error(FileError(recording.name, "has none of the text or values that this model knows"))
             elif unknown and not decision.familiar:
                 yield place, found._replace(label=UNKNOWN, confidence=0.0)
             elif explain:

@@ -1,5 +1,6 @@
 """The `train` command."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from sklearn.base import clone
 from audiolect import progress
 from audiolect.classify import AutoClassifier, Classifier, related_groups
 from audiolect.corpus import Corpus
+from audiolect.corpus.labels import join_labels, split_labels
 from audiolect.errors import AudiolectError
 from audiolect.features import Clip
 from audiolect.files import PathName
@@ -18,11 +20,11 @@ from audiolect.tasks.inputs import (
     all_readable,
     as_corpus,
     guard,
+    guard_model,
     named_excerpts,
     readable_clips,
     warn,
 )
-from audiolect.tasks.labels import join_labels, split_labels
 from audiolect.tasks.methods import Training
 from audiolect.units import Excerpt
 
@@ -67,6 +69,7 @@ def train(
     The options are those of the command, such as `label`, `method`, `use`, `seed` and `jobs`.
     """
     settings = Training(**options)
+    guard_model(output)
     examples = read_examples(as_corpus(corpus), settings, [output], on_error)
     model = examples.fit(range(len(examples.clips)))
     model.label_column_ = settings.label_column
@@ -116,6 +119,11 @@ def read_examples(
         labels = list(map(join_labels, split_labels(labels)))
     if len(set(labels)) < 2:
         raise AudiolectError(f"training needs at least two classes, but there is only {labels[0]!r}")
+    sizes = Counter(labels)
+    if (lone := [label for label, size in sizes.items() if size == 1]) and max(sizes.values()) > 2:
+        progress.say(
+            f"Classes with one example are seldom recognised beside larger ones: {', '.join(lone[:5])}"
+        )
     template = settings.classifier(
         corpus, has_text=settings.inputs["text"] and any(clip.text for clip in clips)
     )

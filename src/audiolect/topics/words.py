@@ -12,8 +12,6 @@ from scipy import sparse
 
 from audiolect.store import stored
 
-MAX_TERMS = 100_000
-
 
 @stored("vocabulary")
 @dataclass(frozen=True, eq=False)
@@ -25,12 +23,14 @@ class Vocabulary:
     longest: int
 
     @classmethod
-    def learn(cls, texts: Sequence[str], shortest: int, longest: int) -> tuple["Vocabulary", Any]:
-        """The terms that most texts have, and their (texts, terms) counts."""
+    def learn(
+        cls, texts: Sequence[str], shortest: int, longest: int, most: int = 100_000
+    ) -> tuple["Vocabulary", Any]:
+        """The `most` terms that are in the most texts, and their (texts, terms) counts."""
         numbers: dict[str, int] = {}
         counts = _count(texts, shortest, longest, numbers, grow=True)
         spread = np.bincount(counts.indices, minlength=len(numbers))
-        kept = np.sort(np.argsort(-spread, kind="stable")[:MAX_TERMS])
+        kept = np.sort(np.argsort(-spread, kind="stable")[:most])
         terms = list(numbers)
         return cls([terms[i] for i in kept], shortest, longest), counts[:, kept]
 

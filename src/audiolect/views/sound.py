@@ -56,10 +56,3 @@ def padded(bands: Floats, length: int) -> Floats:
 @cache
 def _fine_basis() -> Floats:
     return cosine_basis(FINE_CEPSTRA).astype(np.float32)
-
-
-def recoloured(clip: Clip, rng: np.random.Generator) -> Clip:
-    """As if heard through another microphone: a smooth random gain over the bands."""
-    gains = np.interp(np.arange(BANDS), np.linspace(0, BANDS - 1, 4), rng.normal(0, 6 * NATS_PER_DB, 4))
-    bands = clip.energies[:, :BANDS] + gains.astype(np.float32)
-    return clip.part(slice(None), np.column_stack([bands, np.log(np.exp(bands).sum(axis=1))]))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from audiolect.corpus import column_key
+from audiolect.corpus.recording import column_key
 
 
 def split_labels(cells: Iterable[str], known: Iterable[str] = ()) -> list[list[str]]:
