@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 
 import audiolect as al
 
-BUDGET = 30
+BUDGET = 20
 """Seconds of training after which a peer is stopped."""
 
 

@@ -2,10 +2,10 @@
 
 import csv
 import tempfile
-from dataclasses import replace
 
 import numpy as np
 from common import heading, main, percent, row, run_audiolect, timed
+from sklearn.base import clone
 from sklearn.metrics import normalized_mutual_info_score
 
 import audiolect as al
@@ -17,35 +17,40 @@ THREE = ("clock_tick", "dog_bark", "sea_waves")
 SEEDS = range(3)
 
 
-def tables(args):
-    ten = al.read_corpus(args.data / "esc10/clips.csv")
-    renamed = [
-        each if each.columns["label"] in THREE else replace(each, columns={**each.columns, "label": "other"})
-        for each in ten.recordings
-    ]
-    three = al.Corpus(tuple(each for each in renamed if each.columns["label"] in THREE))
-    corpora = [ten, three, al.Corpus(tuple(renamed))]
-    systems = {"one ergodic HMM a class": {"method": "class-hmm"}}
-    for name, method in (("Viterbi", "units-viterbi"), ("MIRA", "units")):
-        for units in (64, 200):
-            for order in (1, 2, 3):
-                systems[f"{name}, {units} units, {order}-gram"] = {
-                    "method": method,
-                    "units": units,
-                    "order": order,
-                }
+def cross_validated(template, clips, labels, folds):
+    """Each rule's labels. The Viterbi rule is applied to MIRA's units, which are the ones that it would train."""
+    found = {}
+    for fold in np.unique(folds):
+        model, tested = clone(template).fit(clips[folds != fold], labels[folds != fold]), folds == fold
+        rules = {"MIRA" if hasattr(model, "units_") else "Bayes": model.predict(clips[tested])}
+        if "MIRA" in rules:
+            totals = [
+                model.units_.class_scores(clip).sum(axis=1) * len(clip.energies) for clip in clips[tested]
+            ]
+            rules["Viterbi"] = model.classes_[np.argmax(totals + np.log(model.priors_), axis=1)]
+        for rule, decided in rules.items():
+            found.setdefault(rule, labels.copy())[tested] = decided
+    return found
 
-    heading(
-        "Tables 1 and 2: accuracy in %", "System", "10 classes", "3 classes", "3 + other", "its mean recall"
-    )
-    skewed = {}
-    for name, options in systems.items():
-        results = [al.evaluate(corpus, folds="fold", **options) for corpus in corpora]
-        skewed[name] = results[-1].recall
-        row(name, *(percent(result.accuracy) for result in results), percent(results[-1].mean_recall))
-    heading("Table 3: recall in %, 3 + other", "System", *THREE, "other")
-    for name in (name for name in systems if "HMM" in name or "2-gram" in name):
-        row(name, *(percent(skewed[name][label]) for label in (*THREE, "other")))
+
+def tables(args):
+    corpus = al.read_corpus(args.data / "esc10/clips.csv")
+    clips = np.fromiter(map(al.Clip, corpus.recordings), object)
+    ten, folds = np.array(corpus.labels()), np.array(corpus.column("fold"))
+    three = np.isin(ten, THREE)
+    skewed = np.where(three, ten, "other")
+    tasks = [(clips, ten, folds), (clips[three], ten[three], folds[three]), (clips, skewed, folds)]
+    systems = {"One HMM a class": al.ClassHmmClassifier()}
+    systems |= {f"{k} units, {n}-gram": al.UnitClassifier(k, order=n) for k in (64, 200) for n in (1, 2, 3)}
+
+    title = 'Accuracy in % (Tables 1 and 2), then each class\'s recall with "other" (Table 3)'
+    heading(title, "System", "Rule", "10 classes", "3 classes", "3 + other", *THREE, "other")
+    for name, template in systems.items():
+        results = [cross_validated(template, *task) for task in tasks]
+        for rule in reversed(results[0]):
+            scores = [np.mean(found[rule] == task[1]) for found, task in zip(results, tasks, strict=True)]
+            recalls = [np.mean(results[-1][rule][skewed == label] == label) for label in (*THREE, "other")]
+            row(name, rule, *map(percent, scores + recalls))
 
 
 def default(args):
