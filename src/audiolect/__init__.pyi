@@ -22,6 +22,10 @@ from .features.transformer import Cepstra as Cepstra
 from .ngram import read_arpa as read_arpa
 from .ngram import write_arpa as write_arpa
 from .report.evaluation import Evaluation as Evaluation
+from .report.transcripts import Transcription as Transcription
+from .report.word_errors import WordErrors as WordErrors
+from .speech import Lexicon as Lexicon
+from .speech import SpeechRecogniser as SpeechRecogniser
 from .tasks.demo import demo as demo
 from .tasks.discovery import discover as discover
 from .tasks.evaluation import evaluate as evaluate
@@ -35,6 +39,10 @@ from .tasks.reporting import write_report as write_report
 from .tasks.searching import repeats as repeats
 from .tasks.searching import search as search
 from .tasks.segmentation import segment as segment
+from .tasks.speech_decoding import align_speech as align_speech
+from .tasks.speech_decoding import decode_speech as decode_speech
+from .tasks.speech_scoring import score_speech as score_speech
+from .tasks.speech_training import train_speech as train_speech
 from .tasks.training import train as train
 from .timeline import Segment as Segment
 from .topics import LatentDirichletAllocation as LatentDirichletAllocation

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from audiolect import classify, domains, units  # noqa: F401 - Importing them registers their stored kinds.
+from audiolect import classify, domains, speech, units  # noqa: F401 - This registers their stored kinds.
 from audiolect.errors import FileError
 from audiolect.estimator import Model
 from audiolect.files import PathName

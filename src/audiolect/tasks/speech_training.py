@@ -17,7 +17,16 @@ from audiolect.speech import Lexicon, SpeechRecogniser
 from audiolect.speech.decoder import vocabulary
 from audiolect.speech.language import check_order, read_language_model
 from audiolect.speech.recogniser import FEATURES
-from audiolect.tasks.inputs import OnError, Source, all_readable, as_corpus, guard, readable_clips, warn
+from audiolect.tasks.inputs import (
+    OnError,
+    Source,
+    all_readable,
+    as_corpus,
+    guard,
+    guard_model,
+    readable_clips,
+    warn,
+)
 
 Paths = PathName | Sequence[PathName]
 
@@ -52,6 +61,7 @@ def train_speech(
     lexicons, texts, corpus = as_paths(lexicon), as_paths(lm), as_corpus(corpus)
     if missing is not None:
         output_ending(missing, TABLE_ENDINGS)
+    guard_model(output)
     guard([output, missing, arpa], corpus, *lexicons, *texts, *map(subtitle_file, corpus.recordings))
     model = SpeechRecogniser(
         Lexicon.read(*lexicons),
