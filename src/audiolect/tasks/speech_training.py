@@ -61,8 +61,8 @@ def train_speech(
     lexicons, texts, corpus = as_paths(lexicon), as_paths(lm), as_corpus(corpus)
     if missing is not None:
         output_ending(missing, TABLE_ENDINGS)
-    guard_model(output)
     guard([output, missing, arpa], corpus, *lexicons, *texts, *map(subtitle_file, corpus.recordings))
+    guard_model(output)
     model = SpeechRecogniser(
         Lexicon.read(*lexicons),
         domains=domain_column if domains is None else AcousticDomains(domains),
