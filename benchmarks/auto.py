@@ -108,7 +108,7 @@ def ablation(args):
         "Fisher vectors and their vote": ["fisher-means", "fisher-variances"],
         "symbols, domains and units": ["symbols", "domains", "units"],
     }
-    heading("Accuracy in % from the audio, without a family of views", "Left out", *TASKS)
+    heading("Accuracy in % from the audio, without a family of views (and with it alone)", "Views", *TASKS)
 
     def score(name, views):
         clips, labels, folds = task(args.data, name)
@@ -125,7 +125,7 @@ def ablation(args):
 
     for family, views in families.items():
         rest = [name for name in AUDIO_VIEWS if name not in views]
-        row(family, *(score(name, rest) for name in TASKS))
+        row(family, *(f"{score(name, rest)} ({score(name, views)})" for name in TASKS))
 
 
 def reencoded(clip, path, codec, rate, layout, bit_rate=64000):

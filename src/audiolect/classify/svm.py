@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from audiolect import parallel
+from audiolect import parallel, progress
 from audiolect.arrays import Doubles, Integers
 from audiolect.classify.base import Classifier
 from audiolect.classify.folds import ENOUGH_HELD_OUT, inner_splits, related_groups
@@ -115,9 +115,17 @@ class SvmClassifier(Classifier):
         groups = related_groups(recordings, audio=self.view_.reads == "audio")
         scores = np.full((len(labels), len(self.classes_)), np.nan)
         for held in inner_splits(labels, groups, 5, ENOUGH_HELD_OUT):
+            seen = vectors
+            if self.view_.reads == "text":  # Topics learn short texts by heart, so they are held out too.
+                with progress.showing(None):
+                    seen = np.sqrt(
+                        self._inner(self.view_)
+                        .fit([recordings[i] for i in np.flatnonzero(~held)])
+                        .transform(recordings)
+                    )
             scores[held] = train_svms(
-                vectors[~held], labels[~held], self.cost, self.width, rng, self.n_jobs
-            ).scores(vectors[held])
+                seen[~held], labels[~held], self.cost, self.width, rng, self.n_jobs
+            ).scores(seen[held])
         rows = np.flatnonzero(~np.isnan(scores[:, 0]))
         self._calibrate(rows, scores[rows], labels)
         return self
