@@ -16,6 +16,7 @@ from audiolect.ngram import write_arpa
 from audiolect.report.domains import EXCERPTS, DomainSummary
 from audiolect.report.pictures import PICTURE_ENDINGS, plot_spread
 from audiolect.report.tables import output_ending
+from audiolect.tasks.excerpts import named_excerpts
 from audiolect.tasks.inputs import (
     OnError,
     Source,
@@ -23,7 +24,6 @@ from audiolect.tasks.inputs import (
     as_corpus,
     guard,
     guard_model,
-    named_excerpts,
     readable_clips,
     warn,
 )

@@ -4,7 +4,6 @@ import os
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,11 +12,10 @@ from audiolect import parallel
 from audiolect.corpus import Corpus, Recording, read_corpus
 from audiolect.corpus.folders import MEDIA_ENDINGS
 from audiolect.errors import AudiolectError, FileError, require
-from audiolect.features import MIN_FRAMES, Clip
+from audiolect.features import Clip
 from audiolect.files import PathName, check_outputs
 from audiolect.report.tables import TABLE_ENDINGS
 from audiolect.timeline import to_frame
-from audiolect.units import Excerpt
 
 Source = PathName | Corpus | Sequence[PathName]
 """A recording, a folder, a table or a manifest; several of these; or a corpus that was read already."""
@@ -106,26 +104,3 @@ def in_batches(clips: Iterable[tuple[int, Clip]], *, audio: bool = True) -> Iter
             batch, frames = {}, 0
     if batch:
         yield batch
-
-
-def named_excerpts(corpus: Corpus, jobs: int | None, on_error: OnError) -> list[Excerpt]:
-    """A table's labelled stretches, each within its whole recording, whose level it is measured from."""
-    if not corpus.recordings:
-        return []
-    whole = {(each.path, each.track): replace(each, start=0.0, end=None) for each in corpus.recordings}
-    names, keys = corpus.labels(), list(whole)
-    clips = {
-        keys[place]: clip
-        for place, clip in readable_clips(list(whole.values()), jobs=jobs, on_error=on_error)
-    }
-    excerpts = []
-    for each, name in zip(corpus.recordings, names, strict=True):
-        frames = slice(to_frame(each.start), None if each.end is None else to_frame(each.end))
-        if name and (clip := clips.get((each.path, each.track))):
-            if len(clip.energies[frames]) >= MIN_FRAMES:
-                excerpts.append(Excerpt(name, clip, frames))
-            else:
-                on_error(
-                    FileError(each.name, f"has too little audio from {each.start:g} s for the unit {name!r}")
-                )
-    return excerpts

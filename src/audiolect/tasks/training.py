@@ -14,6 +14,7 @@ from audiolect.corpus.labels import join_labels, split_labels
 from audiolect.errors import AudiolectError
 from audiolect.features import Clip
 from audiolect.files import PathName
+from audiolect.tasks.excerpts import named_excerpts
 from audiolect.tasks.inputs import (
     OnError,
     Source,
@@ -21,7 +22,6 @@ from audiolect.tasks.inputs import (
     as_corpus,
     guard,
     guard_model,
-    named_excerpts,
     readable_clips,
     warn,
 )
