@@ -219,5 +219,5 @@ def test_a_copy_at_8_khz_gets_its_own_head_and_keeps_its_label(model, rng):
     for label in SOUNDS:
         spectrum = np.fft.rfft(simulate(label, 2, rng))
         clips.append(al.Clip.from_samples(np.fft.irfft(spectrum * (np.arange(len(spectrum)) < 8000))))
-    assert [head for head, _ in classifier._assign_heads(clips)] == [classifier.narrow_head_]
+    assert [head for head, _ in classifier._assign_heads(clips, {})] == [classifier.narrow_head_]
     assert classifier.predict(clips).tolist() == list(SOUNDS)

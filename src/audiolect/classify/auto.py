@@ -108,10 +108,9 @@ class AutoClassifier(Classifier):
         versions = [recoloured(clip, rng) for clip in clips] if copies > 1 else []
         votes = self._learn_neighbours(blocks, lesson, rng)
         if versions:
-            more = self._blocks(
-                versions, dict.fromkeys(name for weights, _ in plans for name in weights), self.scalers_
-            )
-            blocks = {name: stacked(blocks[name], block) for name, block in more.items()}
+            kept = dict.fromkeys(name for weights, _ in plans for name in weights)
+            more = self._audio_blocks(versions, kept, self.scalers_)
+            blocks = {name: stacked(blocks[name], more.get(name, blocks[name])) for name in kept}
         fitted = [lesson.fit(blocks, *plan, votes) for plan in plans]
         self.heads_ = [head for head, _ in fitted]
         rows, first = np.unique(lesson.judged[lesson.held_out.rows], return_index=True)
@@ -189,11 +188,13 @@ class AutoClassifier(Classifier):
         sources = {
             self._source(view): np.zeros_like(logits) for head in self.heads_[::-1] for view in head.weights
         }
-        for head, rows in self._assign_heads(clips):
+        others = self._other_blocks(clips)
+        for head, rows in self._assign_heads(clips, others):
             some, scalers = [clips[i] for i in rows], self.scalers_
             if head is self.narrow_head_:
                 some, scalers = list(map(narrowed, some)), self.narrow_scalers_
-            blocks = self._blocks(
+            blocks = {name: block[rows] for name, block in others.items()}
+            blocks |= self._audio_blocks(
                 some, dict.fromkeys([*head.weights, *(VOTING_VIEWS if head.vote else ())]), scalers
             )
             for view, scores in head.ridge.contributions(blocks).items():
@@ -205,9 +206,9 @@ class AutoClassifier(Classifier):
             logits[rows], least[rows] = head.baseline, head.least_familiar
         return sources, logits + sum(sources.values()), least
 
-    def _assign_heads(self, clips: list[Clip]) -> list[tuple[Head, Integers]]:
+    def _assign_heads(self, clips: list[Clip], others: Blocks) -> list[tuple[Head, Integers]]:
         """Each recording gets the first head whose views it has all of, or else the last."""
-        filled = {name: _filled(block) for name, block in self._other_blocks(clips).items()}
+        filled = {name: _filled(block) for name, block in others.items()}
         heads: list[Any] = [*self.heads_, self.narrow_head_]
         chosen = np.full(len(clips), len(self.heads_) - 1 if self.audio else 0)
         for number, head in reversed(list(enumerate(self.heads_))):
@@ -296,10 +297,9 @@ class AutoClassifier(Classifier):
         require(blocks, "there is nothing to learn from")
         return blocks
 
-    def _blocks(self, clips: list[Clip], views: Collection[str], scalers: dict[str, Scaler]) -> Blocks:
+    def _audio_blocks(self, clips: list[Clip], views: Collection[str], scalers: dict[str, Scaler]) -> Blocks:
         names = [name for name in views if name in self.scalers_]
-        heard = scaled(self.views_.transform(clips, names), scalers) if names else {}
-        return heard | self._other_blocks(clips)
+        return scaled(self.views_.transform(clips, names), scalers) if names else {}
 
     def _other_blocks(self, clips: list[Clip]) -> dict[str, Any]:
         blocks = {}
