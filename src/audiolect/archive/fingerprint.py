@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from audiolect.arrays import Floats
-from audiolect.features.filterbank import PRE_EMPHASIS, band_edges
+from audiolect.features.filterbank import PRE_EMPHASIS, band_centres
 from audiolect.features.settings import SAMPLE_RATE
 from audiolect.simd import kernel
 
@@ -58,7 +58,7 @@ def doubtful_bits(values: Floats, count: int) -> Words:
 
 @cache
 def _tables() -> tuple[Floats, Floats, Floats]:
-    hertz = 700 * np.expm1(band_edges()[1:-1][_BANDS] / 1127)
+    hertz = band_centres()[_BANDS]
     tilt = np.log(1 + PRE_EMPHASIS**2 - 2 * PRE_EMPHASIS * np.cos(2 * np.pi * hertz / SAMPLE_RATE))
     in_frequency = np.cos(
         np.pi / len(hertz) * np.outer(np.arange(len(hertz)) + 0.5, 2 * np.arange(_SHAPES) + 1)

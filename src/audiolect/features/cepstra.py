@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from audiolect.arrays import Doubles, Flags, Floats
-from audiolect.features.filterbank import band_edges
+from audiolect.features.filterbank import band_centres
 from audiolect.features.settings import BANDS, CEPSTRA, FeatureSettings
 from audiolect.simd import LANES, aligned, fma, kernel, load, splat, store
 
@@ -71,7 +71,7 @@ def _cosines() -> Floats:
 
 def _perceptual_linear_prediction(log_bands: Doubles) -> Doubles:
     """(CEPSTRA, frames) from (BANDS, frames): equal loudness, a cube root, and an all-pole fit."""
-    squared = (700 * np.expm1(band_edges()[1:-1] / 1127)) ** 2
+    squared = band_centres() ** 2
     equal_loudness = (squared / (squared + 1.6e5)) ** 2 * (squared + 1.44e6) / (squared + 9.61e6)
     loudness = np.exp((log_bands + np.log(equal_loudness)[:, None]) / 3)
     correlation = np.fft.irfft(np.pad(loudness, ((1, 1), (0, 0)), "edge"), axis=0)[:CEPSTRA]

@@ -38,6 +38,11 @@ def to_mel(hertz: Doubles) -> Doubles:
     return np.asarray(1127.0 * np.log1p(hertz / 700.0))
 
 
+def band_centres() -> Doubles:
+    """Where each band peaks, in hertz."""
+    return np.asarray(700 * np.expm1(band_edges()[1:-1] / 1127))
+
+
 def _whole_frames(blocks: Iterable[Floats]) -> Iterator[Floats]:
     """Overlapping runs of samples that hold each frame once, whatever the sizes of the blocks."""
     lead = (WINDOW - HOP) // 2

@@ -9,15 +9,13 @@ import numpy as np
 from audiolect import parallel
 from audiolect.arrays import Floats
 from audiolect.corpus import column_key
-from audiolect.features import Clip, FeatureSettings, load_frames
-from audiolect.features.filterbank import band_edges, to_mel
+from audiolect.features import Clip, FeatureSettings, has_sound, load_frames
+from audiolect.features.filterbank import band_centres, band_edges, to_mel
 from audiolect.features.settings import BANDS
 from audiolect.timeline import to_frame
 
 LONGEST_FRAMES = to_frame(20)
 SHORTEST_FRAMES = to_frame(4)
-DIGITAL_SILENCE = 0.0
-"""A log energy below that of the rounding of 16-bit samples."""
 PAUSE_FRAMES = to_frame(0.3)
 """Longer than the closure of a plosive."""
 
@@ -34,16 +32,13 @@ def cut_at_pauses(clip: Clip) -> list[tuple[int, Clip]]:
             min(cuts[-1] + LONGEST_FRAMES, len(energies) - SHORTEST_FRAMES),
         )
         cuts.append(low + int(loudness[low:high].argmin()))
-    return [
-        (start, Clip(clip.recording, energies[start:stop]))
-        for start, stop in pairwise([*cuts, len(energies)])
-    ]
+    return [(start, clip.part(slice(start, stop))) for start, stop in pairwise([*cuts, len(energies)])]
 
 
 def warped(clip: Clip, factor: float) -> Clip:
     """As if said through a vocal tract `factor` times shorter (Jaitly and Hinton, 2013)."""
     centres, bands = band_edges()[1:-1], np.arange(BANDS)
-    sources = np.interp(to_mel(700 * np.expm1(centres / 1127) / factor), centres, bands)
+    sources = np.interp(to_mel(band_centres() / factor), centres, bands)
     blend = np.maximum(0, 1 - np.abs(sources - bands[:, None])).astype(np.float32)
     return Clip(clip.recording, np.column_stack([clip.energies[:, :BANDS] @ blend, clip.energies[:, BANDS]]))
 
@@ -90,7 +85,7 @@ def is_mute(frames: Floats) -> bool:
 
 def _with_room_tone(clip: Clip) -> Clip:
     """Digital silence, which would drag the mean far down, is filled with the recording's own quietest frames."""
-    dead = clip.energies[:, -1] < DIGITAL_SILENCE
+    dead = ~has_sound(clip.energies)
     if dead.all() or not dead.any():
         return clip
     energies, live = clip.energies.copy(), clip.energies[~dead]
