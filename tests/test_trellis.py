@@ -7,7 +7,17 @@ from scipy.special import logsumexp
 
 from audiolect.hmm import loop_grammar
 from audiolect.ngram import estimate
-from audiolect.trellis import Graph, forward_backward, smoothest_path, viterbi
+from audiolect.trellis import (
+    DenseChain,
+    Graph,
+    LoopSearch,
+    forward_backward,
+    loop,
+    pad_transitions,
+    score_width,
+    smoothest_path,
+    viterbi,
+)
 
 
 def graph_of(columns, initial, final, arcs):
@@ -45,7 +55,20 @@ def test_recursions_equal_the_enumeration_of_paths(window, rng):
     counts = np.zeros((4, 4))
     np.add.at(counts, (paths[:, :-1], paths[:, 1:]), shares[:, None])
     np.testing.assert_allclose(posteriors.arc_counts, counts[graph.sources, graph.targets], atol=1e-6)
-    np.testing.assert_allclose(posteriors.state_at_start, np.bincount(paths[:, 0], shares, 4), atol=1e-6)
+
+
+@pytest.mark.parametrize(("count", "length", "spread"), [(1, 5, 1), (3, 1, 1), (8, 700, 40), (37, 150, 3)])
+def test_the_dense_chain_equals_the_general_recursion(count, length, spread, rng):
+    initial, *transitions = rng.dirichlet(np.full(count, 0.2), count + 1) + 1e-7
+    transitions = np.array(transitions)
+    scores = (spread * rng.normal(size=(length, count)) - 80).astype(np.float32)
+    arcs = [(i, j, np.log(weight)) for (i, j), weight in np.ndenumerate(transitions)]
+    graph = graph_of(range(count), np.log(initial), np.zeros(count), arcs)
+    chain, expected = DenseChain(initial, transitions), forward_backward(graph, scores)
+    assert chain.log_likelihood(scores) == pytest.approx(expected.log_likelihood, abs=1e-5 * length)
+    occupancy, counts = chain.posteriors(scores)
+    np.testing.assert_allclose(occupancy, expected.occupancy, atol=2e-5)
+    np.testing.assert_allclose(counts[graph.sources, graph.targets], expected.arc_counts, 1e-4, 1e-5)
 
 
 def spelled_out(hmms, model, weight):
@@ -89,7 +112,9 @@ def language_model(rng, count, order):
         (35, 3, 150),
     ],
 )
-def test_the_unit_loop_equals_the_general_decoder(count, order, length, rng):
+@pytest.mark.parametrize("spare_links", [1, loop.SPARE_LINKS])
+def test_the_unit_loop_equals_the_general_decoder(count, order, length, spare_links, rng, monkeypatch):
+    monkeypatch.setattr(loop, "SPARE_LINKS", spare_links)
     hmms, model = random_units(rng, count, spread=0.7), language_model(rng, count, order)
     frames = rng.normal(size=(length, 6)).astype(np.float32)
     graph = spelled_out(hmms, model, 2.0)
@@ -97,9 +122,20 @@ def test_the_unit_loop_equals_the_general_decoder(count, order, length, rng):
     [(score, transcript)] = hmms.decode(frames, [loop_grammar(model, 2.0)])
     assert score == pytest.approx(expected, rel=1e-6)
     np.testing.assert_array_equal(transcript.units.repeat(transcript.lengths), graph.columns[path] % count)
-    assert loop_grammar(model, 2.0).score(transcript.units) == pytest.approx(
-        2 * model.score(transcript.units)
+    language = 2 * model.score(transcript.units)
+    assert loop_grammar(model, 2.0).score(transcript.units) == pytest.approx(language)
+    np.testing.assert_allclose(
+        hmms.best_scores(frames, [loop_grammar(model, 2.0)]), [[score - language, language]]
     )
+
+
+@pytest.mark.parametrize("order", [2, 3])
+def test_a_long_search_hands_over_its_units_as_it_goes(order, rng):
+    hmms, grammar = random_units(rng, 6), loop_grammar(language_model(rng, 6, order))
+    search = LoopSearch(pad_transitions(hmms.log_transitions), grammar, 100_000, beam=30)
+    scores = np.zeros((60_000, score_width(6)), np.float32)
+    scores[:, :30] = rng.normal(scale=5, size=(60_000, 30))
+    assert max(piece.ends.max(initial=0) for piece in search.advance(scores)) > 50_000
 
 
 def test_a_beam_never_beats_exact_decoding_and_always_ends(rng):

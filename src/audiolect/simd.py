@@ -7,6 +7,7 @@ the Python wrapper of each kernel checks shapes and pads its arrays to whole vec
 Numba's cache does not notice edits to this file. After one, delete the `__pycache__` folders.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -32,13 +33,12 @@ def whole_vectors(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-def aligned(shape: tuple[int, ...], fill: float = 0.0, dtype: type = np.float32) -> Any:
-    """A filled array that starts on a cache line, so that no vector straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.empty(size + 64, np.uint8)
-    skip = -raw.ctypes.data % 64
-    array: Any = raw[skip : skip + size].view(dtype).reshape(shape)
-    array.fill(fill)
+def aligned(shape: tuple[int, ...], fill: float | None = 0.0, dtype: type = np.float32) -> Any:
+    """An array that starts on a cache line, so that no vector straddles two. A `fill` of None leaves it unset."""
+    raw = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+    array: Any = np.ndarray(shape, dtype, raw, -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % 64)
+    if fill is not None:
+        array.fill(fill)
     return array
 
 

@@ -89,10 +89,22 @@ class BakisHmms:
     ) -> list[tuple[float, Transcript]]:
         """The best path and its score under each grammar. The frames are scored once for all of them."""
         searches = [LoopSearch(self._padded_transitions, grammar, len(frames), beam) for grammar in grammars]
+        paths: list[list[Transcript]] = [[] for _ in searches]
+        for scores in self._score_blocks(frames):
+            for search, path in zip(searches, paths, strict=True):
+                path += search.advance(scores)
+        return [
+            (search.score, Transcript(*map(np.concatenate, zip(*path, strict=True))) if path[1:] else path[0])
+            for search, path in zip(searches, paths, strict=True)
+        ]
+
+    def best_scores(self, frames: Floats, grammars: Sequence[LoopGrammar], beam: float = np.inf) -> Doubles:
+        """(grammars, 2): the acoustic and the language score of the paths of `decode`, which are not kept."""
+        searches = [LoopSearch(self._padded_transitions, grammar, len(frames), beam) for grammar in grammars]
         for scores in self._score_blocks(frames):
             for search in searches:
                 search.advance(scores)
-        return [search.finish() for search in searches]
+        return np.array([(each.score - each.language_score, each.language_score) for each in searches])
 
     def count(self, recordings: Sequence[Floats], transcripts: Sequence[Transcript]) -> BakisStatistics:
         """The Baum-Welch statistics of a batch of recordings, given their units."""
@@ -142,7 +154,8 @@ class BakisHmms:
         return pad_transitions(self.log_transitions)
 
     def _score_blocks(self, frames: Floats) -> Iterator[Floats]:
-        block = aligned((min(BLOCK_FRAMES, len(frames)), score_width(self.n_units)))
+        block = aligned((min(BLOCK_FRAMES, len(frames)), score_width(self.n_units)), None)
+        block[:, self.emissions.n_states :] = 0.0
         for start in range(0, len(frames), BLOCK_FRAMES):
             yield self.emissions.score(frames[start : start + BLOCK_FRAMES], out=block)
 

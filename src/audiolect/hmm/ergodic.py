@@ -17,7 +17,7 @@ from audiolect.gaussian import (
     split,
 )
 from audiolect.store import stored
-from audiolect.trellis import Graph, forward_backward, log_likelihood
+from audiolect.trellis import DenseChain
 
 
 @stored("ergodic-hmm")
@@ -37,14 +37,11 @@ class ErgodicHmm:
         )
 
     @cached_property
-    def graph(self) -> Graph:
-        count = len(self.initial)
-        targets, sources = np.divmod(np.arange(count**2), count)
-        weights = np.log(self.transitions[sources, targets])
-        return Graph(np.arange(count), np.log(self.initial), np.zeros(count), sources, targets, weights)
+    def _chain(self) -> DenseChain:
+        return DenseChain(self.initial, self.transitions)
 
     def log_likelihood(self, frames: Floats) -> float:
-        return log_likelihood(self.graph, self.emissions.score(frames))
+        return self._chain.log_likelihood(self.emissions.score(frames))
 
     def reestimated(
         self, recordings: Sequence[Floats], variance_floor: Doubles
@@ -54,10 +51,10 @@ class ErgodicHmm:
         statistics = MixtureStatistics.zeros(self.emissions)
         initial, transitions = np.full(count, 0.1), np.full((count, count), 0.1)
         for frames in recordings:
-            posteriors = forward_backward(self.graph, self.emissions.score(frames))
+            posteriors = self._chain.posteriors(self.emissions.score(frames))
             statistics.accumulate(frames, posteriors.occupancy)
-            initial += posteriors.state_at_start
-            transitions += posteriors.arc_counts.reshape(count, count).T
+            initial += posteriors.occupancy[0]
+            transitions += posteriors.transition_counts
         emissions = maximum_likelihood(statistics, variance_floor)
         model = ErgodicHmm(
             emissions, initial / initial.sum(), transitions / transitions.sum(axis=1, keepdims=True)

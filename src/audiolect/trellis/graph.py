@@ -41,12 +41,6 @@ class Posteriors(NamedTuple):
     occupancy: Floats
     """(frames, columns): the probability that each column of the scores emitted each frame."""
     arc_counts: Doubles
-    state_at_start: Doubles
-
-
-def log_likelihood(graph: Graph, scores: Floats) -> float:
-    """The log of the sum over all paths."""
-    return _Lattice(graph, scores, None, summed=True).total
 
 
 def viterbi(graph: Graph, scores: Floats, window: Integers | None = None) -> tuple[float, Integers]:
@@ -72,7 +66,7 @@ def forward_backward(graph: Graph, scores: Floats, window: Integers | None = Non
     _backward(
         lattice.arcs, graph.columns, scores, lattice.window, lattice.alpha, gamma, occupancy, arc_counts
     )
-    return Posteriors(lattice.total, occupancy, arc_counts, gamma[0])
+    return Posteriors(lattice.total, occupancy, arc_counts)
 
 
 Arcs = tuple[Integers, Integers, Doubles]
@@ -154,8 +148,7 @@ def _backward(
     for t in range(len(scores) - 1, -1, -1):
         for state in range(window[t, 0], window[t, 1]):
             posterior = gamma[t % 2, state]
-            if t > 0:
-                gamma[t % 2, state] = 0.0
+            gamma[t % 2, state] = 0.0
             if posterior < _NEGLIGIBLE:
                 continue
             occupancy[t, columns[state]] += posterior
