@@ -12,6 +12,7 @@ import math
 import operator
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import fields
 from typing import Any, TypeVar, cast
 
 import llvmlite.binding
@@ -40,6 +41,13 @@ def aligned(shape: tuple[int, ...], fill: float | None = 0.0, dtype: type = np.f
     if fill is not None:
         array.fill(fill)
     return array
+
+
+class LaidOutPerMachine:
+    """A dataclass that is pickled without its cached properties, whose layout suits this processor alone."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(cast(Any, self))}
 
 
 def kernel(function: Function) -> Function:
@@ -115,17 +123,25 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     return (types.none(array, index, vector), generate) if fits else None
 
 
-@_intrinsic
-def splat(typing: Any, value: Any) -> Any:
-    """One number in every lane, as float32 or int32."""
-    result = _FLOATS if isinstance(value, types.Float) else _INTEGERS
-
+def _in_every_lane(result: Vector) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         empty = ir.Constant(context.get_value_type(result), ir.Undefined)
         first = builder.insert_element(empty, arguments[0], _INT32(0))
         return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INT32, LANES), None))
 
     return result(result.scalar), generate
+
+
+@_intrinsic
+def splat(typing: Any, value: Any) -> Any:
+    """One number in every lane, as float32 or int32."""
+    return _in_every_lane(_FLOATS if isinstance(value, types.Float) else _INTEGERS)
+
+
+@_intrinsic
+def splat_double(typing: Any, value: Any) -> Any:
+    """The same as float64. Such vectors can be loaded, stored and used with the operators."""
+    return _in_every_lane(Vector(types.float64))
 
 
 def _unary(result: Any, emit: Callable[..., Any]) -> Callable[..., Any]:

@@ -23,6 +23,7 @@ from audiolect.simd import (
     log,
     maximum,
     splat,
+    splat_double,
     store,
     where,
 )
@@ -139,6 +140,18 @@ def best_gaussians(frames: Floats, packed: Floats, scratch: tuple[Floats, ...], 
         store(out, (start,), winner)
 
 
+@inlined
+def _add_frames(powers: Doubles, lanes: Floats, live: int, moments: Doubles, g: int) -> None:
+    """Add the powers of the `live` frames to Gaussian g, with the posteriors in row 1 of `lanes`."""
+    for column in range(0, moments.shape[1], LANES):
+        sums, left = load(moments, (g, column)), live
+        while left:
+            lane = np.uint64(first_lane(left))
+            left &= left - 1
+            sums = sums + splat_double(lanes[1, lane]) * load(powers, (lane, column))
+        store(moments, (g, column), sums)
+
+
 @kernel
 def accumulate(
     frames: Floats,
@@ -178,13 +191,9 @@ def accumulate(
             for g in range(offsets[state], offsets[state + 1]):
                 posterior = weight * exp(load(ring, (g & (len(ring) - 1), 0)) - log_sum)
                 live = bits(posterior > splat(SMALLEST_POSTERIOR))
-                store(lanes, (1, 0), posterior)
-                while live:
-                    lane = first_lane(live)
-                    live &= live - 1
-                    share = np.float64(lanes[1, lane])
-                    for column in range(moments.shape[1]):
-                        moments[np.uint64(g), column] += share * powers[np.uint64(lane), column]
+                if live:
+                    store(lanes, (1, 0), posterior)
+                    _add_frames(powers, lanes, live, moments, g)
     return likelihood
 
 

@@ -8,13 +8,13 @@ import numpy as np
 from audiolect.arrays import Doubles, Floats, Integers
 from audiolect.errors import UsageError, require
 from audiolect.gaussian import kernels
-from audiolect.simd import LANES, aligned, whole_vectors
+from audiolect.simd import LANES, LaidOutPerMachine, aligned, whole_vectors
 from audiolect.store import stored
 
 
 @stored("mixtures")
 @dataclass(frozen=True, eq=False)
-class Mixtures:
+class Mixtures(LaidOutPerMachine):
     """Gaussians `offsets[s]` to `offsets[s + 1]` make the mixture of state s.
 
     `weights` is (Gaussians,) and sums to 1 in each state. `means` and `variances` are (Gaussians, dimensions).

@@ -22,8 +22,8 @@ class MixtureStatistics:
     @classmethod
     def zeros(cls, mixtures: Mixtures) -> "MixtureStatistics":
         count, dimensions = mixtures.means.shape
-        width = -(-(2 * dimensions + 1) // 16) * 16  # Whole vectors, so the inner loop has no remainder.
-        return cls(mixtures, np.zeros((count, width)))
+        width = -(-(2 * dimensions + 1) // 32) * 32  # Whole vectors on any processor, so that all can add.
+        return cls(mixtures, aligned((count, width), dtype=np.float64))
 
     def accumulate(
         self, frames: Floats, occupancy: Floats | None = None, spans: Integers | None = None
@@ -33,6 +33,7 @@ class MixtureStatistics:
         spans, width = model.checked_spans(spans)
         occupancy = np.ones((len(frames), width), np.float32) if occupancy is None else occupancy
         require(occupancy.shape == (len(frames), width), "occupancy must have the shape of the scores")
+        require(self.moments.shape[1] % LANES == 0, "statistics start from `zeros`")
         self.log_likelihood += kernels.accumulate(
             model.checked(frames),
             model.packed,

@@ -11,7 +11,7 @@ from audiolect.arrays import Doubles, Floats, Integers
 from audiolect.errors import require
 from audiolect.gaussian import Mixtures, MixtureStatistics, maximum_likelihood
 from audiolect.ngram import NgramModel
-from audiolect.simd import aligned
+from audiolect.simd import LaidOutPerMachine, aligned
 from audiolect.store import stored
 from audiolect.trellis import (
     STATES,
@@ -62,7 +62,7 @@ class BakisStatistics:
 
 @stored("bakis-hmms")
 @dataclass(frozen=True, eq=False)
-class BakisHmms:
+class BakisHmms(LaidOutPerMachine):
     """State s of unit u is mixture s × n_units + u. `transitions[u, s]` is P(stay, move on, skip)."""
 
     emissions: Mixtures

@@ -16,13 +16,14 @@ from audiolect.gaussian import (
     maximum_likelihood,
     split,
 )
+from audiolect.simd import LaidOutPerMachine
 from audiolect.store import stored
 from audiolect.trellis import DenseChain
 
 
 @stored("ergodic-hmm")
 @dataclass(frozen=True, eq=False)
-class ErgodicHmm:
+class ErgodicHmm(LaidOutPerMachine):
     """`transitions[i, j]` is the probability of state j after state i."""
 
     emissions: Mixtures

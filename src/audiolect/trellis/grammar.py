@@ -7,11 +7,11 @@ import numpy as np
 
 from audiolect.arrays import Doubles, Floats, Integers
 from audiolect.errors import require
-from audiolect.simd import aligned, kernel, whole_vectors
+from audiolect.simd import LaidOutPerMachine, aligned, kernel, whole_vectors
 
 
 @dataclass(frozen=True, eq=False)
-class LoopGrammar:
+class LoopGrammar(LaidOutPerMachine):
     """An n-gram model as tables, for K units.
 
     `rows[r, v]` is the score of unit v in context r, and column K is that of ending there. Row 0 is the start.

@@ -12,7 +12,18 @@ from scipy import sparse
 from audiolect.arrays import Floats
 from audiolect.errors import require
 from audiolect.features import BANDS
-from audiolect.simd import LANES, aligned, fma, inlined, kernel, load, maximum, splat, store
+from audiolect.simd import (
+    LANES,
+    LaidOutPerMachine,
+    aligned,
+    fma,
+    inlined,
+    kernel,
+    load,
+    maximum,
+    splat,
+    store,
+)
 from audiolect.store import stored
 from audiolect.views.sound import Sound, padded
 
@@ -54,7 +65,7 @@ class PatchShape:
 
 @stored("patch-dictionary")
 @dataclass(frozen=True, eq=False)
-class PatchDictionary:
+class PatchDictionary(LaidOutPerMachine):
     """`filters` is (steps, height, atoms), with the centring and the whitening multiplied in."""
 
     shape: PatchShape
