@@ -9,10 +9,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 
 import audiolect as al
-from audiolect.classify import related_groups, stratified_folds, svm
+from audiolect.classify import machines, related_groups, stratified_folds
 from audiolect.classify.fusion import fit_fusion
 from audiolect.classify.mira import train_mira
 
@@ -99,13 +99,21 @@ def test_fusion_recovers_planted_weights(rng):
 def test_stored_svms_equal_scikit_learns_and_their_approximation_agrees(rng, monkeypatch):
     labels = rng.integers(3, size=400)
     vectors = rng.normal(size=(400, 3)) + 3 * np.eye(3)[labels]
-    ours = svm.train_svms(vectors[:300], labels[:300], 1.0, 2.0, rng, 2)
+    ours = machines.train_svms(vectors[:300], labels[:300], 1.0, 2.0, rng, 2)
     peer = OneVsRestClassifier(SVC(gamma=ours.gamma)).fit(vectors[:300], labels[:300])
     np.testing.assert_allclose(ours.scores(vectors[300:]), peer.decision_function(vectors[300:]), atol=5e-3)
-    monkeypatch.setattr(svm, "MOST_EXACT", 100)
-    monkeypatch.setattr(svm, "LANDMARKS", 40)
-    approximate = svm.train_svms(vectors[:300], labels[:300], 1.0, 2.0, rng, 2)
+    monkeypatch.setattr(machines, "MOST_EXACT", 100)
+    monkeypatch.setattr(machines, "LANDMARKS", 40)
+    approximate = machines.train_svms(vectors[:300], labels[:300], 1.0, 2.0, rng, 2)
     assert np.mean(approximate.scores(vectors[300:]).argmax(axis=1) == peer.predict(vectors[300:])) > 0.96
+
+
+@pytest.mark.parametrize(("apart", "cost"), [(0.5, 0.1), (2, 10), (30, 10)])
+def test_linear_svms_equal_liblinears(apart, cost, rng):
+    labels = rng.choice(4, 600, p=[0.6, 0.3, 0.09, 0.01])
+    features = (rng.normal(size=(600, 12)) + apart * np.eye(12)[labels] + 1).astype(np.float32)
+    peer = LinearSVC(C=cost, dual=False, fit_intercept=False, tol=1e-10).fit(features, labels)
+    np.testing.assert_allclose(machines.train_linear_svms(features, labels, cost, 2).T, peer.coef_, atol=2e-3)
 
 
 def test_copies_cuts_and_groups_stay_in_one_fold(archive, tmp_path):

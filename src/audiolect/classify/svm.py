@@ -1,74 +1,19 @@
 """Identification as in the slides: support vector machines on posteriors."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from audiolect import parallel, progress
-from audiolect.arrays import Doubles, Integers
+from audiolect.arrays import Doubles
 from audiolect.classify.base import Classifier
 from audiolect.classify.folds import ENOUGH_HELD_OUT, inner_splits, related_groups
+from audiolect.classify.machines import train_svms
 from audiolect.domains import identification_domains
 from audiolect.estimator import Model
 from audiolect.features import AudioOrFrames, as_list
 from audiolect.store import stored
-
-MOST_EXACT = 5000
-"""With more recordings than this, the kernel is approximated from `LANDMARKS` of them."""
-LANDMARKS = 1000
-
-
-@stored("kernel-machine")
-@dataclass(frozen=True, eq=False)
-class KernelMachine:
-    """One function a class: Σ `coefficients[i]` exp(−`gamma` |x − `points[i]`|²) + `intercepts`."""
-
-    points: Doubles
-    gamma: float
-    coefficients: Doubles
-    intercepts: Doubles
-
-    def scores(self, vectors: Doubles) -> Doubles:
-        blocks = np.array_split(vectors, len(vectors) // 1024 + 1)
-        return (
-            np.vstack([_gaussian(block, self.points, self.gamma) @ self.coefficients for block in blocks])
-            + self.intercepts
-        )
-
-
-def _gaussian(a: Doubles, b: Doubles, gamma: float) -> Doubles:
-    return np.asarray(np.exp(-gamma * ((a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T)))
-
-
-def train_svms(
-    vectors: Doubles, labels: Integers, cost: float, width: float, rng: np.random.Generator, jobs: int | None
-) -> KernelMachine:
-    """One class against the rest. The kernel falls to 1/e at `width` × the mean squared distance."""
-    from sklearn.svm import SVC, LinearSVC
-
-    gamma = 1 / (width * 2 * vectors.var(axis=0).sum() + 1e-9)
-    exact, seed = len(vectors) <= MOST_EXACT, int(rng.integers(2**31))
-    points = vectors if exact else vectors[rng.permutation(len(vectors))[:LANDMARKS]]
-    inputs = _gaussian(vectors, points, gamma)
-    if not exact:  # Nyström's map turns the kernel into features for a linear machine.
-        values, axes = np.linalg.eigh(_gaussian(points, points, gamma))
-        whitening = axes / np.sqrt(np.maximum(values, 1e-6))
-        inputs = inputs @ whitening
-
-    def train(label: int) -> Doubles:
-        if not exact:
-            linear = LinearSVC(C=cost, dual=False, random_state=seed).fit(inputs, labels == label)
-            return np.append(whitening @ linear.coef_[0], linear.intercept_)
-        machine = SVC(C=cost, kernel="precomputed").fit(inputs, labels == label)
-        return np.append(
-            np.bincount(machine.support_, machine.dual_coef_[0], len(points)), machine.intercept_
-        )
-
-    solved = np.transpose(list(parallel.map_in_order(train, range(labels.max() + 1), jobs)))
-    used = solved[:-1].any(axis=1)
-    return KernelMachine(points[used], float(gamma), solved[:-1][used], solved[-1])
 
 
 @stored("svm-classifier")
