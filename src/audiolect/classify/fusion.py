@@ -1,8 +1,6 @@
 """Calibrated probabilities from the class scores of one or more sources."""
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, log_softmax
 
 from audiolect.arrays import Doubles, Flags, Integers
 
@@ -12,6 +10,9 @@ def fit_fusion(scores: Doubles, labels: Integers) -> Doubles:
 
     This is a log-linear pool fitted by maximum likelihood. With one source it is temperature scaling.
     """
+    from scipy.optimize import minimize
+    from scipy.special import log_softmax
+
     count, n_classes, n_sources = scores.shape
     if count == 0:
         return np.ones(n_sources)
@@ -32,6 +33,9 @@ def fit_fusion(scores: Doubles, labels: Integers) -> Doubles:
 
 def fit_label_odds(scores: Doubles, carried: Flags) -> tuple[Doubles, float]:
     """The weights and the offset that turn held-out (recordings, classes, sources) scores into a label's log odds."""
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
     points = np.column_stack([scores.reshape(carried.size, -1), np.ones(carried.size)])
     n_true = carried.sum()
     targets = np.where(

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from audiolect.arrays import Doubles, Flags, Floats, Integers
 from audiolect.classify.folds import inner_splits
@@ -53,6 +53,9 @@ class Ridge:
 
 def fit_ridge(blocks: Blocks, targets: Doubles, weights: Mapping[str, float], penalty: float) -> Ridge:
     """The blocks that `weights` names, against (recordings, classes) targets."""
+    from scipy import linalg
+    from scipy.sparse.linalg import LinearOperator, cg
+
     if len(targets) <= MOST_SOLVED_DIRECTLY:
         duals = linalg.solve(
             kernel_system(blocks, weights, penalty), targets, assume_a="pos", overwrite_a=True
@@ -67,8 +70,8 @@ def fit_ridge(blocks: Blocks, targets: Doubles, weights: Mapping[str, float], pe
             )
             return np.ravel(pulls + columns.sum(axis=0) + penalty * columns)
 
-        system = sparse.linalg.LinearOperator((targets.size,) * 2, times, dtype=np.float64)
-        duals = sparse.linalg.cg(system, targets.ravel(), rtol=1e-3, maxiter=500)[0].reshape(targets.shape)
+        system = LinearOperator((targets.size,) * 2, times, dtype=np.float64)
+        duals = cg(system, targets.ravel(), rtol=1e-3, maxiter=500)[0].reshape(targets.shape)
     narrow = duals.astype(np.float32)
     coefficients = {name: weight * (blocks[name].T @ narrow) for name, weight in weights.items()}
     typical = {
@@ -93,27 +96,39 @@ class HeldOut:
         # A group that holds all of a class cannot be predicted without itself.
         pairs, shared = np.unique(np.column_stack([labels, groups]), axis=0, return_inverse=True)
         fair = np.bincount(pairs[:, 0])[pairs[shared, 0]] > 1
-        self._alone = np.flatnonzero(fair & (sizes == 1))
         self._folds += [
             np.flatnonzero(fair & (groups == group)) for group in np.unique(groups[fair & (sizes > 1)])
         ]
-        self.rows = np.concatenate([self._alone, *self._folds])
+        self._folds[:0] = np.flatnonzero(fair & (sizes == 1))[:, None]
+        self.rows = np.concatenate([np.empty(0, np.int64), *self._folds])
+        # Folds of one size are solved together. These are their places in `rows`, as (folds, size) arrays.
+        lengths = np.array([len(fold) for fold in self._folds], np.int64)
+        self._batches = [
+            (lengths.cumsum() - lengths)[lengths == size, None] + np.arange(size)
+            for size in np.unique(lengths)
+        ]
 
     def scores(self, system: Doubles) -> Doubles:
-        """For each of `rows`."""
-        inverse = linalg.inv(system, assume_a="pos", check_finite=False)
-        duals = inverse @ self._targets
-        misses = []
-        for folds in (self._alone[:, None], *(fold[None] for fold in self._folds)):
-            rows = np.hstack([folds + copy * self._count for copy in range(self._copies)])
-            solved = np.linalg.solve(inverse[rows[:, :, None], rows[:, None]], duals[rows])
-            misses.append(solved[:, : folds.shape[1]].reshape(-1, duals.shape[1]))
-        return np.asarray(self._targets[self.rows] - np.vstack(misses))
+        """For each of `rows`. The symmetric `system` is overwritten."""
+        from scipy import linalg
+
+        # The system's inverse is root × rootᵀ, and only its blocks within a fold are needed.
+        factor = linalg.cholesky(system.T, lower=True, overwrite_a=True, check_finite=False)
+        root = linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0].T
+        duals = root @ (root.T @ self._targets)
+        scores: Doubles = self._targets[self.rows]
+        for places in self._batches:
+            rows = np.hstack([self.rows[places] + copy * self._count for copy in range(self._copies)])
+            roots = root[rows]
+            scores[places] -= np.linalg.solve(roots @ roots.mT, duals[rows])[:, : places.shape[1]]
+        return scores
 
     def left_out(self, others: Integers) -> Flags:
         """(rows, others): whether each of the recordings `others` is left out along with each row."""
-        folds = [np.tile(np.isin(others, fold), (len(fold), 1)) for fold in self._folds]
-        return np.vstack([self._alone[:, None] == others, *folds])
+        folds = np.repeat(np.arange(len(self._folds)), [len(fold) for fold in self._folds])
+        members = np.zeros((len(self._folds), self._count), np.bool_)
+        members[folds, self.rows] = True
+        return members[:, others][folds]
 
     def misfit(self, scores: Doubles) -> float:
         """In nats. It ignores the scale of the scores, which calibration sets, so shrinking them gains nothing."""
@@ -138,27 +153,32 @@ def weigh_blocks(
     kernels = np.array([_kernel(blocks[name]) for name in start])
     first, costs = np.array([*start.values(), FIRST_PENALTY]), np.array([*caution.values(), PENALTY_CAUTION])
 
-    def misfit(trial: Doubles) -> float:
-        """Of the weights, followed by the penalty."""
-        kernel = np.tensordot(trial[:-1] / trial[:-1].sum(), kernels, 1)
-        return held_out.misfit(held_out.scores(kernel + 1 + trial[-1] * np.eye(len(kernel))))
+    def misfit(place: int, factor: float) -> tuple[float, Doubles]:
+        """Of the current weights, followed by the penalty, with one of them scaled. Also returns those."""
+        trial = current * np.where(np.arange(len(current)) == place, factor, 1)
+        # One weight changes, and the scale of a system does not matter, so only one kernel is read.
+        view, total = min(place, len(kernels) - 1), trial[:-1].sum()
+        system = kernels[view] * (trial[view] - current[view])
+        system += mixed
+        system += total
+        system.flat[:: len(system) + 1] += total * trial[-1]
+        return held_out.misfit(held_out.scores(system)), trial
 
-    def scaled(values: Doubles, place: int, factor: float) -> Doubles:
-        return values * np.where(np.arange(len(values)) == place, factor, 1)
-
-    current = first
+    current, mixed = first, np.tensordot(first[:-1], kernels, 1)
     if len(held_out.rows):
-        best = misfit(current)
-        for factor, place in itertools.product((4, 3, 2), range(len(first))):
-            for trial in (scaled(current, place, factor), scaled(current, place, 1 / factor)):
-                if (cost := misfit(trial) + np.log(trial / first) ** 2 @ costs) < best:
-                    current, best = trial, cost
+        best = misfit(0, 1)[0]
+        for step, place in itertools.product((4, 3, 2), range(len(first))):
+            for factor in (step, 1 / step):
+                cost, trial = misfit(place, factor)
+                if (cost := cost + np.log(trial / first) ** 2 @ costs) < best:
+                    current, mixed, best = trial, np.tensordot(trial[:-1], kernels, 1), cost
                     break
-        worst_allowed = misfit(current) + TOLERATED_LOSS * len(kernels[0])
+        worst_allowed = misfit(0, 1)[0] + TOLERATED_LOSS * len(mixed)
         small = current[:-1] / current[:-1].sum() < np.maximum(SMALL_SHARE, first[:-1] / first[:-1].sum() / 4)
         for place in np.flatnonzero(small & np.isin(list(start), list(optional))).tolist():
-            if misfit(trial := scaled(current, place, 0)) < worst_allowed:
-                current = trial
+            cost, trial = misfit(place, 0)
+            if cost < worst_allowed:
+                current, mixed = trial, np.tensordot(trial[:-1], kernels, 1)
     shares = (current[:-1] / current[:-1].sum()).tolist()
     return {name: share for name, share in zip(start, shares, strict=True) if share}, float(current[-1])
 
@@ -170,6 +190,11 @@ def _kernel(block: Any) -> Doubles:
 
 def kernel_system(blocks: Blocks, weights: Mapping[str, float], penalty: float) -> Doubles:
     """The kernel, with 1 added for the intercept and the penalty on its diagonal."""
-    system = np.asarray(sum(weight * _kernel(blocks[name]) for name, weight in weights.items()) + 1)
+    count = blocks[next(iter(weights))].shape[0]
+    system = np.ones((count, count))
+    for name, weight in weights.items():
+        kernel = _kernel(blocks[name])
+        kernel *= weight
+        system += kernel
     system[np.diag_indices_from(system)] += penalty
     return system
