@@ -67,6 +67,19 @@ def test_modulation_finds_a_planted_beat(hertz, column, rng):
     assert Modulation().vector(sound(beating)).reshape(30, 9)[:10].sum(axis=0).argmax() == column
 
 
+def test_modulation_equals_its_definition_by_fourier_transforms(rng):
+    heard = sound(simulate("engine", 2.56, rng))
+    windows = sliding_window_view(heard.bands[:256].astype(float), 128, axis=0)[::64]
+    heard.bands = heard.bands[:256]
+    by_band = np.fft.rfft((windows - windows.mean(axis=2, keepdims=True)) * np.hanning(128))
+    by_ripple = np.fft.fft(by_band * np.hanning(42)[1:-1, None], axis=1)
+    powers = [
+        (abs(x) ** 2).mean(axis=0).reshape(n, -1, 65).sum(axis=1) for x, n in ((by_band, 10), (by_ripple, 20))
+    ]
+    expected = np.log1p(np.add.reduceat(np.vstack(powers), [1, 2, 3, 5, 8, 12, 18, 27, 40], axis=1))
+    np.testing.assert_allclose(Modulation().vector(heard), expected.ravel(), atol=1e-3)
+
+
 @pytest.mark.parametrize("copies", [1, 2])
 def test_held_out_scores_equal_those_of_retraining(copies, rng):
     labels, groups = np.arange(24) % 3, np.append(np.arange(18), np.arange(6))

@@ -55,7 +55,7 @@ class PatchShape:
     def spectrogram(self, sound: Sound) -> Floats:
         bands = padded(sound.bands, (self.steps + 1) * self.step_frames)
         whole = bands[: len(bands) // self.step_frames * self.step_frames]
-        return np.asarray(whole.reshape(-1, self.step_frames, BANDS).mean(axis=1))
+        return np.asarray(np.einsum("tfb->tb", whole.reshape(-1, self.step_frames, BANDS)) / self.step_frames)
 
     @cached_property
     def lowest_bands(self) -> list[Any]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from audiolect.arrays import Doubles, Floats
 from audiolect.features import BANDS, FeatureSettings, variance_floor
@@ -13,9 +13,7 @@ from audiolect.store import stored
 from audiolect.views.sound import Sound, padded
 
 MODULATION_FRAMES = 128
-_RATE_EDGES = [1, 2, 3, 5, 8, 12, 18, 27, 40]
-_TIME_TAPER = np.hanning(MODULATION_FRAMES).astype(np.float32)
-_BAND_TAPER = np.hanning(BANDS + 2)[1:-1, None].astype(np.float32)
+_RATE_EDGES = np.array([1, 2, 3, 5, 8, 12, 18, 27, 40])
 RELEVANCE = 16
 """Frames that a Gaussian must take for half of its shift to be believed."""
 
@@ -29,14 +27,33 @@ class Modulation:
         bands = padded(sound.bands, MODULATION_FRAMES)
         count = -(-2 * (len(bands) - MODULATION_FRAMES) // MODULATION_FRAMES) + 1
         starts = np.linspace(0, len(bands) - MODULATION_FRAMES, count).astype(np.int64)
-        windows = sliding_window_view(bands, MODULATION_FRAMES, axis=0)[starts]
-        by_band = np.fft.rfft((windows - windows.mean(axis=2, keepdims=True)) * _TIME_TAPER)
-        by_ripple = np.fft.fft(by_band * _BAND_TAPER, axis=1)
-        powers = [
-            (each.real**2 + each.imag**2).mean(axis=0).reshape(groups, BANDS // groups, -1).sum(axis=1)
-            for each, groups in ((by_band, 10), (by_ripple, 20))
-        ]
-        return np.asarray(np.log1p(np.add.reduceat(np.vstack(powers), _RATE_EDGES, axis=1)).ravel())
+        windows = bands.take(np.arange(MODULATION_FRAMES)[:, None] + starts, axis=0)
+        in_time, across_bands = _modulation_bases()
+        by_band = (in_time @ windows.reshape(MODULATION_FRAMES, -1)).reshape(2, -1, BANDS)
+        by_ripple = by_band[0] @ across_bands[0] + by_band[1] @ across_bands[1]
+        powers = []
+        for parts, groups in (
+            (by_band.reshape(2, -1, count, BANDS).swapaxes(0, 1), 10),
+            (by_ripple.reshape(-1, count, 2, BANDS), 20),
+        ):
+            by_rate = np.add.reduceat(np.einsum("rijb,rijb->rb", parts, parts), _RATE_EDGES - 1)
+            powers.append(by_rate.T.reshape(groups, -1, len(_RATE_EDGES)).sum(axis=1))
+        return np.asarray(np.log1p(np.concatenate(powers, axis=None) / count))
+
+
+@cache
+def _modulation_bases() -> tuple[Floats, Floats]:
+    """Tapered Fourier transforms as real matrices, which at these sizes are quicker than FFTs.
+
+    The first also centres a window, and gives the real and then the imaginary part of each rate but zero.
+    The second takes either part of the bands to both parts of the ripples.
+    """
+    rates = np.fft.rfft(
+        np.hanning(MODULATION_FRAMES) * (np.eye(MODULATION_FRAMES) - 1 / MODULATION_FRAMES)
+    ).T[1:]
+    ripples = np.fft.fft(np.diag(np.hanning(BANDS + 2)[1:-1]))
+    across_bands = [np.hstack([each.real, each.imag]) for each in (ripples, 1j * ripples)]
+    return np.vstack([rates.real, rates.imag], dtype=np.float32), np.array(across_bands, np.float32)
 
 
 @stored("covariance-view")
