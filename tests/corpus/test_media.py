@@ -49,6 +49,16 @@ def error_level(actual, expected):
     return np.std(actual[inner] - expected[inner]) / np.std(expected)
 
 
+def test_one_side_of_a_call_is_read_alone(tmp_path):
+    sides = sweep(2), sweep(2, low=900)
+    call, alone = write(tmp_path / "call.wav", sides, "pcm_s16le"), write(tmp_path / "b.flac", sides[1:])
+    for channel, side in enumerate(sides, 1):
+        assert error_level(read(call, channel=channel, start=1.5), side[24_000:]) < 0.001
+    assert error_level(read(alone, channel=2), sides[1]) < 0.001
+    with pytest.raises(FileError, match="no channel 3; it has 2"):
+        read(call, channel=3)
+
+
 @pytest.mark.parametrize(
     ("name", "codec", "rate", "channels"),
     [

@@ -198,6 +198,38 @@ def test_lhotse_manifests(tmp_path):
         read_corpus(save(tmp_path / "cuts.jsonl", lines(cut)))
 
 
+def test_kaldi_channels(tmp_path):
+    save(tmp_path / "wav.scp", "a call.sph\nb call.sph\nc other.wav\n")
+    save(tmp_path / "reco2file_and_channel", "a call A\nb call B\n")
+    assert [each.channel for each in read_corpus(tmp_path).recordings] == [1, 2, None]
+    save(tmp_path / "segments", "u1 b 0 1\nu2 c 0 1 0\nu3 c 0 1 1\nu4 c 0 1\n")
+    assert [each.channel for each in read_corpus(tmp_path).recordings] == [2, 1, 2, None]
+    save(tmp_path / "segments", "u1 b 0 1 B\n")
+    with pytest.raises(FileError, match="line 1 has the channel 'B'"):
+        read_corpus(tmp_path)
+
+
+def test_lhotse_channels(tmp_path):
+    def read(channel):
+        files = {"near.wav": [0], "far.wav": [1, 2, 3]}
+        sources = [{"type": "file", "channels": held, "source": name} for name, held in files.items()]
+        cut = {"id": "c", "start": 0, "duration": 1, "channel": channel, "supervisions": []}
+        [found] = read_corpus(
+            save(tmp_path / "cuts.jsonl", lines(cut | {"recording": {"sources": sources}}))
+        ).recordings
+        return found.name, found.channel
+
+    assert [read(channel) for channel in (0, 2, [3], [1, 2, 3])] == [
+        ("near.wav", None),
+        ("far.wav", 2),
+        ("far.wav", 3),
+        ("far.wav", None),
+    ]
+    for channel in (4, [1, 2], [0, 1]):
+        with pytest.raises(FileError, match="single channels"):
+            read(channel)
+
+
 PIECES = st.sampled_from([*',;\t"\n\\ -1.:{}[]\0é', "path", "start", '"path":', '{"id":1,"supervisions":'])
 
 

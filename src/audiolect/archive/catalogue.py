@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from audiolect import progress
+from audiolect.corpus.paths import way_between
 from audiolect.errors import FileError
 from audiolect.files import PathName, replacing
 
@@ -61,9 +62,7 @@ class Catalogue:
     def stored_path(self, path: Path) -> bytes:
         """The way from the archive to a file, which stays true when both move."""
         # The file itself may be a link into a store, where its name means nothing.
-        real = Path(os.path.realpath(path.parent), path.name)
-        way = os.path.relpath(real, self.folder) if real.drive == self.folder.drive else real
-        return os.fsencode(Path(way).as_posix())
+        return os.fsencode((way_between(self.folder, path.parent) / path.name).as_posix())
 
     def _create(self) -> None:
         with closing(sqlite3.connect(":memory:")) as draft, replacing(self.folder / FILE) as file:

@@ -23,6 +23,7 @@ from audiolect.archive.texture import window_count
 from audiolect.archive.tiers import Tier, read_tier
 from audiolect.arrays import Flags, Floats, Integers
 from audiolect.corpus import Recording, column_key
+from audiolect.corpus.recording import CHANNEL_COLUMN
 from audiolect.errors import AudiolectError, UsageError
 from audiolect.files import PathName
 from audiolect.timeline import to_seconds
@@ -88,7 +89,10 @@ class Archive:
     def recording(self, place: int) -> Recording:
         path, subtitles = self.file(self.paths[place]), self._subtitles[place]
         cells = json.loads(self._cells[place])
-        return Recording(path, shown(path), *self.cuts[place], subtitles and self.file(subtitles), cells)
+        channel = int(typed) if (typed := cells.get(CHANNEL_COLUMN, "")).isdecimal() else None
+        return Recording(
+            path, shown(path), *self.cuts[place], subtitles and self.file(subtitles), cells, channel
+        )
 
     def span(self, place: int, first: float = 0, last: float | None = None) -> tuple[float, float]:
         """Two frames of a recording, by default its ends, as seconds in its file."""

@@ -7,12 +7,15 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
+from audiolect.corpus.delimited import read_delimited
 from audiolect.corpus.folders import scan_folder
-from audiolect.corpus.manifests import is_lhotse, lhotse_manifests, read_kaldi, read_lhotse
+from audiolect.corpus.kaldi import read_kaldi
+from audiolect.corpus.lhotse import is_lhotse, lhotse_manifests, read_lhotse
+from audiolect.corpus.objects import JSON_ENDINGS, object_cells, read_objects
 from audiolect.corpus.recording import Recording, column_key
-from audiolect.corpus.sheets import object_cells, read_delimited, read_objects, read_workbook
 from audiolect.corpus.tables import Entry, table_entries
 from audiolect.corpus.text import ending
+from audiolect.corpus.workbooks import read_workbook
 from audiolect.errors import AudiolectError, FileError, UsageError
 
 
@@ -51,11 +54,12 @@ class Corpus:
 
     def _check_conflicts(self, labels: list[str], name: str) -> None:
         places = self.places or [f"recording {number + 1}" for number in range(len(labels))]
+        here = Path.cwd()
         first_seen: dict[object, int] = {}
         conflicts = []
         for index, (recording, label) in enumerate(zip(self.recordings, labels, strict=True)):
-            file = os.path.normpath(recording.path.absolute())
-            stretch = file, recording.start, recording.end, recording.track
+            file = os.path.normpath(os.path.join(here, recording.path))  # noqa: PTH118 - a Path a row is slow
+            stretch = file, recording.start, recording.end, recording.track, recording.channel
             if label and labels[first := first_seen.setdefault(stretch, index)] != label:
                 conflicts.append(
                     f"{recording.name} is listed with conflicting values of {name!r}: "
@@ -98,7 +102,7 @@ def _read_source(source: str) -> tuple[list[Entry], list[Path]]:
             rows = read_delimited(path)
         case ".xlsx" | ".xlsm":
             rows = read_workbook(path)
-        case ".jsonl" | ".ndjson" | ".json":
+        case found if found in JSON_ENDINGS:
             objects = read_objects(path)
             if is_lhotse(objects):
                 return read_lhotse(path, objects)

@@ -26,22 +26,24 @@ _SYSTEM_FOLDERS = {
 def scan_folder(typed: str) -> list[Recording]:
     """Every media file below a folder, in sorted order, labelled with its first sub-folder's name."""
     prefix = typed if typed.endswith(("/", os.sep)) else typed + os.sep
-    return [
-        Recording(
-            Path(typed, *parts), f"{prefix}{Path(*parts)}", columns={"label": parts[0] if parts[1:] else ""}
+    recordings = []
+    for folder, parts in _walk(Path(typed)):
+        name = prefix + os.sep.join(parts)  # noqa: PTH118 - a second Path for each of many files is slow
+        recordings.append(
+            Recording(folder / parts[-1], name, columns={"label": parts[0] if parts[1:] else ""})
         )
-        for parts in _walk(Path(typed))
-    ]
+    return recordings
 
 
-def _walk(root: Path) -> Iterator[tuple[str, ...]]:
+def _walk(root: Path) -> Iterator[tuple[Path, tuple[str, ...]]]:
+    """Each file's folder, and the names that lead to the file from `root`."""
     real_root = root.resolve()
     visited = set()
-    pending: list[tuple[tuple[str, ...], bool]] = [((), True)]
+    pending: list[tuple[Path, tuple[str, ...], bool]] = [(root, (), True)]
     while pending:
-        parts, is_folder = pending.pop()
+        parent, parts, is_folder = pending.pop()
         if not is_folder:
-            yield parts
+            yield parent, parts
             continue
         folder = root.joinpath(*parts)
         real = folder.resolve()
@@ -56,12 +58,14 @@ def _walk(root: Path) -> Iterator[tuple[str, ...]]:
         except OSError as error:
             if not parts:
                 raise FileError(root, f"cannot be read ({error.strerror})") from None
-            yield parts  # reported when it is read, like any other bad recording
+            yield parent, parts  # reported when it is read, like any other bad recording
             continue
         for name, is_folder in sorted(found, reverse=True):
-            wanted = name not in _SYSTEM_FOLDERS if is_folder else Path(name).suffix.lower() in MEDIA_ENDINGS
+            wanted = (
+                name not in _SYSTEM_FOLDERS if is_folder else name[name.rfind(".") :].lower() in MEDIA_ENDINGS
+            )
             if wanted and not name.startswith("."):
-                pending.append(((*parts, name), is_folder))
+                pending.append((folder, (*parts, name), is_folder))
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

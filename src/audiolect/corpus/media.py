@@ -85,7 +85,7 @@ def _pieces(source: Decoding, end: float, recording: Recording) -> Iterator[tupl
     queue, rate, room = av.AudioFifo(), 0, 0
     for frame in frames:
         if frame.sample_rate != rate:
-            yield from _drain(queue)
+            yield from _drain(queue, recording)
             tick = 0.0 if bare and rate else tick
             queue, rate, room = av.AudioFifo(), frame.sample_rate, 0
             if rate not in _SAMPLE_RATES:
@@ -97,14 +97,14 @@ def _pieces(source: Decoding, end: float, recording: Recording) -> Iterator[tupl
             elif gap < 0:
                 continue
             else:
-                yield from _drain(queue)
+                yield from _drain(queue, recording)
                 yield from _silence(min(gap, stop - now), rate)
                 now += gap
         frame.pts = None
         try:
             queue.write(frame)
         except ValueError:  # the channels or the sample format changed
-            yield from _drain(queue)
+            yield from _drain(queue, recording)
             queue, room = av.AudioFifo(), 0
             queue.write(frame)
         if room <= 0:
@@ -115,8 +115,8 @@ def _pieces(source: Decoding, end: float, recording: Recording) -> Iterator[tupl
         if now >= stop:
             break
         if room <= 0:
-            yield from _drain(queue)
-    yield from _drain(queue)
+            yield from _drain(queue, recording)
+    yield from _drain(queue, recording)
 
 
 def _silence(seconds: float, rate: int) -> Iterator[tuple[int, Samples]]:
@@ -124,9 +124,16 @@ def _silence(seconds: float, rate: int) -> Iterator[tuple[int, Samples]]:
         yield rate, np.zeros(min(left, _BLOCK_SECONDS * rate), np.float32)
 
 
-def _drain(queue: AudioFifo) -> Iterator[tuple[int, Samples]]:
-    if (frame := queue.read()) is not None:
-        yield frame.sample_rate, _mix(*_channels(frame))
+def _drain(queue: AudioFifo, recording: Recording) -> Iterator[tuple[int, Samples]]:
+    if (frame := queue.read()) is None:
+        return
+    channels, full_scale = _channels(frame)
+    # Manifests go on naming the side of a call after it has been put in a file of its own.
+    if recording.channel is not None and len(channels) > 1:
+        if not 1 <= recording.channel <= len(channels):
+            raise FileError(recording.name, f"has no channel {recording.channel}; it has {len(channels)}")
+        channels = [channels[recording.channel - 1]]
+    yield frame.sample_rate, _mix(channels, full_scale)
 
 
 def _channels(frame: AudioFrame) -> tuple[list[Samples], float]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from audiolect.errors import AudiolectError
 
 _NO_VALUE = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "nat", "none", "null"}
+_PLAIN = re.compile(r"([0-9]{1,20}(\.[0-9]*)?)?")
 _CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,5}):([0-5]?\d(?:[.,]\d+)?)")
 
 
@@ -65,6 +66,8 @@ def has_decimal_commas(cells: Sequence[str]) -> bool:
 
 def parse_seconds(cells: Sequence[str]) -> list[float | None]:
     """Seconds from "83.5", "83,5 s" or "1:23.5". None is an empty cell, and NaN one that is not a time."""
+    if all(map(_PLAIN.fullmatch, cells)):  # As programs write them, which is how long tables come.
+        return [float(cell) if cell else None for cell in cells]
     clocks = [_CLOCK.fullmatch(cell) for cell in cells]
     plain = ["" if clock else cell.removesuffix("s") for cell, clock in zip(cells, clocks, strict=True)]
     numbers = parse_numbers(plain) or [

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+CHANNEL_COLUMN = "audio_channel"
+"""Plain `channel` is left to broadcasters' metadata."""
+
 
 @dataclass(frozen=True)
 class Recording:
@@ -19,10 +22,14 @@ class Recording:
     subtitles: Path | None = None
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)
     """The row's cells as text, under `column_key` of their headers. An empty cell is ''."""
+    channel: int | None = None
+    """Which channel of the track, counted from 1. None mixes them all."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "name", self.name or str(self.path))
-        object.__setattr__(self, "path", Path(self.path))
+        if not self.name:
+            object.__setattr__(self, "name", str(self.path))
+        if not isinstance(self.path, Path):
+            object.__setattr__(self, "path", Path(self.path))
 
 
 def column_key(header: str) -> str:

@@ -14,6 +14,7 @@ from audiolect.corpus.text import MEGABYTE, read_text
 from audiolect.corpus.ttml import ttml_paragraphs
 from audiolect.errors import FileError
 
+SUBTITLE_ENDINGS = (".srt", ".vtt", ".ass", ".ssa", ".ttml", ".dfxp")
 MAX_SUBTITLE_BYTES = 50 * MEGABYTE
 
 _STAMP = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[.,:](\d{1,9}))?"

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import stat
 import zlib
 from os import PathLike
@@ -33,10 +34,10 @@ def file_size(path: str | PathLike[str], name: str | None = None) -> int:
     return status.st_size
 
 
-def file_version(path: Path) -> tuple[int, ...] | None:
+def file_version(path: str | PathLike[str]) -> tuple[int, ...] | None:
     """A value that changes when the file or folder does, for use in a cache's key."""
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116 - it may be a str
     except (OSError, ValueError):
         return None
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns

@@ -12,11 +12,10 @@ from typing import Any
 from audiolect.corpus.container import keep_only, open_container, origin
 from audiolect.corpus.folders import MEDIA_ENDINGS
 from audiolect.corpus.recording import Recording
-from audiolect.corpus.subtitles import Cue, read_subtitles, strip_ass, strip_tags, tidy_cues
+from audiolect.corpus.subtitles import SUBTITLE_ENDINGS, Cue, read_subtitles, strip_ass, strip_tags, tidy_cues
 from audiolect.corpus.text import file_version
 from audiolect.errors import FileError
 
-_SUBTITLE_ENDINGS = (".srt", ".vtt", ".ass", ".ssa", ".ttml", ".dfxp")
 _MAY_HOLD_SUBTITLES = {".3gp", ".m4a", ".m4b", ".m4v", ".mka", ".mkv", ".mov", ".mp4", ".webm"}
 _TEXT_CODECS = {"ass", "mov_text", "srt", "ssa", "subrip", "text", "webvtt"}
 _LANGUAGE_TAG = re.compile(r"\.[a-z]{2,12}([-_][a-z0-9]{2,8}){0,2}$")
@@ -57,25 +56,28 @@ def _name_key(name: str) -> str:
 
 
 def _beside(path: Path) -> Path | None:
-    by_stem = _subtitles_in(path.parent, file_version(path.parent))
+    folder = os.path.dirname(path) or "."  # noqa: PTH120 - a Path for each of many recordings is slow
+    if not (by_stem := _subtitles_in(folder, file_version(folder))):
+        return None
     name = by_stem.get(_name_key(path.name)) or by_stem.get(_name_key(path.stem))
     return path.with_name(name) if name else None
 
 
 # The `version` arguments below only make a changed file or folder miss the cache.
 @functools.lru_cache(maxsize=4096)
-def _subtitles_in(folder: Path, version: object) -> dict[str, str]:
+def _subtitles_in(folder: str, version: object) -> dict[str, str]:
     """A folder's subtitle files by the stem they serve: "talk.srt" first, then "talk.en.srt"."""
     try:
         names = sorted(os.listdir(folder))  # noqa: PTH208 - a Path for each of many names is slow
     except (OSError, ValueError):
         return {}
+    names = names if any(name.lower().endswith(SUBTITLE_ENDINGS) for name in names) else []
     split = [(*os.path.splitext(_name_key(name)), name) for name in names]  # noqa: PTH122
     media_stems = {stem for stem, end, _ in split if end in MEDIA_ENDINGS}
     ranked = []
     for stem, end, name in split:
-        if end in _SUBTITLE_ENDINGS:
-            preference = "forced" in stem, _SUBTITLE_ENDINGS.index(end), name
+        if end in SUBTITLE_ENDINGS:
+            preference = "forced" in stem, SUBTITLE_ENDINGS.index(end), name
             ranked.append((0, preference, stem))
             for tags in (1, 2):  # as in "talk.en.sdh.srt"
                 if stem not in media_stems:

@@ -1,60 +1,15 @@
-"""Reads Kaldi data folders and Lhotse manifests. No command in them is ever run."""
+"""Reads Lhotse manifests. No command in them is ever run."""
 
-import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from audiolect.corpus.recording import column_key
-from audiolect.corpus.sheets import Row, cell_text, object_cells, read_objects, read_table_text
-from audiolect.corpus.tables import Entry, table_entries
-from audiolect.corpus.text import numbered_lines
+from audiolect.corpus.objects import JSON_ENDINGS, Objects, object_cells, read_objects
+from audiolect.corpus.recording import CHANNEL_COLUMN
+from audiolect.corpus.sheets import cell_text
+from audiolect.corpus.tables import Entry, recipe_folders, table_entries
+from audiolect.corpus.text import ending
 from audiolect.errors import FileError
-
-_Objects = list[tuple[int, dict[str, Any]]]
-
-
-def _recipe_folders(manifest: Path) -> list[Path]:
-    """These toolkits' paths start where the recipe ran, which is usually a few folders up."""
-    return [manifest.parent, *manifest.absolute().parents[1:4], Path()]
-
-
-def _keyed_lines(path: Path) -> dict[str, tuple[int, str]]:
-    lines: dict[str, tuple[int, str]] = {}
-    for number, line in numbered_lines(read_table_text(path)):
-        key, *rest = line.split(maxsplit=1)
-        if key in lines:
-            raise FileError(path, f"lines {lines[key][0]} and {number} both describe {key!r}")
-        lines[key] = number, "".join(rest)
-    return lines
-
-
-def read_kaldi(folder: Path) -> tuple[list[Entry], list[Path]]:
-    """The utterances of a data folder, and the files that describe them."""
-    listing = scp = folder / "wav.scp"
-    audio = _keyed_lines(scp)
-    for number, source in audio.values():
-        if source.endswith("|") or re.search(r"\.ark:\d+$", source):
-            kind = "a command, and commands are never run" if source.endswith("|") else "inside an archive"
-            raise FileError(scp, f"line {number} is {kind}; give the audio file's own path, in any format")
-    rows: list[Row] = [(number, {"id": key, "path": source}) for key, (number, source) in audio.items()]
-    if (folder / "segments").is_file():
-        listing, rows = folder / "segments", []
-        for key, (number, rest) in _keyed_lines(listing).items():
-            if len(fields := rest.split()) not in (3, 4):
-                raise FileError(listing, f"line {number} is not 'utterance recording start end'")
-            if fields[0] not in audio:
-                raise FileError(listing, f"line {number} names {fields[0]!r}, which is not in wav.scp")
-            end = "" if re.fullmatch(r"-1(\.0*)?", fields[2]) else fields[2]
-            rows.append((number, {"id": key, "path": audio[fields[0]][1], "start": fields[1], "end": end}))
-    maps = [*folder.glob("text"), *sorted(folder.glob("utt2*")), *sorted(folder.glob("spk2*"))]
-    maps = [path for path in maps if path.is_file() and not path.suffix and path.name != "spk2utt"]
-    for path in maps:
-        column = "speaker" if path.name == "utt2spk" else column_key(path.name.split("2", 1)[-1])
-        key_column = "speaker" if path.name.startswith("spk2") else "id"
-        values = _keyed_lines(path)
-        for _, cells in rows:
-            cells.setdefault(column, values.get(cells.get(key_column, ""), (0, ""))[1])
-    return table_entries(listing, rows, _recipe_folders(scp)), [scp, listing, *maps]
 
 
 def lhotse_manifests(folder: Path) -> list[Path]:
@@ -63,7 +18,7 @@ def lhotse_manifests(folder: Path) -> list[Path]:
     return [path for path in found if "cuts" in path.name] or [p for p in found if "recordings" in p.name]
 
 
-def is_lhotse(objects: _Objects) -> bool:
+def is_lhotse(objects: Objects) -> bool:
     first = objects[0][1] if objects else {}
     keys = first.keys()
     return "id" in keys and (
@@ -74,7 +29,7 @@ def is_lhotse(objects: _Objects) -> bool:
     )
 
 
-def read_lhotse(path: Path, objects: _Objects) -> tuple[list[Entry], list[Path]]:
+def read_lhotse(path: Path, objects: Objects) -> tuple[list[Entry], list[Path]]:
     """One recording a cut or supervision, and the manifests read. A pair is found from either name."""
     files, sources = [path], {}
     if "sources" in objects[0][1] and (partner := _partner(path, "recordings", "supervisions")):
@@ -93,7 +48,13 @@ def read_lhotse(path: Path, objects: _Objects) -> tuple[list[Entry], list[Path]]
             raise FileError(path, f"row {number} {error}") from None
         except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
             raise FileError(path, f"row {number} has a missing or wrong field ({error})") from None
-    return table_entries(path, rows, _recipe_folders(path)), files
+    return table_entries(path, rows, recipe_folders(path)), files
+
+
+def annotatable_entries(files: Iterable[Path]) -> list[dict[str, Any]]:
+    """The cuts and supervisions among a corpus's files: the entries that may have custom fields."""
+    manifests = filter(is_lhotse, (read_objects(path) for path in files if ending(path) in JSON_ENDINGS))
+    return [entry for objects in manifests for _, entry in objects if "sources" not in entry]
 
 
 class _UnreadableError(Exception):
@@ -105,13 +66,13 @@ def _partner(path: Path, own: str, other: str) -> Path | None:
     return partner if partner != path and partner.is_file() else None
 
 
-def _by_id(objects: _Objects) -> dict[str, dict[str, Any]]:
+def _by_id(objects: Objects) -> dict[str, dict[str, Any]]:
     return {str(item.get("id")): item for _, item in objects}
 
 
 def _lhotse_cells(item: dict[str, Any], sources: dict[str, dict[str, Any]]) -> dict[str, str]:
     if "sources" in item:
-        return {"id": cell_text(item["id"]), "path": _audio_path(item, None)}
+        return {"id": cell_text(item["id"]), **_audio_cells(item, None)}
     if "recording_id" in item:
         if (recording := sources.get(str(item["recording_id"]))) is None:
             raise _UnreadableError(f"names {item['recording_id']!r}, which is not among the recordings")
@@ -130,17 +91,29 @@ def _lhotse_cells(item: dict[str, Any], sources: dict[str, dict[str, Any]]) -> d
     start = float(item["start"])
     return cells | {
         "id": cell_text(item["id"]),
-        "path": _audio_path(recording, item.get("channel")),
+        **_audio_cells(recording, item.get("channel")),
         "start": str(start),
         "end": str(round(start + float(item["duration"]), 8)),
     }
 
 
-def _audio_path(recording: dict[str, Any], channel: Any) -> str:
+def _audio_cells(recording: dict[str, Any], channel: int | list[int] | None) -> dict[str, str]:
+    """The file that holds the channels, and the place in it of one that is to be read alone."""
     if any(transform["name"] != "Resample" for transform in recording.get("transforms") or []):
         raise _UnreadableError("is an augmented recording; give the manifest from before augmentation")
     sources = recording["sources"]
-    source = next((source for source in sources if channel in source["channels"]), sources[0])
+    if channel is None:
+        channel = [each for source in sources for each in source["channels"]]
+    wanted = {channel} if isinstance(channel, int) else set(channel)
+    source = next((source for source in sources if wanted <= set(source["channels"])), None)
+    if source is None or 1 < len(wanted) < len(source["channels"]):
+        raise _UnreadableError(
+            f"has the channels {sorted(wanted)}, which are not one channel of its recording or all those of "
+            "one file; list cuts or supervisions of single channels"
+        )
     if source["type"] != "file":
         raise _UnreadableError(f"has a source of type {source['type']!r}; only local files are read")
-    return cell_text(source["source"])
+    cells = {"path": cell_text(source["source"])}
+    if len(wanted) < len(source["channels"]):
+        cells[CHANNEL_COLUMN] = str(source["channels"].index(wanted.pop()) + 1)
+    return cells
