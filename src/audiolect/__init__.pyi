@@ -21,11 +21,13 @@ from .features import FeatureSettings as FeatureSettings
 from .features.transformer import Cepstra as Cepstra
 from .ngram import read_arpa as read_arpa
 from .ngram import write_arpa as write_arpa
+from .report.codes import DomainCodes as DomainCodes
 from .report.evaluation import Evaluation as Evaluation
 from .report.transcripts import Transcription as Transcription
 from .report.word_errors import WordErrors as WordErrors
 from .speech import Lexicon as Lexicon
 from .speech import SpeechRecogniser as SpeechRecogniser
+from .tasks.coding import domain_codes as domain_codes
 from .tasks.demo import demo as demo
 from .tasks.discovery import discover as discover
 from .tasks.evaluation import evaluate as evaluate
@@ -39,6 +41,7 @@ from .tasks.reporting import write_report as write_report
 from .tasks.searching import repeats as repeats
 from .tasks.searching import search as search
 from .tasks.segmentation import segment as segment
+from .tasks.selection import select as select
 from .tasks.speech_decoding import align_speech as align_speech
 from .tasks.speech_decoding import decode_speech as decode_speech
 from .tasks.speech_scoring import score_speech as score_speech

@@ -5,13 +5,14 @@ from typing import Annotated
 import typer
 
 import audiolect
-from audiolect.cli import archive, classification, speech, structure
+from audiolect.cli import archive, classification, codes, speech, structure
 from audiolect.cli.common import group
 
 app = group("Learn the structure of an audio or video archive from the archive itself.")
 app.add_typer(classification.app)
 app.add_typer(structure.app)
 app.add_typer(archive.app)
+app.add_typer(codes.app)
 app.add_typer(speech.app, name="speech")
 
 

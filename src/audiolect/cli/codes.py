@@ -1,0 +1,62 @@
+"""The commands for people who train their recognisers elsewhere."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import audiolect
+from audiolect.cli.common import Domains, Inputs, ModelFile, Output, Track, command, number_or_word
+from audiolect.cli.terminal import Run
+
+app = typer.Typer()
+
+
+@command(app)
+def codes(
+    run: Run,
+    model: ModelFile,
+    inputs: Inputs,
+    output: Output = None,
+    one_hot: Annotated[
+        bool, typer.Option("--one-hot", help="Write codes instead of posteriors to .ark, .scp or .npy.")
+    ] = False,
+    track: Track = None,
+) -> None:
+    """Export each segment's domain posteriors and code.
+
+    The output may also be .npy, .npz, Kaldi's .ark and .scp, or .jsonl.gz: a Lhotse input with custom fields.
+    """
+    corpus = audiolect.read_corpus(*inputs, track=track)
+    found = audiolect.domain_codes(model, corpus, output, one_hot=one_hot, jobs=run.jobs, on_error=run.fail)
+    if output is None:
+        columns, rows = found.table()
+        run.show(columns, list(rows))
+
+
+@command(app)
+def select(
+    run: Run,
+    pool: Annotated[list[str], typer.Argument(metavar="POOL...", help="The corpora to choose from.")],
+    like: Annotated[
+        list[str], typer.Option(metavar="TARGET", help="Audio to match; it needs no words. May be repeated.")
+    ],
+    hours: Annotated[float, typer.Option(metavar="N", help="How much audio to choose.")],
+    output: Output = None,
+    model: Annotated[
+        str | None,
+        typer.Option("--model", metavar="MODEL", help="Use this model's domains. [default: learn them]"),
+    ] = None,
+    domains: Domains = None,
+    track: Track = None,
+) -> None:
+    """Choose the training data whose domains best match a target."""
+    from audiolect.corpus.listing import as_table
+
+    chosen = audiolect.select(
+        audiolect.read_corpus(*pool, track=track), output, like=audiolect.read_corpus(*like, track=track),
+        hours=hours, model=model, domains=number_or_word(domains), seed=run.seed, jobs=run.jobs,
+        on_error=run.fail,
+    )  # fmt: skip
+    if output is None:
+        run.show(*as_table(chosen.recordings, Path()))

@@ -1,0 +1,85 @@
+"""The `codes` command."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from audiolect.arrays import Doubles, Floats
+from audiolect.corpus import Recording
+from audiolect.domains import AcousticDomains
+from audiolect.errors import AudiolectError, require
+from audiolect.estimator import Model
+from audiolect.files import PathName
+from audiolect.report.code_files import CodeFiles
+from audiolect.report.codes import DomainCodes, segment_ids
+from audiolect.tasks.inputs import OnError, Source, as_corpus, guard, in_batches, readable_clips, warn
+from audiolect.tasks.models import as_model
+from audiolect.tasks.segmentation import tiers_of
+from audiolect.timeline import to_seconds
+
+
+class Inferred(NamedTuple):
+    """Of the recordings that could be read."""
+
+    places: list[int]
+    seconds: Doubles
+    posteriors: Floats
+
+
+def domain_codes(
+    model: PathName | Model,
+    inputs: Source,
+    output: PathName | None = None,
+    *,
+    one_hot: bool = False,
+    jobs: int | None = None,
+    on_error: OnError = warn,
+) -> DomainCodes:
+    """The domain posteriors and the code of each recording, cut or utterance.
+
+    `output` is a table, .npy, .npz, Kaldi's .ark and .scp (either names both), or .jsonl.gz for a copy of a
+    Lhotse input with custom fields. Where it holds one vector a segment, `one_hot` makes that the code.
+    """
+    require(output is not None or not one_hot, "--one-hot goes with -o")
+    domains, corpus = domains_of(model, jobs), as_corpus(inputs)
+    require(corpus.recordings, "there are no recordings")
+    ids = segment_ids(corpus.recordings)
+    files = None if output is None else CodeFiles(output, corpus, ids, one_hot=one_hot)
+    guard(files.paths if files else [], corpus, model)
+    places, seconds, posteriors = infer_domains(domains, corpus.recordings, jobs, on_error)
+    codes = DomainCodes(
+        domains.names, [ids[i] for i in places], [corpus.recordings[i] for i in places], seconds, posteriors
+    )
+    if files:
+        files.write(codes, places)
+    return codes
+
+
+def domains_of(model: PathName | Model, jobs: int | None) -> AcousticDomains:
+    tiers = tiers_of(as_model(model, jobs))
+    require(
+        "domains" in tiers,
+        "this model has no latent domains; make one with `discover`, `train` or `speech train --adapt domain`",
+    )
+    domains: AcousticDomains = tiers["domains"]
+    return domains
+
+
+def infer_domains(
+    domains: AcousticDomains, recordings: Sequence[Recording], jobs: int | None, on_error: OnError
+) -> Inferred:
+    """Only the posteriors are kept, so memory does not grow with the audio."""
+    places: list[int] = []
+    seconds, posteriors = (
+        np.zeros(len(recordings)),
+        np.zeros((len(recordings), len(domains.names)), np.float32),
+    )
+    for batch in in_batches(readable_clips(recordings, jobs=jobs, on_error=on_error)):
+        rows = slice(len(places), len(places) + len(batch))
+        posteriors[rows] = domains.transform(batch.values())
+        seconds[rows] = [to_seconds(len(clip.energies)) for clip in batch.values()]
+        places += batch
+    if not places:
+        raise AudiolectError("none of the recordings could be read")
+    return Inferred(places, seconds[: len(places)], posteriors[: len(places)])
