@@ -5,6 +5,7 @@ import csv
 import av
 import numpy as np
 
+from audiolect.archive.catalogue import Catalogue
 from audiolect.tasks.simulation import SOUNDS, simulate, write_wav
 
 RATE = 16_000
@@ -66,3 +67,13 @@ def make_radio(folder):
         (media / f"{stem}.srt").write_text("".join(cues).replace("<", "&lt;"), "utf-8")
     with (folder / "radio.csv").open("w", newline="") as file:
         csv.writer(file).writerows([["path", "genre", "year", "aired"], *rows])
+
+
+def content(folder):
+    """All that was found in the audio."""
+    with Catalogue(folder).reading() as connection:
+        tables = "sounds", "timelines", "terms", "cues"
+        found = [sorted(connection.execute(f"SELECT * FROM {table}")) for table in tables]
+        return found, connection.execute(
+            "SELECT id, digest, columns, frames, x, y FROM recordings"
+        ).fetchall()

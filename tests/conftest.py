@@ -1,13 +1,18 @@
 import csv
 import io
+import itertools
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import settings
+from loopback import running_cluster
 from typer.testing import CliRunner
 
+from audiolect import resume
 from audiolect.cli import app
+from audiolect.store import write_model
 from audiolect.tasks.simulation import simulate_archive
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -52,5 +57,38 @@ def cli():
         assert result.exit_code == status, result.stderr
         result.rows = list(csv.DictReader(io.StringIO(result.stdout, newline="")))
         return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def dask_cluster(tmp_path_factory):
+    """A real scheduler and two worker processes on loopback: `address`, `client` and `add_worker()`."""
+    with running_cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def interrupted(monkeypatch):
+    """Runs `task` again and again, stopping it after every `every`-th checkpoint, until it ends.
+
+    Returns its result and the number of stops.
+    """
+    monkeypatch.setattr(resume, "SAVE_EVERY_SECONDS", 0.0)
+
+    def run(task, every=1):
+        saves = itertools.count(1)
+
+        def save_and_stop(content, path):
+            write_model(content, path)
+            if next(saves) % every == 0:
+                raise KeyboardInterrupt
+
+        with monkeypatch.context() as patch:
+            patch.setattr(resume, "write_model", save_and_stop)
+            for stops in range(500):
+                with suppress(KeyboardInterrupt):
+                    return task(), stops
+        raise AssertionError("the runs make no progress")
 
     return run

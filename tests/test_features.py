@@ -9,7 +9,7 @@ from scipy.linalg import solve_toeplitz
 from scipy.ndimage import correlate1d
 
 from audiolect import Clip, FeatureSettings, FileError
-from audiolect.features import clips, load_frames
+from audiolect.features import cache, load_frames
 from audiolect.features.cepstra import _perceptual_linear_prediction
 from audiolect.features.filterbank import band_edges, log_mel_energies
 from audiolect.tasks.simulation import simulate, write_wav
@@ -82,8 +82,8 @@ def test_a_short_recording_is_named(tmp_path):
 
 def test_the_cache_is_used_until_it_is_damaged_or_the_file_changes(tmp_path, monkeypatch, rng):
     monkeypatch.setenv("AUDIOLECT_CACHE", str(tmp_path / "cache"))
-    decoded, stream = [], clips.stream_audio
-    monkeypatch.setattr(clips, "stream_audio", lambda *arguments: decoded.append(1) or stream(*arguments))
+    decoded, stream = [], cache.stream_audio
+    monkeypatch.setattr(cache, "stream_audio", lambda *arguments: decoded.append(1) or stream(*arguments))
     path = tmp_path / "a.wav"
     write_wav(simulate("rain", 1, rng), path)
     first = load_frames(path)

@@ -45,7 +45,7 @@ def test_frames_equal_those_of_the_librarys_own_pass(tiny_encoder, rng, monkeypa
     )
     network = network.encoder if "input_features" in inputs else network
     expected = network(**inputs, output_hidden_states=True).hidden_states[1][0].detach().numpy()
-    ours = pretrained.encode([samples / 8], str(tiny_encoder), 1)
+    [ours] = pretrained.encode([samples / 8], str(tiny_encoder), 1)
     np.testing.assert_allclose(ours, expected[np.arange(1500) * len(expected) // 1500], atol=1e-3)
 
 
@@ -124,7 +124,7 @@ def time_by_label(rows, start, end):
 )
 def test_speech_gets_its_own_units_or_none(mode, names, scenes, cli, tmp_path, monkeypatch):
     monkeypatch.setattr(
-        pretrained, "detect_speech", lambda _: (np.arange(300) // 100 == 1).astype(np.float32)[:, None]
+        pretrained, "detect_speech", lambda _: [(np.arange(300) // 100 == 1).astype(np.float32)[:, None]]
     )
     cli("discover", scenes, "-o", tmp_path / "model", "--units", 12, "--symbols", 16, "--speech", mode)
     rows = cli("segment", tmp_path / "model", scenes).rows

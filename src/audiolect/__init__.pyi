@@ -7,6 +7,7 @@ from .classify import CombinedClassifier as CombinedClassifier
 from .classify import Metadata as Metadata
 from .classify import SvmClassifier as SvmClassifier
 from .classify import UnitClassifier as UnitClassifier
+from .cluster import on_cluster as on_cluster
 from .corpus import Corpus as Corpus
 from .corpus import Recording as Recording
 from .corpus import read_corpus as read_corpus
@@ -41,6 +42,7 @@ from .tasks.reporting import write_report as write_report
 from .tasks.searching import repeats as repeats
 from .tasks.searching import search as search
 from .tasks.segmentation import segment as segment
+from .tasks.segmentation import stream_segments as stream_segments
 from .tasks.selection import select as select
 from .tasks.speech_decoding import align_speech as align_speech
 from .tasks.speech_decoding import decode_speech as decode_speech

@@ -1,7 +1,8 @@
 """The exceptions that audiolect raises on purpose. Their text is written for users."""
 
 import importlib
-from os import PathLike
+import os
+import re
 from typing import Any
 
 
@@ -16,7 +17,7 @@ class UsageError(AudiolectError, ValueError):
 class FileError(AudiolectError):
     """One file cannot be read or written. A batch reports it and goes on."""
 
-    def __init__(self, path: str | PathLike[str], cause: str) -> None:
+    def __init__(self, path: str | os.PathLike[str], cause: str) -> None:
         super().__init__(path, cause)
         self.path = str(path)
         self.cause = cause
@@ -29,6 +30,13 @@ def require(condition: object, message: str) -> None:
     """Raise a `UsageError` unless `condition` holds."""
     if not condition:
         raise UsageError(message)
+
+
+def gigabytes_in(variable: str, default: float) -> int:
+    """An environment variable's number of gigabytes, in bytes."""
+    typed = os.environ.get(variable) or str(default)
+    require(re.fullmatch(r"\d{1,9}(\.\d+)?", typed), f"{variable} must be a number, not {typed!r}")
+    return round(float(typed) * 1e9)
 
 
 def import_extra(module: str, extra: str) -> Any:

@@ -1,13 +1,13 @@
 """What every audiolect model shares with scikit-learn and with the others."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
-from audiolect import parallel
+from audiolect import parallel, resume
 from audiolect.errors import require
 from audiolect.files import PathName
 from audiolect.store import write_model
@@ -28,6 +28,12 @@ class Model(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         write_model(self, path)
 
+    def with_jobs(self, jobs: int | None) -> Self:
+        """Set the threads of this model and of its parts, which a file does not hold."""
+        for part in self.parts():
+            part.n_jobs = jobs
+        return self
+
     def has_input(self, recording: Any) -> bool:
         """Whether a recording has what this model reads."""
         return True
@@ -45,8 +51,16 @@ class Model(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.two_d_array = False
         return tags
 
-    def _each(self, work: Callable[[Any], Any], items: Sequence[Any], description: str = "") -> list[Any]:
-        return list(parallel.map_in_order(work, items, self.n_jobs, description))
+    def _each(
+        self, work: Callable[[Any], Any], items: Sequence[Any], description: str = "", **how: Any
+    ) -> list[Any]:
+        """`parallel.map_in_order` with this model's threads."""
+        return list(parallel.map_in_order(work, items, self.n_jobs, description, **how))
+
+    def _fit_part(self, template: "Model", *data: Any, **options: Any) -> Any:
+        """A fitted copy of a part, as one step of a run that may be resumed."""
+        fitted = resume.step(type(template).__name__, lambda: self._inner(template).fit(*data, **options))
+        return fitted.with_jobs(self.n_jobs)
 
     def _inner(self, template: "Model") -> Any:
         """An unfitted copy of a part, with this model's seed and threads."""

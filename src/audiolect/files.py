@@ -2,15 +2,23 @@
 
 import os
 import secrets
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
+
+import platformdirs
 
 from audiolect.errors import FileError, require
 
 PathName = str | os.PathLike[str]
+DRAFTS = ".audiolect-*.part"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("AUDIOLECT_CACHE") or platformdirs.user_cache_dir("audiolect"))
 
 
 @contextmanager
@@ -23,7 +31,7 @@ def replacing(path: PathName, *, durable: bool = True) -> Iterator[BinaryIO]:
             return
         target = Path(os.path.realpath(path))
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".audiolect-{secrets.token_hex(8)}.part")
+        draft = target.with_name(DRAFTS.replace("*", secrets.token_hex(8)))
         try:
             with draft.open("xb") as file:
                 with suppress(FileNotFoundError):
@@ -35,6 +43,16 @@ def replacing(path: PathName, *, durable: bool = True) -> Iterator[BinaryIO]:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_at_end(path: PathName) -> Iterator[BinaryIO]:
+    """`replacing` for a block that may run for hours. If it is killed, no draft is left beside `path`."""
+    with _as_file_error(path), tempfile.SpooledTemporaryFile(32 << 20) as spool:
+        yield cast(BinaryIO, spool)
+        spool.seek(0)
+        with replacing(path) as file:
+            shutil.copyfileobj(spool, file)
 
 
 def check_outputs(outputs: Sequence[PathName], inputs: Iterable[PathName] = ()) -> None:

@@ -1,6 +1,6 @@
 """A hook through which long work reports progress. It does nothing until a caller installs a display."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Protocol, TypeVar
@@ -9,8 +9,10 @@ Item = TypeVar("Item")
 
 
 class Display(Protocol):
-    def track(self, items: Iterable[Item], count: int, description: str) -> Iterable[Item]:
-        """Yield the same items, showing how many of `count` have passed."""
+    def track(
+        self, items: Iterable[Item], count: int, description: str, frames: Sequence[int] | None
+    ) -> Iterable[Item]:
+        """Yield the same items, showing how many of `count` have passed, and the audio in their `frames`."""
 
     def say(self, message: str) -> None: ...
 
@@ -28,9 +30,11 @@ def showing(display: Display | None) -> Iterator[None]:
         _display.reset(token)
 
 
-def track(items: Iterable[Item], count: int, description: str) -> Iterable[Item]:
+def track(
+    items: Iterable[Item], count: int, description: str, frames: Sequence[int] | None = None
+) -> Iterable[Item]:
     display = _display.get()
-    return display.track(items, count, description) if display and description else items
+    return display.track(items, count, description, frames) if display and description else items
 
 
 def say(message: str) -> None:

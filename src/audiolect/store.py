@@ -39,6 +39,10 @@ def stored(name: str) -> Callable[[Kind], Kind]:
     return register
 
 
+def is_stored(value: object) -> bool:
+    return type(value) in _names
+
+
 def write_model(model: object, path: PathName) -> None:
     """Write atomically. Equal models give equal bytes."""
     arrays: list[np.ndarray] = []
@@ -92,7 +96,7 @@ def _describe(value: Any, arrays: list[np.ndarray]) -> Any:
         return {"entries": {key: _describe(item, arrays) for key, item in value.items()}}
     if value is None or isinstance(value, str | int | float):
         return value
-    require(type(value) in _names, f"a model file cannot hold a {type(value).__name__}")
+    require(is_stored(value), f"a model file cannot hold a {type(value).__name__}")
     if dataclasses.is_dataclass(value):
         settings, learned = (
             {field.name: getattr(value, field.name) for field in dataclasses.fields(value)},

@@ -18,6 +18,15 @@ class Segment(NamedTuple):
     end: float
     label: str
 
+    @classmethod
+    def of_frames(cls, path: str, offset: float, start: float, stop: float, label: str) -> "Segment":
+        """For a recording that starts `offset` seconds into its file."""
+        return cls(path, _clock(offset, float(start)), _clock(offset, float(stop)), label)
+
+
+def _clock(offset: float, frame: float) -> float:
+    return round(offset + to_seconds(frame), 3)
+
 
 def to_seconds(frame: float) -> float:
     return frame / FRAMES_PER_SECOND
@@ -47,5 +56,5 @@ class Timeline(NamedTuple):
 
     def segments(self, path: str, offset: float = 0.0) -> list[Segment]:
         """The stretches in seconds, for a recording that starts `offset` seconds into its file."""
-        times = [round(offset + to_seconds(frame), 3) for frame in (0, *self.ends.tolist())]
+        times = [_clock(offset, frame) for frame in (0, *self.ends.tolist())]
         return [Segment(path, *stretch) for stretch in zip(times[:-1], times[1:], self.labels, strict=True)]

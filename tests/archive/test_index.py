@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from archive_material import SMALL, tune
+from archive_material import SMALL, content, tune
 
 from audiolect import progress
 from audiolect.archive import Archive
@@ -30,16 +30,6 @@ def labels(folder):
     archive = Archive(folder)
     column = archive.column("label")
     return {Path(title).name: column[place] for place, title in enumerate(archive.titles) if column[place]}
-
-
-def content(folder):
-    """All that was found in the audio."""
-    with Catalogue(folder).reading() as connection:
-        tables = "sounds", "timelines", "terms", "cues"
-        found = [sorted(connection.execute(f"SELECT * FROM {table}")) for table in tables]
-        return found, connection.execute(
-            "SELECT id, digest, columns, frames, x, y FROM recordings"
-        ).fetchall()
 
 
 def test_the_archive_holds_timelines_words_and_metadata(radio):
@@ -162,7 +152,7 @@ def test_a_second_writer_waits_and_labels_can_be_typed_meanwhile(own_radio):
     waiting, results = threading.Event(), []
 
     class Listener:
-        def track(self, items, count, description):
+        def track(self, items, count, description, frames):
             return items
 
         def say(self, message):

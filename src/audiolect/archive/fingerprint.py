@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from audiolect.arrays import Floats
 from audiolect.features.filterbank import PRE_EMPHASIS, band_centres
+from audiolect.features.rows import BLOCK_ROWS, Rows
 from audiolect.features.settings import SAMPLE_RATE
 from audiolect.simd import kernel
 
@@ -32,9 +33,14 @@ def word_count(frames: int) -> int:
     return -(-frames // WORD_FRAMES)
 
 
-def fingerprint(energies: Floats) -> Words:
+def fingerprint(energies: Rows) -> Words:
     """The words that an archive keeps of a recording."""
-    return to_words(changes(energies, WORD_FRAMES))
+    words = []
+    for start in range(0, len(energies), BLOCK_ROWS):
+        first = max(0, start - _SPAN)
+        block = to_words(changes(energies[first : start + BLOCK_ROWS + _SPAN], WORD_FRAMES))
+        words.append(block[(start - first) // WORD_FRAMES :][: BLOCK_ROWS // WORD_FRAMES])
+    return np.concatenate(words)
 
 
 def changes(energies: Floats, step: int) -> Floats:

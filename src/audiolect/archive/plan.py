@@ -13,6 +13,7 @@ from typing import NamedTuple
 from audiolect import parallel
 from audiolect.archive.catalogue import Catalogue
 from audiolect.corpus import Recording, subtitle_file
+from audiolect.corpus.recording import CHANNEL_COLUMN
 from audiolect.corpus.text import file_size
 from audiolect.errors import FileError
 
@@ -35,6 +36,11 @@ class Row(NamedTuple):
     subtitles: bytes | None
     words_stamp: bytes | None
     frames: int | None
+
+    @property
+    def channel(self) -> str:
+        """The catalogue keeps it with the metadata."""
+        return str(json.loads(self.columns).get(CHANNEL_COLUMN, "")) if CHANNEL_COLUMN in self.columns else ""
 
 
 @dataclass
@@ -59,9 +65,14 @@ class Listed:
     def columns(self) -> str:
         """The metadata as JSON."""
         cells, name = self.recording.columns.items(), self.recording.name
+        kept = {key: cell for key, cell in cells if cell not in ("", name) and key not in _NOT_METADATA}
         return json.dumps(
-            {key: cell for key, cell in cells if cell not in ("", name) and key not in _NOT_METADATA}
+            kept | ({CHANNEL_COLUMN: str(channel)} if (channel := self.recording.channel) else {})
         )
+
+    @property
+    def channel(self) -> str:
+        return str(self.recording.channel or "")
 
     @property
     def is_analysed(self) -> bool:
@@ -100,7 +111,7 @@ def make_plan(
         rows = {row[0]: Row(*row) for row in connection.execute(query)}
     unique: dict[Hashable, Listed] = {}
     for each in (_look_at(catalogue, recording, digests) for recording in recordings):
-        unique.setdefault((each.path, each.cut), each)
+        unique.setdefault((each.path, each.cut, each.channel), each)
     listed = list(unique.values())
 
     untouched = {(row.path, row.size, row.modified): row.digest for row in rows.values()}
@@ -149,9 +160,9 @@ def _pair(listed: list[Listed], rows: dict[int, Row], key: Callable[[Listed | Ro
     """Give each recording that has no row one with its cut and its key, and take that from `rows`."""
     free = defaultdict(list)
     for row in reversed(rows.values()):
-        free[key(row), (row.start, row.stop, row.track)].append(row.id)
+        free[key(row), (row.start, row.stop, row.track), row.channel].append(row.id)
     for each in listed:
-        if each.row is None and (ids := free.get((key(each), each.cut))):
+        if each.row is None and (ids := free.get((key(each), each.cut, each.channel))):
             each.row = rows.pop(ids.pop())
 
 

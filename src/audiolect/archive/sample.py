@@ -8,20 +8,19 @@ from dataclasses import replace
 import numpy as np
 
 from audiolect import parallel
-from audiolect.corpus import Recording, stated_seconds, stream_audio
+from audiolect.corpus import Recording, stated_seconds
 from audiolect.errors import FileError
-from audiolect.features import SAMPLE_RATE, Clip
-from audiolect.features.filterbank import log_mel_energies
+from audiolect.features import Clip
 from audiolect.timeline import to_frame
 
 _PIECE_SECONDS = 30.0
 _LEAST_ALLOWANCE = 10.0
 
 
-def read_clip(recording: Recording) -> Clip:
-    """A loaded clip that passes by the feature cache, which would take 59 MB for each hour."""
-    clip = Clip(recording, log_mel_energies(stream_audio(recording, SAMPLE_RATE)))
-    _ = clip.energies  # Refuses one that is too short.
+def read_clip(recording: Recording, *, keep: bool = False) -> Clip:
+    """A loaded clip. Without `keep` it passes by the feature cache, which would take 59 MB for each hour."""
+    clip = Clip(recording, keep=keep)
+    _ = clip.level  # Refuses one that is too short.
     return clip
 
 
@@ -29,18 +28,18 @@ def sample_clips(recordings: Sequence[Recording], seconds: float, seed: int, job
     """About `seconds` of audio, from many recordings and from all along each. Bad files are passed over."""
     allowance = max(seconds / len(recordings), _LEAST_ALLOWANCE)
 
-    def read(number: int) -> list[Clip]:
+    def read(recording: Recording) -> list[Clip]:
         clips = []
         with suppress(FileError):
-            for piece in _pieces(recordings[number], allowance):
-                clips.append(read_clip(piece))
+            for piece in _pieces(recording, allowance):
+                clips.append(read_clip(piece, keep=True))
         return clips
 
     order = np.random.default_rng(seed).permutation(len(recordings)).tolist()
     sample, frames = [], 0
-    for clips in parallel.map_in_order(read, order, jobs, "Sampling"):
+    for clips in parallel.map_in_order(read, [recordings[i] for i in order], jobs, "Sampling", portable=True):
         sample += clips
-        frames += sum(len(clip.energies) for clip in clips)
+        frames += sum(clip.n_frames for clip in clips)
         if frames >= to_frame(seconds):
             break
     return sample

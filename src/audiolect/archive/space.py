@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from audiolect.archive.texture import GROUP_SIZES, textures
 from audiolect.arrays import Doubles, Floats, Integers
+from audiolect.features import Rows
 from audiolect.simd import kernel
 from audiolect.store import stored
 
@@ -33,7 +34,7 @@ class SoundSpace:
         axes = np.linalg.eigh(standard.T @ standard).eigenvectors[:, ::-1][:, :DIMENSIONS]
         return cls(centre.astype(np.float32), (axes / scale[:, None]).astype(np.float32))
 
-    def vectors(self, energies: Floats) -> Vectors:
+    def vectors(self, energies: Rows) -> Vectors:
         """(windows, DIMENSIONS) of a recording."""
         return quantised((textures(energies) - self.centre) @ self.axes)
 

@@ -6,7 +6,7 @@ These numbers belong to the archive's format.
 import numpy as np
 
 from audiolect.arrays import Doubles, Floats, Integers
-from audiolect.features import BANDS, CEPSTRA, cosine_basis
+from audiolect.features import BANDS, CEPSTRA, Rows, cosine_basis
 
 WINDOW_FRAMES = 500
 _HOP_FRAMES = WINDOW_FRAMES // 2
@@ -34,10 +34,10 @@ def window_starts(frames: int) -> Integers:
     return np.arange(count) * max(frames - WINDOW_FRAMES, 0) // max(count - 1, 1)
 
 
-def textures(energies: Floats) -> Doubles:
+def textures(energies: Rows) -> Doubles:
     """(windows, statistics) of a recording."""
     if len(energies) < _SHORTEST:
-        energies = np.resize(energies, (_SHORTEST, BANDS + 1))
+        energies = np.resize(energies[:], (_SHORTEST, BANDS + 1))
     return np.array([_texture(energies[at : at + WINDOW_FRAMES]) for at in window_starts(len(energies))])
 
 

@@ -1,22 +1,25 @@
 """The default classifier: many views of a recording, weighed by inner cross-validation."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
 from sklearn.utils.validation import check_is_fitted
 
-from audiolect import progress
+from audiolect import progress, resume
 from audiolect.arrays import Doubles, Flags, Integers
 from audiolect.classify.base import Classifier, Decision
-from audiolect.classify.folds import balanced_sample, related_groups
-from audiolect.classify.heads import Head, Lesson, stacked
+from audiolect.classify.folds import balanced_sample, related_groups, shards_of
+from audiolect.classify.heads import Head, Lesson, blended, leading_labels, stacked, targets_of
 from audiolect.classify.metadata import Metadata
 from audiolect.classify.neighbours import MOST_EXEMPLARS, VOTING_VIEWS, Neighbours
 from audiolect.classify.ridge import (
     MOST_SOLVED_DIRECTLY,
     Blocks,
+    Ridge,
+    fit_ridge,
 )
 from audiolect.classify.windows import WindowRidge
 from audiolect.errors import require
@@ -38,6 +41,8 @@ from audiolect.views import (
 
 MOST_NARROW = 0.25
 """The share of a class that may be narrowband before the bandwidth counts as a clue."""
+MOST_AT_ONCE = 8000
+"""Recordings whose views of the audio are in memory together, at 70 kB each."""
 SCALED_ON = 400
 """With fewer labelled recordings than this, unlabelled ones help to scale the views."""
 
@@ -93,9 +98,13 @@ class AutoClassifier(Classifier):
     @one_blas_thread()
     def fit(self, X: Iterable[Audio], y: Any, unlabelled: Sequence[Audio] = ()) -> Self:
         """`unlabelled` audio joins in the learning of the views."""
-        clips, rng = [as_clip(each) for each in as_list(X)], self._rng()
-        carried = self._encode_sets(y, len(clips))
-        blocks = self._learn_views(clips, [as_clip(each) for each in unlabelled], rng)
+        everything, rng = [as_clip(each) for each in as_list(X)], self._rng()
+        all_carried = self._encode_sets(y, len(everything))
+        first, *rest = shards_of(
+            leading_labels(all_carried), MOST_AT_ONCE if self.audio else len(everything), rng
+        )
+        clips, carried = [everything[i] for i in first], all_carried[first]
+        blocks = self._learn_views(everything, clips, [as_clip(each) for each in unlabelled], rng)
         # Where examples are few, a copy of each through another microphone teaches what may vary.
         copies = 2 if self.audio and 2 * len(clips) <= MOST_SOLVED_DIRECTLY else 1
         lesson = Lesson(carried, related_groups(clips, audio=bool(self.audio)), rng, copies=copies)
@@ -113,8 +122,8 @@ class AutoClassifier(Classifier):
             blocks = {name: stacked(blocks[name], more.get(name, blocks[name])) for name in kept}
         fitted = [lesson.fit(blocks, *plan, votes) for plan in plans]
         self.heads_ = [head for head, _ in fitted]
-        rows, first = np.unique(lesson.judged[lesson.held_out.rows], return_index=True)
-        self.held_out = rows, fitted[0][1][first]
+        rows, places = np.unique(lesson.judged[lesson.held_out.rows], return_index=True)
+        self.held_out = first[rows], fitted[0][1][places]
         if not any(head.vote for head in self.heads_):
             self.neighbours_: Neighbours | None = None
 
@@ -125,6 +134,10 @@ class AutoClassifier(Classifier):
             self.windows_ = WindowRidge.learn(self.views_, plans[-1][0], clips, carried, lesson.labels, rng)
         if self.audio and self.narrowband:
             self._learn_narrow_head([*clips, *versions], lesson, *plans[-1])
+        if rest:
+            self._learn_from_shards(
+                [([everything[i] for i in rows], all_carried[rows]) for rows in rest], plans
+            )
         return self
 
     def predict(self, X: Iterable[AudioOrFrames]) -> np.ndarray:
@@ -152,20 +165,26 @@ class AutoClassifier(Classifier):
             if self.multi_label_:
                 chosen |= odds > 0.5
             confidence = np.where(chosen, odds, 1 - odds).prod() if self.multi_label_ else odds.max()
-            silent = self.audio and not has_sound(clip.energies).any()
+            silent = self.audio and not has_sound(clip.loudness).any()
             decisions.append(
                 Decision(self.classes_[chosen].tolist(), float(confidence), bool(familiar and not silent))
             )
         return decisions
 
     def has_input(self, recording: Any) -> bool:
-        if self.audio:
-            return True
-        if hasattr(self, "heads_"):
-            return any(_filled(block)[0] for block in self._other_blocks([as_clip(recording)]).values())
+        if self.audio or hasattr(self, "heads_"):
+            return bool(self.have_input([recording])[0])
         return bool(
             (self.text and as_clip(recording).text) or (self.metadata and self.metadata.has_input(recording))
         )
+
+    def have_input(self, recordings: Sequence[Any]) -> Flags:
+        if self.audio:
+            return np.ones(len(recordings), np.bool_)
+        if not hasattr(self, "heads_"):
+            return super().have_input(recordings)
+        blocks = self._other_blocks([as_clip(each) for each in recordings])
+        return np.asarray(np.any(list(map(_filled, blocks.values())), axis=0))
 
     def has_everything(self, recordings: Sequence[Any]) -> Flags:
         filled = map(_filled, self._other_blocks([as_clip(each) for each in recordings]).values())
@@ -249,6 +268,23 @@ class AutoClassifier(Classifier):
         choices = (tuple(name for name in blocks if origins.get(name) not in missing) for missing in lacking)
         return [list(names) for names in dict.fromkeys(choices) if names]
 
+    def _learn_from_shards(
+        self, shards: list[tuple[list[Clip], Flags]], plans: list[tuple[dict[str, float], float]]
+    ) -> None:
+        """Each head's regression becomes the mean of those of all shards (Zhang, Duchi and Wainwright, 2013)."""
+        views = dict.fromkeys(name for weights, _ in plans for name in weights)
+
+        def include(ridges: list[Ridge], number: int) -> list[Ridge]:
+            clips, carried = shards[number - 1]
+            blocks = {**self._audio_blocks(clips, views, self.scalers_), **self._other_blocks(clips)}
+            fresh = [fit_ridge(blocks, targets_of(carried), *plan) for plan in plans]
+            return [blended(old, new, 1 / (number + 1)) for old, new in zip(ridges, fresh, strict=True)]
+
+        ridges = resume.rounds(
+            "Further shards", [head.ridge for head in self.heads_], include, len(shards), shown=True
+        )
+        self.heads_ = [replace(head, ridge=ridge) for head, ridge in zip(self.heads_, ridges, strict=True)]
+
     def _learn_neighbours(self, blocks: Blocks, lesson: Lesson, rng: np.random.Generator) -> Doubles | None:
         """Returns the votes for the held-out rows."""
         self.neighbours_ = None
@@ -272,27 +308,31 @@ class AutoClassifier(Classifier):
         if (narrow @ lesson.carried.astype(np.float64) / lesson.carried.sum(axis=0)).max() > MOST_NARROW:
             return
         quick = {name: share for name, share in weights.items() if name not in SYMBOLIC} or weights
-        vectors = self.views_.transform(self._each(narrowed, versions), quick)
+        vectors = self.views_.transform(list(map(narrowed, versions)), quick)
         self.narrow_scalers_ = learn_scalers(vectors)
         self.narrow_head_ = lesson.fit(scaled(vectors, self.narrow_scalers_), quick, penalty, None)[0]
 
     def _learn_views(
-        self, clips: list[Clip], unlabelled: list[Clip], rng: np.random.Generator
+        self, everything: list[Clip], clips: list[Clip], unlabelled: list[Clip], rng: np.random.Generator
     ) -> dict[str, Any]:
+        """From `everything`. Returns the blocks of `clips`."""
         self.views_: Any = None
         self.scalers_, blocks = {}, {}
         if self.audio:
-            self.views_ = self._inner(
-                SoundViews(self.audio, n_units=self.n_units, n_domains=self.n_domains, features=self.features)
-            ).fit(clips + unlabelled)
+            self.views_ = self._fit_part(
+                SoundViews(
+                    self.audio, n_units=self.n_units, n_domains=self.n_domains, features=self.features
+                ),
+                everything + unlabelled,
+            )
             others = [
                 unlabelled[i] for i in rng.permutation(len(unlabelled))[: max(0, SCALED_ON - len(clips))]
             ]
             vectors = self.views_.transform(clips + others, self.views_.names_)
             self.scalers_ = learn_scalers(vectors)
             blocks = {name: block[: len(clips)] for name, block in scaled(vectors, self.scalers_).items()}
-        self.text_ = self._inner(TextView()).fit(clips) if self.text else None
-        self.metadata_ = self._inner(self.metadata).fit(clips) if self.metadata else None
+        self.text_ = self._inner(TextView()).fit(everything) if self.text else None
+        self.metadata_ = self._inner(self.metadata).fit(everything) if self.metadata else None
         blocks |= self._other_blocks(clips)
         require(blocks, "there is nothing to learn from")
         return blocks

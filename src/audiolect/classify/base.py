@@ -54,6 +54,10 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
         """What the audio, the text and the metadata each add to the `decision_scores`."""
         return {"audio": self.decision_scores(X)}
 
+    def have_input(self, recordings: Sequence[Any]) -> Flags:
+        """`has_input` for each."""
+        return np.array([self.has_input(recording) for recording in recordings], np.bool_)
+
     def has_everything(self, recordings: Sequence[Any]) -> Flags:
         """Whether each recording that `has_input` has all that the model reads, with no empty or unseen cell."""
         return np.ones(len(recordings), np.bool_)

@@ -5,15 +5,27 @@ from typing import Any, Self
 
 import numpy as np
 
+from audiolect import parallel
 from audiolect.arrays import Doubles, Floats, Integers
 from audiolect.classify.generative import GenerativeClassifier, tempered
 from audiolect.errors import require
-from audiolect.features import AudioOrFrames, FeatureSettings, pieces_of, variance_floor
-from audiolect.gaussian import Mixtures, grow_mixture, mean_and_variance
+from audiolect.features import (
+    PIECE_FRAMES,
+    AudioOrFrames,
+    FeatureSettings,
+    Piece,
+    Spans,
+    open_all_frames,
+    stream_frames,
+    variance_floor,
+)
+from audiolect.gaussian import Mixtures, from_moments, grow_mixture, moments
 from audiolect.hmm import ErgodicHmm, train_ergodic
 from audiolect.store import stored
 
 STATIC_FLOOR = 0.2
+ENOUGH_FRAMES_PER_GAUSSIAN = 10_000
+"""A class with more audio is learned from a sample."""
 
 
 class _ClassModels(GenerativeClassifier):
@@ -24,28 +36,39 @@ class _ClassModels(GenerativeClassifier):
         self._calibrate(rows, tempered(np.reshape(held_out, (len(rows), len(self.classes_)))), labels)
         return self
 
-    def _train(self, recordings: list[Floats], labels: Integers) -> list[Any]:
-        floor = variance_floor(mean_and_variance(recordings)[1], STATIC_FLOOR)
-        rngs = self._rng().spawn(len(self.classes_))
+    def _train(self, recordings: list[Any], labels: Integers) -> list[Any]:
+        sources, rng = open_all_frames(recordings, self.features_, self.n_jobs), self._rng()
+        rngs, spans = rng.spawn(len(self.classes_)), Spans.cut(list(map(len, sources)), PIECE_FRAMES)
+        enough = ENOUGH_FRAMES_PER_GAUSSIAN * max(self.n_gaussians * getattr(self, "n_states", 1), 1)
+        members = (np.flatnonzero(labels[spans.owners] == label) for label in range(len(rngs)))
+        samples = [spans.at(places).sample(enough, rng).pieces(sources) for places in members]
+        sums = parallel.map_reduce(_moments, samples, self.n_jobs, portable=True)
+        floor = variance_floor(from_moments(sums)[1], STATIC_FLOOR)
 
-        def train(label: int) -> Any:
-            pieces = [piece for i in np.flatnonzero(labels == label) for piece in pieces_of(recordings[i])]
-            return self._train_class(pieces, floor, rngs[label])
+        def train(item: tuple[list[Piece], np.random.Generator]) -> Any:
+            return self._train_class([piece.frames for piece in item[0]], floor, item[1])
 
-        return self._each(train, range(len(self.classes_)), "Training the classes")
+        work = list(zip(samples, rngs, strict=True))
+        return self._each(train, work, "Training the classes", portable=True, saved=True)
 
-    def _scores(self, models: list[Any], frames: Floats) -> Doubles:
-        totals = [sum(self._log_likelihood(model, piece) for piece in pieces_of(frames)) for model in models]
-        return np.asarray((totals + np.log(self.priors_)) / len(frames))
+    def _scores(self, models: list[Any], audio: AudioOrFrames) -> Doubles:
+        frames, totals = stream_frames(audio, self.features_), np.log(self.priors_)
+        for _, start, stop in np.transpose(Spans.cut([len(frames)], PIECE_FRAMES)).tolist():
+            totals += [self._log_likelihood(model, frames[start:stop]) for model in models]
+        return np.asarray(totals / len(frames))
 
-    def _class_scores(self, frames: Floats) -> Doubles:
-        return self._scores(self.models_, frames)
+    def _class_scores(self, audio: AudioOrFrames) -> Doubles:
+        return self._scores(self.models_, audio)
 
     def _train_class(self, pieces: list[Floats], floor: Doubles, rng: np.random.Generator) -> Any:
         raise NotImplementedError
 
     def _log_likelihood(self, model: Any, frames: Floats) -> float:
         raise NotImplementedError
+
+
+def _moments(pieces: list[Piece]) -> Doubles:
+    return moments(piece.frames for piece in pieces)
 
 
 @stored("class-hmm")

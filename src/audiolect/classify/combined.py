@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from audiolect import progress
-from audiolect.arrays import Doubles, Integers
+from audiolect.arrays import Doubles, Flags, Integers
 from audiolect.classify.base import Classifier
 from audiolect.classify.fusion import fit_fusion
 from audiolect.errors import require
@@ -45,7 +45,7 @@ class CombinedClassifier(Classifier):
         self.sources_: dict[str, Classifier] = {}
         held_out, judged = [], np.ones(len(labels), np.bool_)
         for name, template in self.sources.items():
-            rows = _rows_with_input(template, recordings)
+            rows = np.flatnonzero(template.have_input(recordings))
             if len(np.unique(labels[rows])) < 2:
                 progress.say(f"Left out the {name}: fewer than two classes have any")
                 continue
@@ -66,14 +66,18 @@ class CombinedClassifier(Classifier):
         return self
 
     def has_input(self, recording: Any) -> bool:
-        return any(source.has_input(recording) for source in getattr(self, "sources_", self.sources).values())
+        return bool(self.have_input([recording])[0])
+
+    def have_input(self, recordings: Sequence[Any]) -> Flags:
+        sources = getattr(self, "sources_", self.sources).values()
+        return np.asarray(np.any([source.have_input(recordings) for source in sources], axis=0))
 
     def source_scores(self, X: Iterable[AudioOrFrames]) -> dict[str, Doubles]:
         check_is_fitted(self)
         recordings, scores = as_list(X), {}
         present = np.zeros(len(recordings), np.int64)
         for bit, (name, source) in enumerate(self.sources_.items()):
-            rows = _rows_with_input(source, recordings)
+            rows = np.flatnonzero(source.have_input(recordings))
             logits = source.decision_scores([recordings[i] for i in rows]) if len(rows) else np.empty((0, 1))
             scores[name] = self._spread(source, logits, rows, len(recordings))
             if len(rows):  # The others do not lean on a source of which a part is missing.
@@ -94,7 +98,3 @@ class CombinedClassifier(Classifier):
         scores = np.zeros((count, len(self.classes_)))
         scores[np.ix_(rows, source.classes_)] = logits - logits.mean(axis=1, keepdims=True)
         return scores
-
-
-def _rows_with_input(source: Classifier, recordings: Sequence[Any]) -> Integers:
-    return np.flatnonzero([source.has_input(recording) for recording in recordings])

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Floats, Integers
-from audiolect.features import BANDS, NATS_PER_DB, Clip, has_sound, level
+from audiolect.arrays import Doubles, Integers
+from audiolect.features import NATS_PER_DB, Clip, has_sound
 from audiolect.timeline import Timeline, even_ends, to_frame
 from audiolect.trellis import smoothest_path
 
@@ -28,24 +28,21 @@ def windows_of(n_frames: int) -> tuple[Integers, list[slice]]:
     return ends, [slice(start, start + WINDOW) for start in starts.tolist()]
 
 
-def telling_windows(energies: Floats) -> list[slice]:
-    least = level(energies) - TELLING_DB * NATS_PER_DB
-    distinct = {window.start: window for window in windows_of(len(energies))[1]}
-    return [window for window in distinct.values() if energies[window, BANDS].max() > least]
+def telling_windows(clip: Clip) -> list[slice]:
+    least, loudness = clip.level - TELLING_DB * NATS_PER_DB, clip.loudness
+    distinct = {window.start: window for window in windows_of(len(loudness))[1]}
+    return [window for window in distinct.values() if loudness[window].max() > least]
 
 
 def step_scores(
     clip: Clip, n_classes: int, score: Callable[[Sequence[Clip]], Doubles]
 ) -> tuple[Integers, Doubles]:
     """The end of each step and its (steps, classes) scores, from about 0 to 1. Silent steps get -1."""
-    energies = clip.energies
-    ends, windows = windows_of(len(energies))
+    loudness = clip.loudness
+    ends, windows = windows_of(len(loudness))
     starts = np.append(0, ends[:-1])
-    loudest = np.maximum.reduceat(energies[:, BANDS], starts)
-    heard = np.flatnonzero(
-        (loudest > level(energies) - SILENT_DB * NATS_PER_DB)
-        & np.logical_or.reduceat(has_sound(energies), starts)
-    )
+    loudest = np.maximum.reduceat(loudness, starts)
+    heard = np.flatnonzero((loudest > clip.level - SILENT_DB * NATS_PER_DB) & has_sound(loudest))
     scores = np.full((len(ends), n_classes), -1.0)
     for start in range(0, len(heard), WINDOWS_AT_ONCE):
         steps = heard[start : start + WINDOWS_AT_ONCE]

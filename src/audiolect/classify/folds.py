@@ -7,11 +7,13 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from audiolect import parallel
 from audiolect.arrays import Flags, Integers
-from audiolect.features import Clip
+from audiolect.features import Clip, length_of
 
 ENOUGH_HELD_OUT = 2000
 """Recordings whose held-out scores settle the few weights that are fitted on them."""
+LEAST_IN_A_SHARD = 10
 
 
 def related_groups(
@@ -28,17 +30,23 @@ def related_groups(
         path: path.resolve()
         for path in {each.path for each in described if each.start or each.end is not None}
     }
+    digests = list(parallel.map_in_order(_digest, recordings, 1, portable=True)) if audio else []
     for i, recording in enumerate(recordings):
         keys: list[Hashable] = [i]
         if audio:
-            content = recording.energies if isinstance(recording, Clip) else recording
-            keys.append(hashlib.sha256(content[:: 1 + len(content) // 256].tobytes()).digest())
+            keys.append(digests[i])
         if isinstance(recording, Clip) and recording.recording.path in cut:
             keys.append(cut[recording.recording.path])
         keys += [(number, column[i]) for number, column in enumerate(columns) if column[i] != ""]
         pairs += [(i, ties.setdefault(key, i)) for key in keys]
     links = coo_array((np.ones(len(pairs)), np.transpose(pairs)), shape=(len(recordings),) * 2)
     return np.asarray(connected_components(links, directed=False)[1], np.int64)
+
+
+def _digest(recording: Clip | np.ndarray) -> bytes:
+    some = slice(None, None, 1 + length_of(recording) // 256)
+    content = recording.part(some).energies if isinstance(recording, Clip) else recording[some]
+    return hashlib.sha256(content.tobytes()).digest()
 
 
 def stratified_folds(
@@ -77,3 +85,18 @@ def balanced_sample(labels: Integers, most: int, rng: np.random.Generator) -> In
     order = order[np.argsort(labels[order], kind="stable")]
     rank = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
     return np.sort(order[np.argsort(rank, kind="stable")[: max(most, np.sum(rank == 0))]])
+
+
+def shards_of(labels: Integers, size: int, rng: np.random.Generator) -> list[Integers]:
+    """The sorted places of random shards of about `size` recordings, which together hold them all.
+
+    Every shard has every class: one too small to share out lends each shard `LEAST_IN_A_SHARD` recordings.
+    """
+    count, sizes = -(-len(labels) // size), np.bincount(labels)
+    shares = np.maximum(-(-sizes // count), np.minimum(sizes, LEAST_IN_A_SHARD))
+    if shares.sum() > 0.75 * len(labels):
+        return [np.arange(len(labels))]
+    order = rng.permutation(len(labels))
+    members = np.split(order[np.argsort(labels[order], kind="stable")], sizes.cumsum()[:-1])
+    dealt = [np.resize(rows, (count, share)) for rows, share in zip(members, shares, strict=True)]
+    return list(np.sort(np.hstack(dealt), axis=1))

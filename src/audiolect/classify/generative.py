@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from audiolect import progress
-from audiolect.arrays import Doubles, Floats, Integers
+from audiolect import progress, resume
+from audiolect.arrays import Doubles, Flags, Integers
 from audiolect.classify.base import Classifier
 from audiolect.classify.folds import ENOUGH_HELD_OUT, inner_splits, related_groups
 from audiolect.features import (
@@ -15,8 +15,6 @@ from audiolect.features import (
     FeatureSettings,
     as_list,
     learn_features,
-    load_all_frames,
-    load_frames,
 )
 
 Fitted = TypeVar("Fitted")
@@ -32,8 +30,8 @@ class GenerativeClassifier(Classifier):
         self,
         X: Iterable[AudioOrFrames],
         y: Any,
-        train: Callable[[list[Floats], Integers], Fitted],
-        score: Callable[[Fitted, Floats], Doubles],
+        train: Callable[[list[Any], Integers], Fitted],
+        score: Callable[[Fitted, AudioOrFrames], Doubles],
     ) -> tuple[Fitted, Integers, Integers, list[Doubles]]:
         """The model of all recordings and their labels; then which were held out of further models, and their scores.
 
@@ -43,23 +41,26 @@ class GenerativeClassifier(Classifier):
         labels = self._encode(y, len(items))
         self.priors_ = np.bincount(labels) / len(labels)
         self.features_ = learn_features(self.features, items, self.n_jobs)
-        recordings = load_all_frames(items, self.features_, self.n_jobs)
-        fitted = train(recordings, labels)
+        fitted = resume.step("All recordings", partial(train, items, labels))
+
+        def score_fold(held: Flags) -> Doubles:
+            with progress.showing(None):
+                inner = train([items[i] for i in np.flatnonzero(~held)], labels[~held])
+            return np.array(
+                self._each(partial(score, inner), [items[i] for i in np.flatnonzero(held)], portable=True)
+            )
 
         rows, scores = [], []
         splits = list(inner_splits(labels, related_groups(items), 3, ENOUGH_HELD_OUT))
         for held in progress.track(splits, len(splits), "Scoring held-out recordings"):
-            with progress.showing(None):
-                inner = train([recordings[i] for i in np.flatnonzero(~held)], labels[~held])
-            scores += self._each(partial(score, inner), [recordings[i] for i in np.flatnonzero(held)])
+            scores += list(resume.step("Inner fold", partial(score_fold, held)))
             rows += np.flatnonzero(held).tolist()
         return fitted, labels, np.array(rows, np.int64), scores
 
     def _logits(self, recordings: Sequence[AudioOrFrames]) -> Doubles:
-        scores = self._each(lambda audio: self._class_scores(load_frames(audio, self.features_)), recordings)
-        return self.sharpness_ * tempered(np.array(scores))
+        return self.sharpness_ * tempered(np.array(self._each(self._class_scores, recordings, portable=True)))
 
-    def _class_scores(self, frames: Floats) -> Doubles:
+    def _class_scores(self, audio: AudioOrFrames) -> Doubles:
         raise NotImplementedError
 
 

@@ -62,9 +62,8 @@ class Lesson:
 
     def __init__(self, carried: Flags, groups: Integers, rng: np.random.Generator, *, copies: int) -> None:
         """`carried` is (recordings, classes). The blocks to fit have `copies` rows for each recording."""
-        sizes = carried.sum(axis=0)
-        self.carried, self.labels = carried, (carried / sizes).argmax(axis=1)
-        self._targets, self._copies = carried * (sizes.mean() / sizes) ** BALANCE, copies
+        self.carried, self.labels = carried, leading_labels(carried)
+        self._targets, self._copies = targets_of(carried), copies
         self._tuned = balanced_sample(self.labels, MOST_TUNED_ON, rng)
         self.judged = balanced_sample(self.labels, MOST_SOLVED_DIRECTLY, rng)
         self._tuning, self.held_out = (
@@ -113,6 +112,29 @@ class Lesson:
         return Head(
             dict(weights), ridge, float(trusts[0]), float(trusts[1]), offset, least
         ), scores @ trusts + offset
+
+
+def leading_labels(carried: Flags) -> Integers:
+    """Each recording's rarest label."""
+    return np.asarray((carried / np.maximum(carried.sum(axis=0), 1)).argmax(axis=1))
+
+
+def targets_of(carried: Flags) -> Doubles:
+    sizes = np.maximum(carried.sum(axis=0), 1)
+    return np.asarray(carried * (sizes.mean() / sizes) ** BALANCE)
+
+
+def blended(old: Ridge, new: Ridge, share: float) -> Ridge:
+    """The regression whose scores are a `share` of the way from the old one's to the new one's."""
+
+    def mix(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: each + share * (theirs[name] - each) for name, each in ours.items()}
+
+    return Ridge(
+        mix(old.coefficients, new.coefficients),
+        mix(old.typical, new.typical),
+        old.baseline + share * (new.baseline - old.baseline),
+    )
 
 
 def stacked(first: Any, second: Any) -> Any:

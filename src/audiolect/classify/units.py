@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Floats, Integers
+from audiolect.arrays import Doubles, Integers
 from audiolect.classify.generative import GenerativeClassifier, tempered
 from audiolect.classify.mira import train_mira
 from audiolect.errors import require
-from audiolect.features import AudioOrFrames, FeatureSettings
+from audiolect.features import AudioOrFrames, FeatureSettings, open_frames
 from audiolect.store import stored
 from audiolect.units import DEFAULT_BEAM, AcousticUnits, Excerpt
 
@@ -78,6 +78,7 @@ class UnitClassifier(GenerativeClassifier):
         self.units_, labels, rows, held_out = self._fit_with_held_out_scores(
             X, y, partial(self._learn_units, unlabelled, named), self._evidence
         )
+        self.units_.with_jobs(self.n_jobs)
         evidence = np.reshape(held_out, (len(rows), len(self.classes_), 3))
         self.weights_ = np.tile([1.0, 1.0, float(self.decision == "viterbi")], (len(self.classes_), 1))
         if self.decision == "mira" and len(rows):
@@ -89,7 +90,7 @@ class UnitClassifier(GenerativeClassifier):
         self,
         unlabelled: Sequence[AudioOrFrames],
         named: Sequence[Excerpt],
-        recordings: list[Floats],
+        recordings: list[AudioOrFrames],
         labels: Integers,
     ) -> AcousticUnits:
         shared = {key: value for key, value in self.get_params(deep=False).items() if key != "decision"}
@@ -98,13 +99,13 @@ class UnitClassifier(GenerativeClassifier):
             shared["n_units"] = int(np.clip(4 * len(self.classes_), 64, 256))
         return AcousticUnits(**shared).fit(recordings, labels, unlabelled, named)
 
-    def _evidence(self, units: AcousticUnits, frames: Floats) -> Doubles:
+    def _evidence(self, units: AcousticUnits, audio: AudioOrFrames) -> Doubles:
         """(classes, 3): what `weights_` multiplies. The last column is the log prior, or MIRA's constant."""
-        scores = units.class_scores(frames)
+        scores = units.class_scores(audio)
         # Only differences between classes count: the scores themselves mostly tell how noisy the audio is.
         scores -= scores.mean(axis=0)
         if self.decision == "viterbi":
-            return np.column_stack([scores, np.log(self.priors_) / len(frames)])
+            return np.column_stack([scores, np.log(self.priors_) / len(open_frames(audio, self.features_))])
         # The differences range over orders of magnitude. Halving that range keeps outliers from ruling MIRA.
         scores /= np.sqrt(scores.sum(axis=1).std()) + 1e-9
         return np.column_stack([scores, np.ones(len(scores))])
@@ -119,5 +120,5 @@ class UnitClassifier(GenerativeClassifier):
         # A class that was never held out was only ever a rival, which says nothing of its weights.
         self.weights_ = np.where(counts[:, None] > 0, fitted, self.weights_) / scale
 
-    def _class_scores(self, frames: Floats) -> Doubles:
-        return np.asarray((self._evidence(self.units_, frames) * self.weights_).sum(axis=1))
+    def _class_scores(self, audio: AudioOrFrames) -> Doubles:
+        return np.asarray((self._evidence(self.units_, audio) * self.weights_).sum(axis=1))

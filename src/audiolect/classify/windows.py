@@ -34,11 +34,10 @@ class WindowRidge:
         rng: np.random.Generator,
     ) -> "WindowRidge":
         """`weights` are those of the views of whole recordings. The slow, symbolic views are not used."""
-        windows = [
-            (i, window)
-            for i in balanced_sample(labels, MOST_WINDOWS, rng)
-            for window in telling_windows(clips[i].energies)
-        ]
+        windows = []
+        for i in balanced_sample(labels, MOST_WINDOWS, rng):
+            own = telling_windows(clips[i])
+            windows += [(i, window) for window in own[:: 1 + len(own) // MOST_WINDOWS]]
         chosen = [windows[i] for i in balanced_sample(labels[[i for i, _ in windows]], MOST_WINDOWS, rng)]
         quick = {name: weights[name] for name in views.names_ if name in weights and name not in SYMBOLIC}
         quick = quick or dict.fromkeys(views.names_, 1.0)

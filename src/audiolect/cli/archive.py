@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import audiolect
-from audiolect.cli.common import Domains, Output, Track, Units, command, number_or_word
+from audiolect.cli.common import Cluster, Domains, Output, Track, Units, command, number_or_word
 from audiolect.cli.terminal import Run
 
 app = typer.Typer()
@@ -35,6 +35,7 @@ def index(
         bool, typer.Option("--prune", help="Forget the sound of recordings whose folder is missing or empty.")
     ] = False,
     track: Track = None,
+    cluster: Cluster = None,
 ) -> None:
     """Make a searchable archive, or bring one up to date."""
     from audiolect.tasks.indexing import index
@@ -42,7 +43,7 @@ def index(
     counts = index(
         audiolect.read_corpus(*corpus, track=track), output, model=model, units=units,
         domains=number_or_word(domains), sample_minutes=sample, relearn=relearn, prune=prune, seed=run.seed,
-        jobs=run.jobs, on_error=run.fail,
+        cluster=cluster, jobs=run.jobs, on_error=run.fail,
     )  # fmt: skip
     run.show(counts._fields, [counts])
     run.say(f"Next: audiolect serve {output}")

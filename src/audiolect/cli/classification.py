@@ -8,6 +8,7 @@ import typer
 
 import audiolect
 from audiolect.cli.common import (
+    Cluster,
     Corpus,
     Inputs,
     ModelFile,
@@ -95,13 +96,22 @@ def predict(
     ] = False,
     dates: Dates = None,
     track: Track = None,
+    cluster: Cluster = None,
 ) -> None:
     """Label recordings: path, label and confidence."""
     from audiolect.tasks.prediction import prediction_table
 
     corpus = audiolect.read_corpus(*inputs, track=track)
     predictions = audiolect.predict(
-        model, corpus, output, unknown=unknown, explain=explain, dates=dates, jobs=run.jobs, on_error=run.fail
+        model,
+        corpus,
+        output,
+        unknown=unknown,
+        explain=explain,
+        dates=dates,
+        cluster=cluster,
+        jobs=run.jobs,
+        on_error=run.fail,
     )
     if output is None:
         run.show(*prediction_table(predictions))

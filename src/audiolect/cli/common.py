@@ -95,6 +95,10 @@ Units = Annotated[
 Domains = Annotated[
     str | None, typer.Option(metavar="K|auto", help="The number of latent domains, from 2 to 2048.")
 ]
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler, or that of a scheduler file."),
+]
 Plot = Annotated[str | None, typer.Option(metavar="FILE", help="Save a picture: .png, .svg or .pdf.")]
 
 
@@ -130,6 +134,7 @@ def sound_options(
         str, typer.Option(metavar="keep|omit|confine", help="Leave speech out, or confine it to four units.")
     ] = "keep",
     track: Track = None,
+    cluster: Cluster = None,
 ) -> None:
     """Of the commands that learn units or domains."""
 

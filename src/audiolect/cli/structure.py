@@ -1,11 +1,13 @@
 """The commands that need no labels."""
 
+from contextlib import nullcontext
 from typing import Annotated, Any
 
 import typer
 
 import audiolect
 from audiolect.cli.common import (
+    Cluster,
     Corpus,
     Features,
     Inputs,
@@ -71,6 +73,7 @@ def segment(
     ] = None,
     output: Output = None,
     track: Track = None,
+    cluster: Cluster = None,
 ) -> None:
     """Cut recordings in time: path, start, end and label.
 
@@ -78,9 +81,10 @@ def segment(
     With {name} in it, each recording gets its own file.
     """
     corpus = audiolect.read_corpus(*inputs, track=track)
-    segments = audiolect.segment(model, corpus, output, tier=tier, jobs=run.jobs, on_error=run.fail)
-    if output is None:
-        run.show(audiolect.Segment._fields, segments)
+    with nullcontext() if output else run.showing(audiolect.Segment._fields) as show:
+        audiolect.stream_segments(
+            model, corpus, output, show, tier=tier, cluster=cluster, jobs=run.jobs, on_error=run.fail
+        )
 
 
 @command(app)
@@ -100,8 +104,14 @@ def features(
 
 @command(app)
 def cache(run: Run, clear: Annotated[bool, typer.Option("--clear", help="Empty it.")] = False) -> None:
-    """Show or clear the cache of features."""
-    from audiolect.features.cache import cache_folder, size_limit, trim_cache
+    """Show or clear the cache of features, and the checkpoints of stopped runs."""
+    from audiolect.features.cache import size_limit, trim_cache
+    from audiolect.files import cache_folder
+    from audiolect.resume import forget_runs
 
     entries, size = trim_cache(0) if clear else trim_cache()
-    run.show(["folder", "entries", "bytes", "limit"], [[str(cache_folder()), entries, size, size_limit()]])
+    runs = forget_runs(0) if clear else forget_runs()
+    run.show(
+        ["folder", "entries", "bytes", "limit", "stopped_runs"],
+        [[str(cache_folder()), entries, size, size_limit(), runs]],
+    )

@@ -1,11 +1,17 @@
 """Messages and progress on standard error, and results on standard output."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 MOST_ROWS_STYLED = 2000
+LOG_EVERY_SECONDS = 30.0
+"""Where there is no terminal for a bar, as in a batch job, progress is a line this often."""
+FRAMES_AN_HOUR = 360_000
 
 
 def printable(value: object) -> str:
@@ -20,28 +26,44 @@ class Run:
         self.jobs, self.seed, self.quiet = jobs, seed, quiet
         self.failures: set[str] = set()
         self._bars: Any = None
+        self._logged = time.monotonic()
 
-    def track(self, items: Iterable[Item], count: int, description: str) -> Iterator[Item]:
-        if self.quiet or not sys.stderr.isatty():
+    def track(
+        self, items: Iterable[Item], count: int, description: str, frames: Sequence[int] | None
+    ) -> Iterator[Item]:
+        if self.quiet:
             yield from items
             return
+        bars = self._progress_bars() if sys.stderr.isatty() else None
+        task = bars and bars.add_task(description, total=count, status="")
+        began, heard = time.monotonic(), 0
+        try:
+            for done, item in enumerate(items, 1):
+                yield item
+                heard, now = heard + (frames[done - 1] if frames else 0), time.monotonic()
+                if bars or now - self._logged > LOG_EVERY_SECONDS:
+                    left = timedelta(seconds=round((now - began) * (count - done) / done))
+                    status = f"{heard / FRAMES_AN_HOUR:,.1f} h of audio done, " * bool(heard) + f"{left} left"
+                    if bars:
+                        bars.update(task, advance=1, status=status)
+                    else:
+                        self._logged = now
+                        self._print(f"{description}: {done / count:.0%}, {status}")
+        finally:
+            if bars:
+                bars.remove_task(task)
+
+    def _progress_bars(self) -> Any:
         if self._bars is None:
             from rich.console import Console
-            from rich.progress import MofNCompleteColumn, Progress
+            from rich.progress import Progress
 
-            columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+            columns: list[Any] = [*Progress.get_default_columns()[:-1], "{task.fields[status]}"]
             self._bars = Progress(
                 *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
             )
             self._bars.start()
-        bars = self._bars
-        task = bars.add_task(description, total=count)
-        try:
-            for item in items:
-                yield item
-                bars.advance(task)
-        finally:
-            bars.remove_task(task)
+        return self._bars
 
     def say(self, message: str) -> None:
         if not self.quiet:
@@ -81,6 +103,21 @@ class Run:
             for row in rows:
                 table.add_row(*(Text("" if cell is None else printable(cell)) for cell in row))
             Console().print(table)
+
+    @contextmanager
+    def showing(self, columns: Sequence[str]) -> Iterator[Callable[[Sequence[Sequence[Any]]], None]]:
+        """`show` for rows that come a few at a time. Unless a person is reading, they are not held."""
+        from audiolect.report.tables import write_csv
+
+        held: list[Sequence[Any]] = []
+        header: list[Sequence[str]] = [columns]
+
+        def write(rows: Sequence[Sequence[Any]]) -> None:
+            write_csv(header.pop() if header else None, rows, sys.stdout.buffer)
+
+        yield held.extend if sys.stdout.isatty() else write
+        if header:
+            self.show(columns, held)
 
     def _print(self, message: str) -> None:
         print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)

@@ -1,6 +1,7 @@
 """Acoustic LDA (Doulaty, Saz, Ng and Hain, 2016): frames become symbols, and bags of symbols become domains."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -8,20 +9,27 @@ from scipy import sparse
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from audiolect import parallel, resume
 from audiolect.arrays import Doubles, Integers
 from audiolect.errors import require
 from audiolect.estimator import Model
 from audiolect.features import (
     AudioOrFrames,
     FeatureSettings,
+    Piece,
+    Rows,
+    Spans,
     as_list,
+    by_blocks,
+    in_tasks,
     learn_features,
-    load_frames,
+    open_all_frames,
+    open_frames,
     sample_frames,
     variance_floor,
     with_omitted_speech,
 )
-from audiolect.gaussian import grow_mixture, mean_and_variance
+from audiolect.gaussian import Mixtures, grow_mixture, mean_and_variance
 from audiolect.store import stored
 from audiolect.timeline import FRAMES_PER_SECOND, Timeline, even_ends, to_frame
 from audiolect.topics import LatentDirichletAllocation, check_topic_count, learn_topics
@@ -30,6 +38,10 @@ from audiolect.trellis import smoothest_path
 MAX_SYMBOLS = 8192
 FRAMES_PER_SYMBOL = 150
 """The tokeniser is trained on a sample of about this many frames for each Gaussian."""
+SAMPLE_FRAMES = to_frame(40 * 3600)
+LEAST_SAMPLED_SEGMENTS = 2000
+"""LDA learns from this much of a larger corpus, whichever is more."""
+STEPS_AT_ONCE = 2048
 STEP = FRAMES_PER_SECOND // 2
 """The resolution of a timeline. Each step is judged with the `CONTEXT` steps on either side."""
 CONTEXT = 2
@@ -83,61 +95,94 @@ class AcousticDomains(TransformerMixin, Model):  # type: ignore[misc]
         return self
 
     def fit_transform(self, X: Iterable[AudioOrFrames], y: Any = None) -> Doubles:
-        return self._pool(self._fit(as_list(X)))
+        recordings = as_list(X)
+        counts, sizes = self._fit(recordings)
+        return self._pool(counts, sizes) if counts.shape[0] == sizes.sum() else self.transform(recordings)
 
     def transform(self, X: Iterable[AudioOrFrames]) -> Doubles:
         """(recordings, domains) posteriors: those of a recording's segments, averaged."""
-        return self._pool(self._each(self._segment_counts, as_list(X)))
+        check_is_fitted(self)
+        sources = open_all_frames(as_list(X), self.features_, self.n_jobs)
+        tasks, frames = in_tasks(sources)
+
+        def pooled(some: Sequence[Rows]) -> Doubles:
+            counts = list(map(self._segment_counts, some))
+            return self._pool(
+                sparse.vstack(counts, format="csr"), np.array([each.shape[0] for each in counts])
+            )
+
+        return np.vstack(
+            self._each(pooled, tasks, "Inferring domains", portable=True, saved=True, frames=frames)
+        )
 
     def segment_posteriors(self, audio: AudioOrFrames) -> tuple[Integers, Doubles]:
         """The frame at which each segment of a recording ends, and the (segments, domains) posteriors."""
-        counts = self._segment_counts(audio)
+        check_is_fitted(self)
+        counts = self._segment_counts(open_frames(audio, self.features_))
         return counts.sum(axis=1).cumsum().astype(np.int64), self.posteriors(counts)
 
     def timeline(self, audio: AudioOrFrames) -> Timeline:
         """The leading domain through time, smoothed."""
         symbols = self.symbols(audio)
         ends = even_ends(len(symbols), STEP)
-        offsets = [offset for offset in range(-CONTEXT, CONTEXT + 1) if abs(offset) < len(ends)]
-        context = sparse.diags_array([1.0] * len(offsets), offsets=offsets, shape=(len(ends), len(ends)))
-        path = smoothest_path(self.posteriors(context @ self._count(symbols, ends)), CHANGE_COST)
+        posteriors = np.empty((len(ends), len(self.names)))
+        for start in range(0, len(ends), STEPS_AT_ONCE):
+            steps = np.arange(start, min(start + STEPS_AT_ONCE, len(ends)))
+            firsts = np.append(0, ends)[np.maximum(steps - CONTEXT, 0)]
+            lasts = ends[np.minimum(steps + CONTEXT, len(ends) - 1)]
+            around = [
+                symbols[first:last] for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True)
+            ]
+            posteriors[steps] = self.posteriors(_count(self.tokeniser_, around))
+        path = smoothest_path(posteriors, CHANGE_COST)
         return with_omitted_speech(Timeline.of_steps(ends, path, self.names), audio, self.features_)
 
     def symbols(self, audio: AudioOrFrames) -> np.ndarray:
         """Each frame's symbol."""
         check_is_fitted(self)
-        return self.tokeniser_.best_gaussians(load_frames(audio, self.features_))
+        return np.asarray(by_blocks(open_frames(audio, self.features_), self.tokeniser_.best_gaussians))
 
     @property
     def names(self) -> list[str]:
         count = len(self.topics_.lda.prior_)
         return [f"d{domain:0{len(str(count - 1))}}" for domain in range(count)]
 
-    def _fit(self, recordings: Sequence[AudioOrFrames]) -> list[Any]:
+    def _fit(self, recordings: Sequence[AudioOrFrames]) -> tuple[Any, Integers]:
+        """The counts of the segments that were learned from, and the number of segments in each recording."""
         check_topic_count(self.n_domains)
         require(2 <= self.n_symbols <= MAX_SYMBOLS, f"the number of symbols must be from 2 to {MAX_SYMBOLS}")
         require(self.segment_seconds >= 0.1, "segments must last at least 0.1 s")
         self.features_ = learn_features(self.features, recordings, self.n_jobs)
-        rng = self._rng()
-        sample = sample_frames(recordings, self.features_, FRAMES_PER_SYMBOL * self.n_symbols, self.n_jobs)
-        floor = variance_floor(mean_and_variance([sample])[1], self.static_floor)
-        self.tokeniser_ = grow_mixture(
-            sample, self.n_symbols, variance_floor=floor, rng=rng, jobs=self.n_jobs
+        rng, sources = self._rng(), open_all_frames(recordings, self.features_, self.n_jobs)
+        self.tokeniser_ = resume.step("Tokeniser", partial(self._learn_tokeniser, sources, rng), rng)
+
+        longest = to_frame(self.segment_seconds)
+        spans = Spans.cut(list(map(len, sources)), longest)
+        sampled = spans.sample(max(SAMPLE_FRAMES, LEAST_SAMPLED_SEGMENTS * longest), rng)
+        tasks, frames = in_tasks(sampled.pieces(sources))
+        work = partial(_tokenise, self.tokeniser_)
+        found = parallel.map_in_order(
+            work, tasks, self.n_jobs, "Tokenising", portable=True, saved=True, frames=frames
         )
-        counts = self._each(self._segment_counts, recordings, "Tokenising")
-        lda = self._inner(self.lda or LatentDirichletAllocation())
-        self.topics_ = learn_topics(sparse.vstack(counts, format="csr"), self.n_domains, lda)
-        return counts
+        width = len(self.tokeniser_.weights)
+        counts = sparse.vstack(
+            [sparse.csr_array(tuple(each), (len(each[2]) - 1, width)) for each in found], format="csr"
+        )
+        self.topics_ = learn_topics(
+            counts, self.n_domains, self._inner(self.lda or LatentDirichletAllocation())
+        )
+        return counts, np.bincount(spans.owners)
 
-    def _segment_counts(self, audio: AudioOrFrames) -> Any:
-        symbols = self.symbols(audio)
-        return self._count(symbols, even_ends(len(symbols), to_frame(self.segment_seconds)))
+    def _learn_tokeniser(self, sources: Sequence[Rows], rng: np.random.Generator) -> Mixtures:
+        sample = sample_frames(sources, FRAMES_PER_SYMBOL * self.n_symbols, rng, self.n_jobs)
+        floor = variance_floor(mean_and_variance([sample])[1], self.static_floor)
+        return grow_mixture(sample, self.n_symbols, variance_floor=floor, rng=rng, jobs=self.n_jobs)
 
-    def _count(self, symbols: np.ndarray, ends: Integers) -> Any:
-        rows = np.ones(len(symbols), np.float32), symbols.copy(), np.append(0, ends)
-        counts = sparse.csr_array(rows, shape=(len(ends), len(self.tokeniser_.weights)))
-        counts.sum_duplicates()
-        return counts
+    def _segment_counts(self, frames: Rows) -> Any:
+        symbols = by_blocks(frames, self.tokeniser_.best_gaussians)
+        return _count(
+            self.tokeniser_, np.split(symbols, even_ends(len(symbols), to_frame(self.segment_seconds))[:-1])
+        )
 
     def posteriors(self, counts: Any) -> Doubles:
         """(documents, domains) from (documents, symbols) counts."""
@@ -145,10 +190,25 @@ class AcousticDomains(TransformerMixin, Model):  # type: ignore[misc]
         explained = self.topics_.expected_counts(counts)
         return np.asarray(explained / explained.sum(axis=1, keepdims=True))
 
-    def _pool(self, counts: list[Any]) -> Doubles:
-        sizes = np.array([each.shape[0] for each in counts])
-        posteriors = self.posteriors(sparse.vstack(counts, format="csr"))
+    def _pool(self, counts: Any, sizes: Integers) -> Doubles:
+        posteriors = self.posteriors(counts)
         return np.asarray(np.add.reduceat(posteriors, sizes.cumsum() - sizes) / sizes[:, None])
+
+
+def _count(tokeniser: Mixtures, documents: Sequence[np.ndarray]) -> Any:
+    """(documents, symbols) counts, from each document's symbols."""
+    symbols, starts = np.concatenate(documents), np.cumsum([0, *map(len, documents)], dtype=np.int32)
+    counts = sparse.csr_array(
+        (np.ones(len(symbols), np.float32), symbols, starts), (len(documents), len(tokeniser.weights))
+    )
+    counts.sum_duplicates()
+    return counts
+
+
+def _tokenise(tokeniser: Mixtures, segments: Sequence[Piece]) -> list[np.ndarray]:
+    """The arrays of the segments' CSR counts."""
+    counts = _count(tokeniser, [tokeniser.best_gaussians(segment.read()) for segment in segments])
+    return [counts.data.copy(), counts.indices.copy(), counts.indptr]
 
 
 def identification_domains() -> AcousticDomains:

@@ -29,6 +29,6 @@ class Discovery(Model):
 
     def fit(self, X: Iterable[AudioOrFrames], y: Any = None, named: Sequence[Excerpt] = ()) -> Self:
         recordings = as_list(X)
-        self.units_ = self._inner(self.units or AcousticUnits()).fit(recordings, named=named)
-        self.domains_ = self._inner(self.domains or AcousticDomains()).fit(recordings)
+        self.units_ = self._fit_part(self.units or AcousticUnits(), recordings, named=named)
+        self.domains_ = self._fit_part(self.domains or AcousticDomains(), recordings)
         return self

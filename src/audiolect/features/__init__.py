@@ -1,17 +1,27 @@
 """From recordings to frames of features, 100 a second."""
 
 from audiolect.features.cepstra import NATS_PER_DB, cosine_basis, has_sound, level, variance_floor
-from audiolect.features.clips import MIN_FRAMES, Audio, AudioOrFrames, Clip, as_clip, as_list
+from audiolect.features.clips import MIN_FRAMES, Audio, AudioOrFrames, Clip, as_clip, as_list, length_of
 from audiolect.features.frames import (
     heard_part,
     learn_features,
     load_all_frames,
     load_frames,
-    pieces_of,
-    sample_frames,
+    open_frames,
+    stream_frames,
     with_omitted_speech,
 )
+from audiolect.features.pieces import (
+    PIECE_FRAMES,
+    Piece,
+    Spans,
+    in_tasks,
+    open_all_frames,
+    pieces_of,
+    sample_frames,
+)
 from audiolect.features.pretrained import fetch_encoder
+from audiolect.features.rows import Rows, blocks_of, by_blocks
 from audiolect.features.settings import BANDS, CEPSTRA, SAMPLE_RATE, FeatureSettings
 
 __all__ = [
@@ -19,23 +29,34 @@ __all__ = [
     "CEPSTRA",
     "MIN_FRAMES",
     "NATS_PER_DB",
+    "PIECE_FRAMES",
     "SAMPLE_RATE",
     "Audio",
     "AudioOrFrames",
     "Clip",
     "FeatureSettings",
+    "Piece",
+    "Rows",
+    "Spans",
     "as_clip",
     "as_list",
+    "blocks_of",
+    "by_blocks",
     "cosine_basis",
     "fetch_encoder",
     "has_sound",
     "heard_part",
+    "in_tasks",
     "learn_features",
+    "length_of",
     "level",
     "load_all_frames",
     "load_frames",
+    "open_all_frames",
+    "open_frames",
     "pieces_of",
     "sample_frames",
+    "stream_frames",
     "variance_floor",
     "with_omitted_speech",
 ]

@@ -1,69 +1,140 @@
-"""Analyses of recordings on disk, so that a file is decoded once."""
+"""Analyses of recordings on disk, so that a file is decoded once and no analysis need stay in memory."""
 
 import hashlib
 import math
 import os
-import re
-import zlib
-from collections.abc import Callable
+import tempfile
+import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import platformdirs
 
 from audiolect.arrays import Floats
-from audiolect.corpus import Recording
-from audiolect.errors import FileError, require
-from audiolect.files import replacing
+from audiolect.corpus import Recording, stream_audio
+from audiolect.errors import FileError, gigabytes_in
+from audiolect.features.entries import Entry, write_entry
+from audiolect.features.settings import SAMPLE_RATE
+from audiolect.files import DRAFTS, cache_folder, replacing
+from audiolect.memory import Lazy
 
 # Raise this when decoding or an analysis gives other numbers.
-_VERSION = 1
+_VERSION = 2
 DEFAULT_LIMIT_GB = 20
+LONG_VALUES = 1 << 20
+"""A longer analysis, about four minutes of energies, is read a slice at a time."""
+_ABANDONED_SECONDS = 3600
+
+Analyse = Callable[[Iterable[Floats]], Iterable[Floats]]
+"""From blocks of samples to blocks of rows."""
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("AUDIOLECT_CACHE") or platformdirs.user_cache_dir("audiolect"))
+class Analysis:
+    """The `Rows` of the named analysis of a recording. A cache that is damaged or cannot be written only costs time.
 
-
-def cached(recording: Recording, analysis: object, compute: Callable[[], Floats]) -> Floats:
-    """The 2-D result of the named analysis. A cache that is damaged or cannot be written only costs time.
-
-    An entry is the float32 values, their width and a checksum.
+    Without `keep`, nothing stays on disk after this object.
     """
-    entry = None
-    with suppress(OSError, ValueError):
-        entry = _entry(recording, analysis)
-        content = np.fromfile(entry, np.uint32)
-        if len(content) > 2 and content[-1] == zlib.crc32(content[:-2].data, int(content[-2])):
+
+    def __init__(self, recording: Recording, name: object, analyse: Analyse, *, keep: bool = True) -> None:
+        self._recipe = _Recipe(recording, name, analyse, _entry_name(recording, name), keep)
+        self._rows = Lazy(self._recipe.load)
+        rows = self._rows.get()
+        self._count = len(rows)
+        # What the cache does not hold would be decoded again for each of its slices.
+        self._held = rows if not keep or (isinstance(rows, np.ndarray) and rows.size > LONG_VALUES) else None
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, span: slice) -> Floats:
+        if self._held is not None:
+            return self._held[span]
+        try:
+            return self._rows.get()[span]
+        except (OSError, ValueError):
+            self._held = self._recipe.compute()
+            return self._held[span]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_held": None}
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    recording: Recording
+    name: object
+    analyse: Analyse
+    entry_name: str
+    keep: bool
+
+    @property
+    def path(self) -> Path:
+        return Path(cache_folder(), "features", self.entry_name[:2], self.entry_name[2:])
+
+    def load(self) -> Entry | Floats:
+        with suppress(OSError, ValueError):
+            entry = Entry((path := self.path).open("rb"))
             with suppress(OSError):
-                os.utime(entry)  # The least recently used go first.
-            return content[:-2].view(np.float32).reshape(-1, content[-2])
-    result = compute()
-    if entry is not None and len(result):
-        with suppress(FileError), replacing(entry, durable=False) as file:
-            width = result.shape[1]
-            file.writelines([result.data, np.array([width, zlib.crc32(result.data, width)], np.uint32).data])
+                os.utime(path)  # The least recently used go first.
+            return entry if entry.size > LONG_VALUES else entry[:]
+        return self.compute()
+
+    def compute(self) -> Entry | Floats:
+        if _entry_name(self.recording, self.name) != self.entry_name:
+            raise FileError(self.recording.name, "has changed since this run first read it")
+        blocks, head, size = iter(self._blocks()), [], 0
+        for block in blocks:
+            head.append(block)
+            if (size := size + block.size) > LONG_VALUES:
+                return self._write(chain(head, blocks)) or np.concatenate(list(self._blocks()))
+        rows = np.concatenate(head) if head else np.empty((0, 1), np.float32)
+        if self.keep and size:
+            self._write([rows])
+        return rows
+
+    def _blocks(self) -> Iterable[Floats]:
+        return self.analyse(stream_audio(self.recording, SAMPLE_RATE))
+
+    def _write(self, blocks: Iterable[Floats]) -> Entry | None:
+        path = self.path
+        try:
+            if not self.keep:
+                cache_folder().mkdir(parents=True, exist_ok=True)
+                write_entry(blocks, scratch := tempfile.TemporaryFile(dir=cache_folder()))  # noqa: SIM115
+                return Entry(scratch)
+            with replacing(path, durable=False) as file:
+                write_entry(blocks, file)
+            entry = Entry(path.open("rb"))
+        except (OSError, FileError) as error:
+            if isinstance(error, FileError) and error.path != str(path):
+                raise
+            return None
         # A name is random, so on average the cache is measured each time a twentieth of its limit is written.
-        if int(entry.name[:8], 16) / 16**8 * size_limit() < 20 * result.nbytes:
+        if int(self.entry_name[:8], 16) / 16**8 * size_limit() < 20 * 4 * entry.size:
             trim_cache(size_limit())
-    return result
+        return entry
 
 
 def size_limit() -> int:
     """In bytes."""
-    typed = os.environ.get("AUDIOLECT_CACHE_GB") or str(DEFAULT_LIMIT_GB)
-    require(re.fullmatch(r"\d{1,9}(\.\d+)?", typed), f"AUDIOLECT_CACHE_GB must be a number, not {typed!r}")
-    return round(float(typed) * 1e9)
+    return gigabytes_in("AUDIOLECT_CACHE_GB", DEFAULT_LIMIT_GB)
 
 
 def trim_cache(limit: float = math.inf) -> tuple[int, int]:
     """Remove the least recently used entries until `limit` bytes are left. Return the entries and bytes kept."""
-    entries = []
-    for path in cache_folder().glob(f"features/{'[0-9a-f]' * 2}/{'[0-9a-f]' * 30}"):
+    entries, folders = [], f"features/{'[0-9a-f]' * 2}"
+    for path in cache_folder().glob(f"{folders}/{'[0-9a-f]' * 30}"):
         with suppress(OSError):  # Another process may be trimming too.
             status = path.stat()
             entries.append((status.st_mtime_ns, status.st_size, path))
+    for draft in cache_folder().glob(f"{folders}/{DRAFTS}"):
+        with suppress(OSError):  # A killed run left it.
+            if not limit or time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                draft.unlink()
     entries.sort(reverse=True)
     size = sum(size for _, size, _ in entries)
     while size > limit:
@@ -74,16 +145,22 @@ def trim_cache(limit: float = math.inf) -> tuple[int, int]:
     return len(entries), size
 
 
-def _entry(recording: Recording, analysis: object) -> Path:
-    status = recording.path.stat()
-    # The change time also catches an edit that restored the size and the modification time.
-    file = (
+def audio_version(recording: Recording) -> tuple[object, ...]:
+    """Changes whenever the recording's samples may have."""
+    file = None
+    with suppress(OSError, ValueError):  # Decoding it reports the cause.
+        status = recording.path.stat()
+        # The change time also catches an edit that restored the size and the modification time.
+        file = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return (
         str(recording.path.absolute()),
-        status.st_ino,
-        status.st_size,
-        status.st_mtime_ns,
-        status.st_ctime_ns,
+        file,
+        recording.start,
+        recording.end,
+        recording.track,
+        recording.channel,
     )
-    key = ascii((_VERSION, analysis, file, recording.start, recording.end, recording.track))
-    name = hashlib.sha256(key.encode()).hexdigest()
-    return cache_folder() / "features" / name[:2] / name[2:32]
+
+
+def _entry_name(recording: Recording, analysis: object) -> str:
+    return hashlib.sha256(ascii((_VERSION, analysis, audio_version(recording))).encode()).hexdigest()[:32]

@@ -10,29 +10,31 @@ from audiolect.features.settings import BANDS, CEPSTRA, FeatureSettings
 from audiolect.simd import LANES, aligned, fma, kernel, load, splat, store
 
 NATS_PER_DB = np.log(10) / 10
+CONTEXT_FRAMES = 4
+"""On either side of a frame, which its ΔΔ depends on."""
 _LIFTER = 1 + 11 * np.sin(np.pi * np.arange(CEPSTRA) / 22)
 _DELTA = np.arange(-2, 3) / 10
 _TAPS = np.array([np.pad(_DELTA, 2), np.convolve(_DELTA, _DELTA)], np.float32)
 _SPARE_ROWS = 3  # The kernels write whole vectors, which run on into the rows that follow.
 
 
-def level(energies: Floats) -> float:
-    """A recording's log energy, averaged with the energy itself as weight, so that silence does not count."""
-    loudness = energies[:, BANDS].astype(np.float64)
-    return float(np.average(loudness, weights=np.exp(loudness - loudness.max())))
+def level(loudness: Floats) -> float:
+    """The frames' log energies, averaged with the energy itself as weight, so that silence does not count."""
+    weights = np.subtract(loudness, loudness.max(), dtype=np.float64)
+    total = np.exp(weights, out=weights).sum()
+    return float(np.multiply(weights, loudness, out=weights).sum() / total)
 
 
-def has_sound(energies: Floats) -> Flags:
+def has_sound(loudness: Floats) -> Flags:
     """Whether each frame is more than digital silence: its energy is above that of one step of 16-bit audio."""
-    return energies[:, BANDS] > 0
+    return loudness > 0
 
 
-def cepstra(energies: Floats, settings: FeatureSettings) -> Floats:
-    """(frames, 39) from the output of `log_mel_energies`."""
-    count = len(energies)
-    reference, floor = 0.0, -np.inf
-    if settings.range_db is not None:
-        reference, floor = level(energies), -settings.range_db * NATS_PER_DB
+def cepstra(energies: Floats, settings: FeatureSettings, reference: float | None = None) -> Floats:
+    """(frames, 39) from the output of `log_mel_energies`, measured from their own level or from `reference`."""
+    count, floor = len(energies), -np.inf if settings.range_db is None else -settings.range_db * NATS_PER_DB
+    if reference is None:
+        reference = 0.0 if settings.range_db is None else level(energies[:, BANDS])
     static = np.zeros((count + _SPARE_ROWS, CEPSTRA), np.float32)
     if settings.kind == "mfcc":
         _project(energies, reference, floor, _cosines(), static)

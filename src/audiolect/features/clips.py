@@ -3,33 +3,42 @@
 import os
 from collections.abc import Callable, Iterable
 from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from audiolect.arrays import Flags, Floats
-from audiolect.corpus import Recording, recording_text, stream_audio
+from audiolect.corpus import Recording, recording_text
 from audiolect.errors import FileError, UsageError, require
 from audiolect.features import pretrained
-from audiolect.features.cache import cached
-from audiolect.features.filterbank import log_mel_energies
-from audiolect.features.settings import SAMPLE_RATE, FeatureSettings
+from audiolect.features.cache import Analyse, Analysis
+from audiolect.features.cepstra import level
+from audiolect.features.filterbank import energy_blocks
+from audiolect.features.rows import BLOCK_ROWS, Altered, Chosen, Rows, by_blocks
+from audiolect.features.settings import BANDS, FeatureSettings
+from audiolect.memory import Lazy
 from audiolect.timeline import to_seconds
 
 MIN_FRAMES = 5
 
 
 class Clip:
-    """A recording whose audio and words are read when first needed, and then kept."""
+    """A recording whose audio and words are read when first needed.
 
-    def __init__(self, recording: Recording, energies: Floats | None = None) -> None:
-        self.recording = recording
-        self._energies = energies
+    Its analyses live in the cache, and in memory while there is room. Without `keep`, they bypass the cache.
+    """
+
+    def __init__(self, recording: Recording, energies: Floats | None = None, *, keep: bool = True) -> None:
+        self.recording, self._keep = recording, keep
+        self._rows: Rows | None = energies
         self._text: str | None = None
         self._samples: Floats | None = None
-        self._analyses: dict[object, Floats] = {}
+        self._analyses: dict[object, Rows] = {}
         self._places: Any = None  # Of a part's frames in the whole recording.
+        self._loudness: Lazy[Floats] | None = None
+        self._level: float | None = None
 
     @classmethod
     def from_samples(cls, samples: Floats, text: str = "") -> "Clip":
@@ -40,15 +49,38 @@ class Clip:
         return clip
 
     @property
-    def energies(self) -> Floats:
-        """The output of `log_mel_energies`."""
-        if self._energies is None:
-            self._energies = self._analysis("energies", log_mel_energies)
-        if len(self._energies) < MIN_FRAMES:
+    def rows(self) -> Rows:
+        """The `energies`, to read a slice at a time. Raises a `FileError` if the audio cannot be used."""
+        if self._rows is None:
+            self._rows = self._analysis("energies", energy_blocks)
+        if len(self._rows) < MIN_FRAMES:
             raise FileError(
                 self.recording.name, f"is too short: at least {to_seconds(MIN_FRAMES)} s is needed"
             )
-        return self._energies
+        return self._rows
+
+    @property
+    def n_frames(self) -> int:
+        return len(self.rows)
+
+    @property
+    def energies(self) -> Floats:
+        """The output of `log_mel_energies`, whole: 59 MB for each hour."""
+        return self.rows[:]
+
+    @property
+    def loudness(self) -> Floats:
+        """Each frame's log energy."""
+        if self.n_frames <= BLOCK_ROWS:
+            return _loudness_of(self.energies)
+        self._loudness = self._loudness or Lazy(partial(by_blocks, self.rows, _loudness_of))
+        return self._loudness.get()
+
+    @property
+    def level(self) -> float:
+        if self._level is None:
+            self._level = level(self.loudness)
+        return self._level
 
     @property
     def text(self) -> str:
@@ -70,29 +102,44 @@ class Clip:
         """(frames, width) from the settings' encoder."""
         name, layer = str(settings.encoder), settings.layer
         key = (name, layer, pretrained.folder_version(name))
-        return self._by_frame(self._analysis(key, lambda blocks: pretrained.encode(blocks, name, layer)))
+        return self._by_frame(self._analysis(key, partial(pretrained.encode, name=name, layer=layer)))
 
-    def part(self, frames: Any, energies: Floats | None = None) -> "Clip":
-        """Some of the frames, by a slice or a mask, perhaps with other energies."""
-        part = copy(self)
-        part._energies = self.energies[frames] if energies is None else energies
-        whole = range(len(self.energies)) if self._places is None else self._places
-        part._places = whole[frames] if isinstance(frames, slice) else np.asarray(whole)[frames]
+    def part(self, frames: slice | Flags) -> "Clip":
+        """Some of the frames, by a slice or a mask. Nothing is read."""
+        places: Any = range(self.n_frames)[frames] if isinstance(frames, slice) else np.flatnonzero(frames)
+        part = self._with_rows(Chosen(self.rows, places))
+        if self._places is None:
+            part._places = places
+        else:
+            part._places = (self._places if isinstance(frames, slice) else np.asarray(self._places))[frames]
         return part
 
-    def _by_frame(self, steps: Floats) -> Floats:
-        """From 50 steps a second of the whole recording."""
-        places = np.arange(len(self.energies)) if self._places is None else np.asarray(self._places)
-        return np.asarray(steps[np.minimum(places // 2, len(steps) - 1)])
+    def altered(self, change: Callable[[Floats], Floats]) -> "Clip":
+        """With `change` made to the energies whenever they are read. It treats each frame alone."""
+        return self._with_rows(Altered(self.rows, change))
 
-    def _analysis(self, name: object, analyse: Callable[[Iterable[Floats]], Floats]) -> Floats:
+    def _with_rows(self, rows: Rows) -> "Clip":
+        other = copy(self)
+        other._rows, other._loudness, other._level = rows, None, None
+        return other
+
+    def _by_frame(self, steps: Rows) -> Floats:
+        """From 50 steps a second of the whole recording."""
+        places = np.arange(self.n_frames) if self._places is None else np.asarray(self._places)
+        return Chosen(steps, np.minimum(places // 2, len(steps) - 1))[:]
+
+    def _analysis(self, name: object, analyse: Analyse) -> Rows:
         if name not in self._analyses:
             self._analyses[name] = (
-                cached(self.recording, name, lambda: analyse(stream_audio(self.recording, SAMPLE_RATE)))
+                Analysis(self.recording, name, analyse, keep=self._keep)
                 if self._samples is None
-                else analyse([self._samples])
+                else np.concatenate(list(analyse([self._samples])) or [np.empty((0, 1), np.float32)])
             )
         return self._analyses[name]
+
+
+def _loudness_of(energies: Floats) -> Floats:
+    return energies[:, BANDS]
 
 
 Audio = str | os.PathLike[str] | Recording | Clip
@@ -117,3 +164,8 @@ def as_list(recordings: Iterable[AudioOrFrames]) -> list[Any]:
     items = [item if isinstance(item, np.ndarray) else as_clip(item) for item in recordings]
     require(items, "there are no recordings")
     return items
+
+
+def length_of(audio: Clip | np.ndarray) -> int:
+    """In frames, of an item of `as_list`."""
+    return audio.n_frames if isinstance(audio, Clip) else len(audio)

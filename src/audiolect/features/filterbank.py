@@ -26,7 +26,12 @@ _SMALLEST_ENERGY = float(np.finfo(np.float32).eps)
 
 def log_mel_energies(blocks: Iterable[Floats]) -> Floats:
     """(frames, BANDS + 1) from blocks of 16 kHz samples. The last column is the log of the bands' sum."""
-    return np.concatenate([np.empty((0, BANDS + 1), np.float32), *map(_analyse, _whole_frames(blocks))])
+    return np.concatenate([np.empty((0, BANDS + 1), np.float32), *energy_blocks(blocks)])
+
+
+def energy_blocks(blocks: Iterable[Floats]) -> Iterator[Floats]:
+    """`log_mel_energies` a block at a time."""
+    return map(_analyse, _whole_frames(blocks))
 
 
 def band_edges() -> Doubles:

@@ -1,6 +1,6 @@
 """From clips to the frames that models see."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,12 +9,12 @@ import numpy as np
 from audiolect import parallel
 from audiolect.arrays import Flags, Floats
 from audiolect.errors import require
-from audiolect.features.cepstra import cepstra
-from audiolect.features.clips import MIN_FRAMES, AudioOrFrames, Clip, as_clip, as_list
+from audiolect.features.cepstra import CONTEXT_FRAMES, cepstra
+from audiolect.features.clips import MIN_FRAMES, AudioOrFrames, Clip, as_clip
+from audiolect.features.rows import BLOCK_ROWS, Rows
 from audiolect.features.settings import FeatureSettings
 from audiolect.timeline import Timeline
 
-PIECE_FRAMES = 3000
 ENCODER_DIMENSIONS = 32
 
 
@@ -26,63 +26,96 @@ def learn_features(
     clips = [each for each in recordings[:: 1 + len(recordings) // 1000] if isinstance(each, Clip)]
     if not (settings.encoder and clips) or settings.projection is not None:
         return settings
+    count = len(clips)
 
     def sample(clip: Clip) -> Floats:
-        return clip.part(slice(0, None, 1 + len(clip.energies) * len(clips) // 40_000)).encoded(settings)
+        return clip.part(slice(0, None, 1 + clip.n_frames * count // 40_000)).encoded(settings)
 
-    frames = np.concatenate(list(parallel.map_in_order(sample, clips, jobs)))
+    frames = np.concatenate(list(parallel.map_in_order(sample, clips, jobs, portable=True)))
     with parallel.one_blas_thread():
         axes = np.linalg.eigh(np.cov(frames.T))[1][:, : -ENCODER_DIMENSIONS - 1 : -1]
     return replace(settings, projection=np.vstack([axes, -frames.mean(axis=0) @ axes], dtype=np.float32))
 
 
-def load_frames(audio: AudioOrFrames, settings: FeatureSettings | None = None) -> Floats:
-    """The (frames, dimensions) features of one recording: cepstra, an encoder's frames, a mark for speech."""
-    if isinstance(audio, np.ndarray):
-        require(
-            audio.ndim == 2 and len(audio) >= MIN_FRAMES and np.isfinite(audio).all(),
-            f"features must be a finite (frames, dimensions) array of at least {MIN_FRAMES} frames",
-        )
-        return np.require(audio, np.float32, ["C", "W"])
-    settings = settings or FeatureSettings()
-    clip = heard_part(as_clip(audio), settings)
-    parts = [] if settings.kind == "encoder" else [cepstra(clip.energies, settings)]
-    if settings.encoder and settings.projection is None:
-        parts.append(clip.encoded(settings))
-    elif settings.projection is not None:
-        with parallel.one_blas_thread():
-            parts.append(clip.encoded(settings) @ settings.projection[:-1] + settings.projection[-1])
-    if settings.speech == "confine":
-        parts.append(clip.speech[:, None].astype(np.float32))
-    return parts[0] if len(parts) == 1 else np.hstack(parts)
+class Frames:
+    """The `Rows` of a clip's features: cepstra, an encoder's frames, and a mark for speech.
+
+    A slice is made from its own energies and the whole clip's level, so it equals that slice of the whole.
+    """
+
+    def __init__(self, clip: Clip, settings: FeatureSettings) -> None:
+        self._clip, self._settings = heard_part(clip, settings), settings
+        self._reference = 0.0 if settings.range_db is None else self._clip.level
+
+    def __len__(self) -> int:
+        return self._clip.n_frames
+
+    def __getitem__(self, span: slice) -> Floats:
+        clip, settings, (start, stop, _) = self._clip, self._settings, span.indices(len(self))
+        parts = []
+        if settings.kind != "encoder":
+            first = max(0, start - CONTEXT_FRAMES)
+            made = cepstra(clip.rows[first : stop + CONTEXT_FRAMES], settings, self._reference)
+            parts.append(made[start - first : stop - first])
+        if settings.encoder or settings.speech == "confine":
+            # A part has a least length, which the last slice of a clip may lack.
+            first = min(start, len(self) - MIN_FRAMES)
+            part = clip.part(slice(first, max(stop, first + MIN_FRAMES)))
+            parts += [each[start - first : stop - first] for each in self._pretrained(part)]
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+    def _pretrained(self, clip: Clip) -> list[Floats]:
+        settings, parts = self._settings, []
+        if settings.encoder and settings.projection is None:
+            parts.append(clip.encoded(settings))
+        elif settings.projection is not None:
+            with parallel.one_blas_thread():
+                parts.append(clip.encoded(settings) @ settings.projection[:-1] + settings.projection[-1])
+        if settings.speech == "confine":
+            parts.append(clip.speech[:, None].astype(np.float32))
+        return parts
 
 
-def load_all_frames(
-    recordings: Iterable[AudioOrFrames], settings: FeatureSettings, jobs: int | None
-) -> list[Floats]:
-    frames = list(
-        parallel.map_in_order(lambda audio: load_frames(audio, settings), as_list(recordings), jobs)
+class _ReadAhead:
+    """For one reader that takes many small slices in turn."""
+
+    def __init__(self, source: Rows) -> None:
+        self._source, self._start, self._block = source, 0, source[:BLOCK_ROWS]
+
+    def __len__(self) -> int:
+        return len(self._source)
+
+    def __getitem__(self, span: slice) -> Floats:
+        start, stop, _ = span.indices(len(self))
+        if start < self._start or stop > self._start + len(self._block):
+            self._start, self._block = start, self._source[start : max(stop, start + BLOCK_ROWS)]
+        return self._block[start - self._start : stop - self._start]
+
+
+def open_frames(audio: AudioOrFrames, settings: FeatureSettings | None = None) -> Rows:
+    """The (frames, dimensions) features of one recording. None is made until a slice is taken."""
+    if not isinstance(audio, np.ndarray):
+        return Frames(as_clip(audio), settings or FeatureSettings())
+    require(
+        audio.ndim == 2 and len(audio) >= MIN_FRAMES and np.isfinite(audio).all(),
+        f"features must be a finite (frames, dimensions) array of at least {MIN_FRAMES} frames",
     )
-    require(len({array.shape[1] for array in frames}) == 1, "the recordings' features differ in dimension")
-    return frames
+    return np.require(audio, np.float32, ["C", "W"])
 
 
-def sample_frames(
-    recordings: Sequence[Any], settings: FeatureSettings, count: int, jobs: int | None
-) -> Floats:
-    """About `count` frames, evenly spread, from an `as_list`."""
-    lengths = parallel.map_in_order(lambda item: len(getattr(item, "energies", item)), recordings, jobs)
-    step = max(1, round(sum(lengths) / count))
-
-    def sample(number: int) -> Floats:
-        return load_frames(recordings[number], settings)[number % step :: step].copy()
-
-    return np.concatenate(list(parallel.map_in_order(sample, range(len(recordings)), jobs)))
+def stream_frames(audio: AudioOrFrames, settings: FeatureSettings | None = None) -> Rows:
+    """`open_frames` for reading from start to end. A short recording's are made at once."""
+    frames = open_frames(audio, settings)
+    return _ReadAhead(frames) if len(frames) > BLOCK_ROWS else frames[:]
 
 
-def pieces_of(frames: np.ndarray, longest: int = PIECE_FRAMES) -> list[Any]:
-    """Equal pieces of a long recording. They bound the memory of training, and share out its work."""
-    return np.array_split(frames, -(-len(frames) // longest))
+def load_frames(audio: AudioOrFrames, settings: FeatureSettings | None = None) -> Floats:
+    """`open_frames` as one array."""
+    return open_frames(audio, settings)[:]
+
+
+def load_all_frames(recordings: Sequence[Any], settings: FeatureSettings, jobs: int | None) -> list[Floats]:
+    return list(parallel.map_in_order(lambda audio: load_frames(audio, settings), recordings, jobs))
 
 
 def heard_part(clip: Clip, settings: FeatureSettings) -> Clip:

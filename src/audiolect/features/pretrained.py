@@ -33,8 +33,8 @@ def folder_version(name: str) -> tuple[tuple[str, int], ...]:
     return tuple((path.name, path.stat().st_mtime_ns) for path in sorted(Path(name).glob("*.safetensors")))
 
 
-def encode(blocks: Iterable[Floats], name: str, layer: int | None) -> Floats:
-    """(steps, width) hidden states, 50 a second. Nothing is downloaded."""
+def encode(blocks: Iterable[Floats], name: str, layer: int | None) -> Iterator[Floats]:
+    """Blocks of (steps, width) hidden states, 50 a second. Nothing is downloaded."""
     with _loading:
         torch, prepare, network = _encoder(name)
     depth = network.config.num_hidden_layers
@@ -58,23 +58,21 @@ def encode(blocks: Iterable[Floats], name: str, layer: int | None) -> Floats:
     return _by_chunks(blocks, run)
 
 
-def detect_speech(blocks: Iterable[Floats]) -> Floats:
-    """(steps, 1), 50 a second: 1 where someone speaks, else 0."""
+def detect_speech(blocks: Iterable[Floats]) -> Iterator[Floats]:
+    """One block of (steps, 1), 50 a second: 1 where someone speaks, else 0."""
     with _loading:
         detector = _speech_detector()
-    heard = _by_chunks(blocks, lambda samples: detector.audio_forward(samples)[:, None])[:, 0] > 0.5
+    heard = np.concatenate(list(_by_chunks(blocks, detector.audio_forward))) > 0.5
     widened = np.convolve(heard, np.ones(2 * SPEECH_MARGIN + 1))[SPEECH_MARGIN:-SPEECH_MARGIN]
-    return (widened[:, None] > 0).astype(np.float32)
+    yield (widened[:, None] > 0).astype(np.float32)
 
 
-def _by_chunks(blocks: Iterable[Floats], run: Callable[[Floats], Floats]) -> Floats:
+def _by_chunks(blocks: Iterable[Floats], run: Callable[[Floats], Floats]) -> Iterator[Floats]:
     """A model's frames of each chunk, at one volume, brought to 50 a second."""
-    rows = []
     for chunk in _chunks(blocks):
         padded = np.pad(chunk / (2 * abs(chunk).max() + 1e-9), (0, max(0, SAMPLE_RATE // 2 - len(chunk))))
         frames = run(padded)
-        rows.append(frames[np.arange(0, len(chunk), STEP_SAMPLES) * len(frames) // len(padded)])
-    return np.concatenate(rows)
+        yield frames[np.arange(0, len(chunk), STEP_SAMPLES) * len(frames) // len(padded)]
 
 
 def _chunks(blocks: Iterable[Floats]) -> Iterator[Floats]:

@@ -6,7 +6,7 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from audiolect.arrays import Floats
-from audiolect.features.clips import Audio
+from audiolect.features.clips import Audio, as_list
 from audiolect.features.frames import load_all_frames
 from audiolect.features.settings import FeatureSettings
 
@@ -22,7 +22,7 @@ class Cepstra(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Iterable[Audio]) -> list[Floats]:
-        return load_all_frames(X, self.features or FeatureSettings(), self.n_jobs)
+        return load_all_frames(as_list(X), self.features or FeatureSettings(), self.n_jobs)
 
     def __sklearn_is_fitted__(self) -> bool:
         return True

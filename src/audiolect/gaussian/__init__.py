@@ -6,9 +6,11 @@ from audiolect.gaussian.training import (
     BATCH_FRAMES,
     FRAMES_PER_GAUSSIAN,
     expectation,
+    from_moments,
     grow_mixture,
     k_means,
     mean_and_variance,
+    moments,
     nearest,
 )
 from audiolect.gaussian.updates import STARVED_COUNT, maximum_likelihood, split
@@ -20,10 +22,12 @@ __all__ = [
     "MixtureStatistics",
     "Mixtures",
     "expectation",
+    "from_moments",
     "grow_mixture",
     "k_means",
     "maximum_likelihood",
     "mean_and_variance",
+    "moments",
     "nearest",
     "split",
 ]

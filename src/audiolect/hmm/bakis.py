@@ -9,6 +9,7 @@ import numpy as np
 
 from audiolect.arrays import Doubles, Floats, Integers
 from audiolect.errors import require
+from audiolect.features import Rows
 from audiolect.gaussian import Mixtures, MixtureStatistics, maximum_likelihood
 from audiolect.ngram import NgramModel
 from audiolect.simd import LaidOutPerMachine, aligned
@@ -85,7 +86,7 @@ class BakisHmms(LaidOutPerMachine):
         return np.log(self.transitions, out=np.full(self.transitions.shape, -np.inf), where=ALLOWED_STEPS)
 
     def decode(
-        self, frames: Floats, grammars: Sequence[LoopGrammar], beam: float = np.inf
+        self, frames: Rows, grammars: Sequence[LoopGrammar], beam: float = np.inf
     ) -> list[tuple[float, Transcript]]:
         """The best path and its score under each grammar. The frames are scored once for all of them."""
         searches = [LoopSearch(self._padded_transitions, grammar, len(frames), beam) for grammar in grammars]
@@ -153,7 +154,7 @@ class BakisHmms(LaidOutPerMachine):
     def _padded_transitions(self) -> Floats:
         return pad_transitions(self.log_transitions)
 
-    def _score_blocks(self, frames: Floats) -> Iterator[Floats]:
+    def _score_blocks(self, frames: Rows) -> Iterator[Floats]:
         block = aligned((min(BLOCK_FRAMES, len(frames)), score_width(self.n_units)), None)
         block[:, self.emissions.n_states :] = 0.0
         for start in range(0, len(frames), BLOCK_FRAMES):

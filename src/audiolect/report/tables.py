@@ -1,15 +1,16 @@
 """Rows as CSV, TSV, JSON, JSON Lines or xlsx."""
 
 import csv
-import io
 import json
 from collections.abc import Iterable, Sequence
+from itertools import chain, islice
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, BinaryIO
 
 from audiolect.corpus import FORMULA
 from audiolect.errors import FileError, UsageError
-from audiolect.files import PathName, replacing
+from audiolect.files import PathName, replacing_at_end
 
 TABLE_ENDINGS = (".csv", ".tsv", ".json", ".jsonl", ".xlsx")
 MAX_SHEET_ROWS = 1_048_575
@@ -26,32 +27,40 @@ def output_ending(path: PathName, allowed: Sequence[str]) -> str:
 
 def write_table(columns: Sequence[str], rows: Rows, path: PathName) -> None:
     ending = output_ending(path, TABLE_ENDINGS)
-    with replacing(path) as file:
+    with replacing_at_end(path) as file:
         if ending == ".xlsx":
-            _write_workbook(columns, list(rows), file, path)
+            _write_workbook(columns, list(islice(rows, MAX_SHEET_ROWS + 1)), file, path)
         elif ending in (".csv", ".tsv"):
             write_csv(columns, rows, file, "," if ending == ".csv" else "\t")
         else:
-            lines = [json.dumps(dict(zip(columns, row, strict=True))) for row in rows]
-            text = (
-                "[\n" + ",\n".join(lines) + "\n]\n"
-                if ending == ".json"
-                else "".join(f"{line}\n" for line in lines)
-            )
-            file.write(text.encode())
+            lines = (json.dumps(dict(zip(columns, row, strict=True))).encode() for row in rows)
+            if ending == ".jsonl":
+                for line in lines:
+                    file.write(line + b"\n")
+            else:
+                file.write(b"[\n" + next(lines, b""))
+                for line in lines:
+                    file.write(b",\n" + line)
+                file.write(b"\n]\n")
 
 
-def write_csv(columns: Sequence[str], rows: Rows, file: BinaryIO, separator: str = ",") -> None:
+def write_csv(columns: Sequence[str] | None, rows: Rows, file: BinaryIO, separator: str = ",") -> None:
     """UTF-8. Text that a spreadsheet would run as a formula gets an apostrophe, which our readers remove."""
-    line = io.StringIO()
-    writer = csv.writer(
-        line, delimiter=separator
-    )  # Its own line end makes it quote both kinds of line break.
-    for row in (columns, *rows):
-        line.seek(0)
-        line.truncate()
-        writer.writerow(f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell for cell in row)
-        file.write(encode(line.getvalue()[:-2] + "\n"))
+    lines: list[str] = []
+    # The writer's own line end makes it quote both kinds of line break.
+    writer = csv.writer(SimpleNamespace(write=lines.append), delimiter=separator)
+    remaining = chain([columns] if columns else [], rows)
+    while some := list(islice(remaining, 4096)):
+        risky = {
+            cell
+            for cell in {cell for row in some for cell in row if isinstance(cell, str)}
+            if FORMULA.match(cell)
+        }
+        writer.writerows(
+            [[f"'{cell}" if cell in risky else cell for cell in row] for row in some] if risky else some
+        )
+        file.write(encode("".join([line[:-2] + "\n" for line in lines])))
+        lines.clear()
 
 
 def encode(text: str) -> bytes:
@@ -66,7 +75,7 @@ def _write_workbook(
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
     if len(rows) > MAX_SHEET_ROWS:
-        raise FileError(path, f"a sheet holds {MAX_SHEET_ROWS:,} rows, not {len(rows):,}; write CSV instead")
+        raise FileError(path, f"a sheet holds {MAX_SHEET_ROWS:,} rows, and there are more; write CSV instead")
     book = Workbook(write_only=True)
     sheet = book.create_sheet()
 

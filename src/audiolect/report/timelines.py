@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from itertools import groupby
 from pathlib import Path
 from urllib.parse import quote
 
 from audiolect.errors import require
-from audiolect.files import PathName, replacing
+from audiolect.files import PathName, replacing_at_end
 from audiolect.report.tables import TABLE_ENDINGS, encode, output_ending, write_table
 from audiolect.timeline import Segment
 
@@ -37,8 +38,11 @@ def timeline_files(output: PathName, paths: Iterable[str]) -> dict[str, Path]:
     return {path: Path(pattern.replace(NAME, name)) for path, name in names.items()}
 
 
-def write_segments(segments: Sequence[Segment], files: dict[str, Path], tier: str) -> None:
-    """`files` comes from `timeline_files`. A segment with no label has no row, but its file is still written."""
+def write_segments(segments: Iterable[Segment], files: dict[str, Path], tier: str) -> None:
+    """`files` comes from `timeline_files`. A segment with no label has no row, but its file is still written.
+
+    A list may be in any order. Other segments are written as they come, so each file's must come together.
+    """
     names = {path: _word(name) for path, name in recording_names(files).items()}
     formats: dict[str, Callable[[Segment], str]] = {
         ".txt": lambda s: f"{s.start:.6f}\t{s.end:.6f}\t{_escape(s.label, _LINE_BREAKERS)}\n",
@@ -47,23 +51,20 @@ def write_segments(segments: Sequence[Segment], files: dict[str, Path], tier: st
             f"SPEAKER {names[s.path]} 1 {s.start:.3f} {s.end - s.start:.3f} <NA> <NA> {_word(s.label)} <NA> <NA>\n"
         ),
     }
-    by_file: dict[Path, list[Segment]] = {}
-    for segment in segments:
-        by_file.setdefault(files[segment.path], []).append(segment)
-    for path, stretches in by_file.items():
-        rows = [each for each in stretches if each.label]
+    if isinstance(segments, list):
+        segments = sorted(segments, key=lambda each: str(files[each.path]))
+    for path, stretches in groupby(segments, lambda each: files[each.path]):
+        rows = (each for each in stretches if each.label)
         ending = output_ending(path, TIMELINE_ENDINGS)
         if ending in TABLE_ENDINGS:
             write_table(Segment._fields, rows, path)
             continue
-        with replacing(path) as file:
-            file.write(
-                encode(
-                    _text_grid(stretches, tier)
-                    if ending == ".textgrid"
-                    else "".join(map(formats[ending], rows))
-                )
-            )
+        with replacing_at_end(path) as file:
+            if ending == ".textgrid":
+                file.write(encode(_text_grid(list(stretches), tier)))  # noqa: B031
+            else:
+                for row in rows:
+                    file.write(encode(formats[ending](row)))
 
 
 def _escape(text: str, pattern: str) -> str:

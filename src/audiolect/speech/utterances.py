@@ -85,7 +85,7 @@ def is_mute(frames: Floats) -> bool:
 
 def _with_room_tone(clip: Clip) -> Clip:
     """Digital silence, which would drag the mean far down, is filled with the recording's own quietest frames."""
-    dead = ~has_sound(clip.energies)
+    dead = ~has_sound(clip.loudness)
     if dead.all() or not dead.any():
         return clip
     energies, live = clip.energies.copy(), clip.energies[~dead]

@@ -10,12 +10,13 @@ from audiolect.corpus import Recording
 from audiolect.domains import AcousticDomains
 from audiolect.errors import AudiolectError, require
 from audiolect.estimator import Model
+from audiolect.features import Clip
 from audiolect.files import PathName
 from audiolect.report.code_files import CodeFiles
 from audiolect.report.codes import DomainCodes, segment_ids
-from audiolect.tasks.inputs import OnError, Source, as_corpus, guard, in_batches, readable_clips, warn
-from audiolect.tasks.models import as_model
-from audiolect.tasks.segmentation import tiers_of
+from audiolect.tasks.inputs import OnError, Source, as_corpus, guard, warn
+from audiolect.tasks.models import as_model, tiers_of
+from audiolect.tasks.streaming import over_recordings
 from audiolect.timeline import to_seconds
 
 
@@ -75,11 +76,15 @@ def infer_domains(
         np.zeros(len(recordings)),
         np.zeros((len(recordings), len(domains.names)), np.float32),
     )
-    for batch in in_batches(readable_clips(recordings, jobs=jobs, on_error=on_error)):
-        rows = slice(len(places), len(places) + len(batch))
-        posteriors[rows] = domains.transform(batch.values())
-        seconds[rows] = [to_seconds(len(clip.energies)) for clip in batch.values()]
-        places += batch
+
+    def infer(clips: list[Clip]) -> list[tuple[int, Doubles]]:
+        return list(zip((clip.n_frames for clip in clips), domains.transform(clips), strict=True))
+
+    for place, (frames, row) in over_recordings(
+        infer, recordings, "Inferring domains", jobs=jobs, on_error=on_error
+    ):
+        seconds[len(places)], posteriors[len(places)] = to_seconds(frames), row
+        places.append(place)
     if not places:
         raise AudiolectError("none of the recordings could be read")
     return Inferred(places, seconds[: len(places)], posteriors[: len(places)])

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from audiolect import parallel
+from audiolect.arrays import Doubles
+from audiolect.cluster import Cluster, clustered
 from audiolect.corpus import Corpus, column_key
 from audiolect.domains import AcousticDomains, Discovery
 from audiolect.errors import require
@@ -20,6 +23,7 @@ from audiolect.tasks.excerpts import named_excerpts
 from audiolect.tasks.inputs import (
     OnError,
     Source,
+    advise_on_cache,
     all_readable,
     as_corpus,
     guard,
@@ -27,8 +31,9 @@ from audiolect.tasks.inputs import (
     readable_clips,
     warn,
 )
-from audiolect.tasks.methods import feature_settings, given
-from audiolect.timeline import Timeline, to_seconds
+from audiolect.tasks.methods import encoder_version, feature_settings, given
+from audiolect.tasks.streaming import resumable
+from audiolect.timeline import Segment, to_frame, to_seconds
 from audiolect.topics import LatentDirichletAllocation, check_topic_count
 from audiolect.units import AcousticUnits
 
@@ -38,6 +43,7 @@ class Discovered(NamedTuple):
     summary: DomainSummary
 
 
+@clustered
 def discover(
     corpus: Source,
     output: PathName | None = None,
@@ -57,6 +63,7 @@ def discover(
     plot: PathName | None = None,
     by: str | None = None,
     only: Sequence[str] = (),
+    cluster: Cluster = None,
     seed: int = 0,
     jobs: int | None = None,
     on_error: OnError = warn,
@@ -91,13 +98,23 @@ def discover(
         ),
         random_state=seed,
         n_jobs=jobs,
-    ).fit(clips, named=named_excerpts(seeds, jobs, on_error))
-    if output is not None:
-        model.save(output)
+    )
+    named, choices = (
+        named_excerpts(seeds, jobs, on_error),
+        [units, order, domains, symbols, learn_prior, batch_size],
+    )
+    advise_on_cache(clips)
+    read = [*(clip.recording for clip in clips), *seeds.recordings]
+    with resumable(
+        "discover", [*choices, settings, encoder_version(settings), seed, len(clips), len(named)], read
+    ):
+        model.fit(clips, named=named)
+        summary = summarise_domains(model.domains_, clips, jobs)
+        if output is not None:
+            model.save(output)
     if arpa is not None:
         language = model.units_.language_model_
         write_arpa(replace(language, words=["_".join(word.split()) for word in language.words]), arpa)
-    summary = summarise_domains(model.domains_, clips, jobs)
     if plot is not None:
         values = [cells[place] for place in places]
         if wanted:
@@ -121,22 +138,29 @@ def summarise_domains(
     domains: AcousticDomains, clips: Sequence[Clip], jobs: int | None = None
 ) -> DomainSummary:
     """Each domain's share of each recording, and its most typical excerpts."""
-    seconds, peaks, peak_places, cuts = [], [], [], []
-    for ends, posteriors in parallel.map_in_order(
-        domains.segment_posteriors, clips, jobs, "Describing domains"
-    ):
-        seconds.append(np.diff(ends, prepend=0) @ posteriors * to_seconds(1))
-        peaks.append(posteriors.max(axis=0))
-        peak_places.append(posteriors.argmax(axis=0))
-        cuts.append(ends)
-    excerpts = []
-    for domain, (name, strength) in enumerate(zip(domains.names, np.transpose(peaks), strict=True)):
-        excerpts.append(
-            [
-                Timeline(cuts[i], [name] * len(cuts[i])).segments(
-                    clips[i].recording.name, clips[i].recording.start
-                )[peak_places[i][domain]]
-                for i in np.argsort(-strength, kind="stable")[:EXCERPTS]
-            ]
-        )
-    return DomainSummary(domains.names, np.array(seconds), excerpts)
+    lengths = [clip.n_frames for clip in clips]
+    runs = parallel.batches(lengths, to_frame(300))
+    found = parallel.map_in_order(
+        partial(_describe, domains), [clips[run] for run in runs], jobs, "Describing domains",
+        portable=True, saved=True, frames=[sum(lengths[run]) for run in runs],
+    )  # fmt: skip
+    frames, peaks, starts, stops = np.concatenate(list(found)).transpose(1, 2, 0)
+    excerpts = [
+        [
+            Segment.of_frames(
+                clips[i].recording.name, clips[i].recording.start, starts[k, i], stops[k, i], name
+            )
+            for i in np.argsort(-peaks[k], kind="stable")[:EXCERPTS]
+        ]
+        for k, name in enumerate(domains.names)
+    ]
+    return DomainSummary(domains.names, frames.T * to_seconds(1), excerpts)
+
+
+def _describe(domains: AcousticDomains, clips: Sequence[Clip]) -> Doubles:
+    """(clips, 4, domains): each domain's frames, its highest posterior, and the first and last frame of that."""
+    rows = []
+    for ends, posteriors in map(domains.segment_posteriors, clips):
+        edges, best = np.append(0, ends), posteriors.argmax(axis=0)
+        rows.append([np.diff(edges) @ posteriors, posteriors.max(axis=0), edges[best], edges[best + 1]])
+    return np.array(rows)

@@ -2,12 +2,15 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from audiolect import progress
+from audiolect import progress, resume
+from audiolect.arrays import Flags
 from audiolect.classify import AutoClassifier, related_groups, stratified_folds
+from audiolect.cluster import Cluster, clustered
 from audiolect.corpus import Corpus, column_key
 from audiolect.corpus.labels import join_labels, split_labels
 from audiolect.errors import AudiolectError, require
@@ -19,9 +22,13 @@ from audiolect.report.tables import TABLE_ENDINGS, output_ending, write_table
 from audiolect.tasks.inputs import OnError, Source, as_corpus, guard, warn
 from audiolect.tasks.methods import Training
 from audiolect.tasks.prediction import as_classifier, classify
+from audiolect.tasks.streaming import resumable
 from audiolect.tasks.training import Examples, labelled_places, read_examples
 
+DECIDED_AT_ONCE = 1024
 
+
+@clustered
 def evaluate(
     corpus: Source,
     *,
@@ -30,6 +37,7 @@ def evaluate(
     group: str | None = None,
     output: PathName | None = None,
     plot: PathName | None = None,
+    cluster: Cluster = None,
     on_error: OnError = warn,
     **options: Any,
 ) -> Evaluation:
@@ -69,9 +77,9 @@ def _test_model(model: PathName | Model, corpus: Corpus, settings: Training, on_
     places, labels = labelled_places(
         corpus, settings.label or (trained_on if trained_on in corpus.column_names else "label")
     )
-    found = dict(
-        classify(classifier, [corpus.recordings[place] for place in places], settings.jobs, on_error)
-    )
+    recordings = [corpus.recordings[place] for place in places]
+    with resumable("evaluate", [settings.dates], recordings, model):
+        found = dict(classify(classifier, recordings, settings.jobs, on_error))
     if not found:
         raise AudiolectError("none of the recordings could be read")
     known, typed = classifier.classes_.astype(str).tolist(), [labels[places[i]] for i in found]
@@ -103,14 +111,13 @@ def _cross_validate(
 
     labels = np.array(examples.labels, object)
     predicted, confidence = labels.copy(), np.zeros(len(labels))
-    for name in progress.track(names, len(names), "Cross-validating"):
-        training, testing = np.flatnonzero(assigned != name), np.flatnonzero(assigned == name)
-        clips = [examples.clips[i] for i in testing]
-        with progress.showing(None):
-            decisions = examples.fit(training.tolist(), clips).decide(clips)
-        predicted[testing] = [join_labels(decision.labels) for decision in decisions]
-        confidence[testing] = [decision.confidence for decision in decisions]
-        progress.say(f"Fold {name}: {(predicted == labels)[testing].mean():.1%} of {len(testing)}")
+    with examples.resumable("evaluate", [*settings.identity, assigned.tolist()]):
+        for name in progress.track(names, len(names), "Cross-validating"):
+            testing = assigned == name
+            predicted[testing], confidence[testing] = resume.step(
+                "Fold", partial(_test_fold, examples, testing)
+            )
+            progress.say(f"Fold {name}: {(predicted == labels)[testing].mean():.1%} of {testing.sum()}")
     tested = np.flatnonzero(assigned != "")
     paths = [examples.clips[i].recording.name for i in tested]
     return Evaluation(
@@ -120,6 +127,16 @@ def _cross_validate(
         confidence[tested],
         assigned[tested].tolist(),
     )
+
+
+def _test_fold(examples: Examples, testing: Flags) -> tuple[list[str], list[float]]:
+    """The labels and confidences that a model of the other recordings gives these."""
+    clips, decisions = [examples.clips[i] for i in np.flatnonzero(testing)], []
+    with progress.showing(None):
+        model = examples.fit(np.flatnonzero(~testing).tolist(), clips)
+        for start in range(0, len(clips), DECIDED_AT_ONCE):
+            decisions += model.decide(clips[start : start + DECIDED_AT_ONCE])
+    return [join_labels(each.labels) for each in decisions], [each.confidence for each in decisions]
 
 
 def _assign_folds(examples: Examples, folds: int | str, cells: list[str], settings: Training) -> np.ndarray:

@@ -14,7 +14,10 @@ def named_excerpts(corpus: Corpus, jobs: int | None, on_error: OnError) -> list[
     """A table's labelled stretches, each within its whole recording, whose level it is measured from."""
     if not corpus.recordings:
         return []
-    whole = {(each.path, each.track): replace(each, start=0.0, end=None) for each in corpus.recordings}
+    whole = {
+        (each.path, each.track, each.channel): replace(each, start=0.0, end=None)
+        for each in corpus.recordings
+    }
     names, keys = corpus.labels(), list(whole)
     clips = {
         keys[place]: clip
@@ -23,8 +26,8 @@ def named_excerpts(corpus: Corpus, jobs: int | None, on_error: OnError) -> list[
     excerpts = []
     for each, name in zip(corpus.recordings, names, strict=True):
         frames = slice(to_frame(each.start), None if each.end is None else to_frame(each.end))
-        if name and (clip := clips.get((each.path, each.track))):
-            if len(clip.energies[frames]) >= MIN_FRAMES:
+        if name and (clip := clips.get((each.path, each.track, each.channel))):
+            if len(range(clip.n_frames)[frames]) >= MIN_FRAMES:
                 excerpts.append(Excerpt(name, clip, frames))
             else:
                 on_error(

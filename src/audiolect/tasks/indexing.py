@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from audiolect.archive.space import SoundSpace
 from audiolect.archive.texture import textures
 from audiolect.archive.writer import TIERS, Analysis, apply_plan, settle, store_analysis, store_words
 from audiolect.classify import Classifier
+from audiolect.cluster import Cluster, clustered
 from audiolect.corpus import Cue, Recording, recording_cues
 from audiolect.corpus.labels import join_labels
 from audiolect.domains import AcousticDomains, Discovery
@@ -25,8 +27,8 @@ from audiolect.estimator import Model
 from audiolect.files import PathName
 from audiolect.tasks.inputs import OnError, Source, as_corpus, warn
 from audiolect.tasks.methods import given
-from audiolect.tasks.models import as_model
-from audiolect.tasks.segmentation import tiers_of
+from audiolect.tasks.models import as_model, tiers_of
+from audiolect.tasks.streaming import resumable
 from audiolect.timeline import to_seconds
 from audiolect.topics import check_topic_count
 from audiolect.units import AcousticUnits
@@ -51,8 +53,11 @@ class _Done(NamedTuple):
     analysis: Analysis | None = None
     cues: list[Cue] | None = None
     error: FileError | None = None
+    """Of the words alone, unless `listed` has it too."""
+    digest: bytes | None = None
 
 
+@clustered
 def index(
     corpus: Source,
     output: PathName,
@@ -63,6 +68,7 @@ def index(
     sample_minutes: float = 40.0,
     relearn: bool = False,
     prune: bool = False,
+    cluster: Cluster = None,
     seed: int = 0,
     jobs: int | None = None,
     on_error: OnError = warn,
@@ -77,7 +83,7 @@ def index(
     require(0 < sample_minutes <= 6000, "the sample must be over 0 and at most 6,000 minutes")
     if domains is not None:
         check_topic_count(domains)
-    corpus, catalogue, digests = as_corpus(corpus), Catalogue(output), Digests()
+    corpus, catalogue = as_corpus(corpus), Catalogue(output)
     recordings = corpus.recordings
     require(recordings, "there are no recordings")
     brought = None if model is None else as_model(model, jobs)
@@ -85,10 +91,10 @@ def index(
     with catalogue.sole_indexer():
         settle(catalogue, corpus.files)
         roles = teacher.choose_models(catalogue, brought, relearn)
-        plan = make_plan(catalogue, recordings, digests, jobs)
+        plan = make_plan(catalogue, recordings, Digests(), jobs)
         apply_plan(catalogue, plan, prune=prune)
         work = [each for each in plan.listed if not _is_up_to_date(each)]
-        failed = _analyse(catalogue, roles, work, digests, jobs, on_error) if work else 0
+        failed = _analyse(catalogue, roles, work, jobs, on_error) if work else 0
         update_map(Archive(output), seed)
     stored = [each for each in work if not each.error]
     added = sum(each.row is None or each.row.state == "removed" for each in stored)
@@ -139,10 +145,8 @@ class _Teacher(NamedTuple):
                     self.on_error(error)
             else:
                 raise AudiolectError("none of the recordings could be read")
-        progress.say(
-            f"Learning from {to_seconds(sum(len(clip.energies) for clip in clips)) / 60:.1f} minutes"
-        )
-        sample = np.concatenate([textures(clip.energies) for clip in clips])
+        progress.say(f"Learning from {to_seconds(sum(clip.n_frames for clip in clips)) / 60:.1f} minutes")
+        sample = np.concatenate([textures(clip.rows) for clip in clips])
         learned = {"space": models.keep(catalogue, SoundSpace.learn(sample))}
         if {"units", "domains"} - set(roles):
             discovery = Discovery(
@@ -151,7 +155,10 @@ class _Teacher(NamedTuple):
                 random_state=self.seed,
                 n_jobs=self.jobs,
             )
-            learned |= dict.fromkeys(("units", "domains"), models.keep(catalogue, discovery.fit(clips)))
+            with resumable(
+                "index", [self.units, self.domains, self.seed], (clip.recording for clip in clips)
+            ):
+                learned |= dict.fromkeys(("units", "domains"), models.keep(catalogue, discovery.fit(clips)))
         return learned
 
 
@@ -163,17 +170,17 @@ def _analyse(
     catalogue: Catalogue,
     roles: models.Roles,
     work: Sequence[Listed],
-    digests: Digests,
     jobs: int | None,
     on_error: OnError,
 ) -> int:
     """Analyse recordings, saving every few seconds, and count those that cannot be read."""
     loaded = {
-        name: as_model(models.model_path(catalogue, name), 1)
+        name: as_model(models.model_path(catalogue, name), jobs)
         for name in set(roles.values()) - {roles["space"]}
     }
     parts = {tier: tiers_of(loaded[roles[tier]])[tier] for tier in TIERS if tier in roles}
     space, classifier = models.load(catalogue, roles["space"]), loaded.get(roles.get("classifier", ""))
+    digests = Digests()
 
     def examine(listed: Listed) -> _Done:
         if listed.error:
@@ -182,19 +189,24 @@ def _analyse(
         if listed.is_analysed:
             return done
         try:
-            listed.digest = digests.of(listed.recording.path, listed.recording.name)
-            return done._replace(analysis=_analysis(done, space, parts, classifier))
+            digest = listed.digest or digests.of(listed.recording.path, listed.recording.name)
+            with progress.showing(None):
+                return done._replace(digest=digest, analysis=_analysis(done, space, parts, classifier))
         except FileError as error:
-            listed.error = error
-            return _Done(listed, error=error)
+            return _Done(replace(listed, error=error), error=error)
 
     batch: list[_Done] = []
-    saved = time.monotonic()
-    for done in parallel.map_in_order(examine, work, jobs, "Indexing"):
+    saved, frames = time.monotonic(), [0] * len(work)
+    for number, done in enumerate(
+        parallel.map_in_order(examine, work, jobs, "Indexing", portable=True, frames=frames)
+    ):
+        listed = work[number]
+        listed.digest, listed.error = done.digest or listed.digest, done.listed.error
+        frames[number] = done.analysis.frames if done.analysis else 0
         if done.error:
             on_error(done.error)
-        batch.append(done)
-        if done.listed is work[-1] or time.monotonic() - saved > _SAVE_EVERY_SECONDS:
+        batch.append(done._replace(listed=listed))
+        if listed is work[-1] or time.monotonic() - saved > _SAVE_EVERY_SECONDS:
             _save(catalogue, batch, roles)
             batch, saved = [], time.monotonic()
     return sum(each.error is not None for each in work)
@@ -216,13 +228,13 @@ def _analysis(done: _Done, space: SoundSpace, parts: Mapping[str, Any], classifi
         [decision] = classifier.decide([clip])
         guess = join_labels(decision.labels), round(decision.confidence, 4)
     timelines = {tier: part.timeline(clip) for tier, part in parts.items()}
-    energies = clip.energies
+    energies = clip.rows
     return Analysis(len(energies), space.vectors(energies), fingerprint(energies), timelines, guess)
 
 
 def _save(catalogue: Catalogue, batch: Sequence[_Done], roles: models.Roles) -> None:
     with catalogue.writing() as connection:
-        for listed, analysis, cues, _ in batch:
+        for listed, analysis, cues, *_ in batch:
             if analysis:
                 recording_id, frames = store_analysis(connection, listed, analysis, roles), analysis.frames
             elif listed.row and not listed.error:

@@ -4,15 +4,17 @@ import os
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from audiolect import parallel
+from audiolect import parallel, progress
 from audiolect.corpus import Corpus, Recording, read_corpus
 from audiolect.corpus.folders import MEDIA_ENDINGS
 from audiolect.errors import AudiolectError, FileError, require
-from audiolect.features import Clip
+from audiolect.features import BANDS, Clip
+from audiolect.features.cache import size_limit
 from audiolect.files import PathName, check_outputs
 from audiolect.report.tables import TABLE_ENDINGS
 from audiolect.timeline import to_frame
@@ -23,6 +25,7 @@ OnError = Callable[[FileError], None]
 """Told of each file that is passed over. It may raise, to stop the task."""
 
 FRAMES_IN_MEMORY = to_frame(3600)
+FRAME_BYTES = 4 * (BANDS + 1)
 
 
 def warn(error: FileError) -> None:
@@ -62,28 +65,31 @@ def readable_clips(
 ) -> Iterator[tuple[int, Clip]]:
     """Each usable recording's place and its loaded clip. Broken subtitles cost only the text."""
 
-    def read(recording: Recording) -> tuple[Clip | None, FileError | None]:
-        clip = Clip(recording)
-        try:
-            if audio:
-                _ = clip.energies
-        except FileError as error:
-            return None, error
-        try:
-            if text:
-                _ = clip.text
-        except FileError as error:
-            clip.text = ""
-            return clip, error
-        return clip, None
-
-    for place, (clip, error) in enumerate(
-        parallel.map_in_order(read, recordings, jobs, "Reading recordings")
-    ):
+    frames = [0] * len(recordings)
+    work = partial(_read, audio, text)
+    found = parallel.map_in_order(work, recordings, jobs, "Reading recordings", portable=True, frames=frames)
+    for place, (clip, error) in enumerate(found):
         if error:
             on_error(error)
         if clip:
+            frames[place] = clip.n_frames if audio else 0
             yield place, clip
+
+
+def _read(audio: bool, text: bool, recording: Recording) -> tuple[Clip | None, FileError | None]:
+    clip = Clip(recording)
+    try:
+        if audio:
+            _ = clip.level
+    except FileError as error:
+        return None, error
+    try:
+        if text:
+            _ = clip.text
+    except FileError as error:
+        clip.text = ""
+        return clip, error
+    return clip, None
 
 
 def all_readable(clips: Iterable[tuple[int, Clip]]) -> tuple[list[int], list[Clip]]:
@@ -93,14 +99,10 @@ def all_readable(clips: Iterable[tuple[int, Clip]]) -> tuple[list[int], list[Cli
     return list(found), list(found.values())
 
 
-def in_batches(clips: Iterable[tuple[int, Clip]], *, audio: bool = True) -> Iterator[dict[int, Clip]]:
-    """About an hour at a time, so that memory does not grow with the corpus."""
-    batch, frames = {}, 0
-    for place, clip in clips:
-        batch[place] = clip
-        frames += len(clip.energies) if audio else 0
-        if frames >= FRAMES_IN_MEMORY:
-            yield batch
-            batch, frames = {}, 0
-    if batch:
-        yield batch
+def advise_on_cache(clips: Iterable[Clip]) -> None:
+    """For a task that reads its clips several times."""
+    if (needed := sum(clip.n_frames for clip in clips) * FRAME_BYTES) > size_limit() > 0:
+        progress.say(
+            f"The cache is too small for this corpus, so files will be decoded several times. "
+            f"AUDIOLECT_CACHE_GB={needed / 0.9e9 + 1:.0f} would be quicker"
+        )

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +20,7 @@ from audiolect.corpus import Corpus, column_key, date_order
 from audiolect.domains import TextTopics, identification_domains
 from audiolect.errors import require
 from audiolect.features import FeatureSettings, fetch_encoder
+from audiolect.features.pretrained import folder_version
 from audiolect.files import PathName
 from audiolect.tasks.inputs import Source
 from audiolect.topics import check_topic_count
@@ -109,6 +110,11 @@ class Training:
         text = "text" in self.sources and column_key(self.label_column) != "text"
         return {"audio": "audio" in self.sources, "text": text}
 
+    @property
+    def identity(self) -> list[object]:
+        """What a model depends on, beside its recordings."""
+        return [replace(self, unlabelled=None, named_units=None, jobs=None), encoder_version(self._features)]
+
     def classifier(self, corpus: Corpus, *, has_text: bool) -> Classifier:
         require(
             has_text or self.use is None or "text" not in self.sources, "no recording has text or subtitles"
@@ -169,6 +175,10 @@ def feature_settings(kind: str, encoder: PathName | None, layer: int | None, spe
     """Naming an encoder is asking for it, so this is the one place where one is downloaded."""
     name = None if encoder is None else fetch_encoder(os.fspath(encoder))
     return FeatureSettings(kind, encoder=name, layer=layer, speech=speech)
+
+
+def encoder_version(settings: FeatureSettings) -> object:
+    return settings.encoder and folder_version(settings.encoder)
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -9,6 +9,8 @@ from audiolect.estimator import Model
 from audiolect.files import PathName
 from audiolect.store import read_model
 
+TIERS = ("units", "domains", "events")
+
 
 def load_model(path: PathName) -> Any:
     """The fitted estimator in a model file."""
@@ -19,12 +21,15 @@ def load_model(path: PathName) -> Any:
 
 
 def as_model(model: PathName | Model, jobs: int | None) -> Any:
-    if not isinstance(model, str | os.PathLike):
-        return model
-    loaded = load_model(model)
-    for part in loaded.parts():
-        part.n_jobs = jobs
-    return loaded
+    return load_model(model).with_jobs(jobs) if isinstance(model, str | os.PathLike) else model
+
+
+def tiers_of(model: Model) -> dict[str, Any]:
+    """The part of a model that gives each kind of timeline."""
+    parts = {part.tier: part for part in reversed(list(model.parts()))}
+    if isinstance(model, classify.Classifier) and inputs_of(model)["audio"]:
+        parts["events"] = model
+    return {tier: parts[tier] for tier in TIERS if tier in parts}
 
 
 def inputs_of(model: Model) -> dict[str, bool]:

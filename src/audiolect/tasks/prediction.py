@@ -2,19 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from functools import partial
 from typing import Any, NamedTuple
 
 from audiolect.classify import AutoClassifier, Classifier, Metadata
+from audiolect.cluster import Cluster, clustered
 from audiolect.corpus import Recording
 from audiolect.corpus.labels import join_labels
 from audiolect.errors import FileError, UsageError, require
 from audiolect.estimator import Model
+from audiolect.features import Clip
 from audiolect.files import PathName
 from audiolect.report.tables import TABLE_ENDINGS, output_ending, write_table
 from audiolect.tasks import explanation
-from audiolect.tasks.inputs import OnError, Source, as_corpus, guard, in_batches, readable_clips, warn
+from audiolect.tasks.inputs import OnError, Source, as_corpus, guard, warn
 from audiolect.tasks.methods import is_day_first
 from audiolect.tasks.models import as_model, inputs_of
+from audiolect.tasks.streaming import over_recordings, resumable
 
 UNKNOWN = "unknown"
 
@@ -30,6 +34,7 @@ class Prediction(NamedTuple):
     stretches: str | None = None
 
 
+@clustered
 def predict(
     model: PathName | Model,
     inputs: Source,
@@ -38,6 +43,7 @@ def predict(
     unknown: bool = False,
     explain: bool = False,
     dates: str | None = None,
+    cluster: Cluster = None,
     jobs: int | None = None,
     on_error: OnError = warn,
 ) -> list[Prediction]:
@@ -51,10 +57,11 @@ def predict(
     if output is not None:
         output_ending(output, TABLE_ENDINGS)
     guard([output], corpus, model)
-    found = classify(classifier, corpus.recordings, jobs, on_error, unknown=unknown, explain=explain)
-    predictions = [each for _, each in found]
-    if output is not None and predictions:
-        write_table(*prediction_table(predictions), output)
+    with resumable("predict", [unknown, explain, dates], corpus.recordings, model):
+        found = classify(classifier, corpus.recordings, jobs, on_error, unknown=unknown, explain=explain)
+        predictions = [each for _, each in found]
+        if output is not None and predictions:
+            write_table(*prediction_table(predictions), output)
     return predictions
 
 
@@ -90,24 +97,28 @@ def classify(
     explain: bool = False,
 ) -> Iterator[tuple[int, Prediction]]:
     """The place and the prediction of each recording that can be read."""
-    inputs = inputs_of(classifier)
-    clips = readable_clips(recordings, **inputs, jobs=jobs, on_error=on_error)
-    for batch in in_batches(clips, audio=inputs["audio"]):
-        for (place, clip), decision in zip(batch.items(), classifier.decide(batch.values()), strict=True):
-            recording, labels = clip.recording, list(map(str, decision.labels))
-            found = Prediction(
-                recording.name,
-                join_labels(labels),
-                round(decision.confidence, 4),
-                recording.start,
-                recording.end,
-            )
-            if not classifier.has_input(clip):
-                on_error(FileError(recording.name, "has none of the text or values that this model knows"))
-            elif unknown and not decision.familiar:
-                yield place, found._replace(label=UNKNOWN, confidence=0.0)
-            elif explain:
-                sources, stretches = explanation.explain(classifier, clip, labels, audio=inputs["audio"])
-                yield place, found._replace(sources=sources, stretches=stretches)
-            else:
-                yield place, found
+    work, inputs = partial(_decide, classifier, unknown, explain), inputs_of(classifier)
+    for place, row in over_recordings(work, recordings, "Labelling", **inputs, jobs=jobs, on_error=on_error):
+        recording = recordings[place]
+        if row is None:
+            on_error(FileError(recording.name, "has none of the text or values that this model knows"))
+        else:
+            yield place, Prediction(recording.name, row[0], row[1], recording.start, recording.end, *row[2:])
+
+
+def _decide(classifier: Classifier, unknown: bool, explain: bool, clips: list[Clip]) -> list[Any]:
+    """Each clip's label and confidence, then its explanation if one is wanted; or None if it has no input."""
+    rows: list[Any] = []
+    audio = inputs_of(classifier)["audio"]
+    for clip, usable, decision in zip(
+        clips, classifier.have_input(clips), classifier.decide(clips), strict=True
+    ):
+        labels = list(map(str, decision.labels))
+        if not usable:
+            rows.append(None)
+        elif unknown and not decision.familiar:
+            rows.append([UNKNOWN, 0.0])
+        else:
+            reasons = explanation.explain(classifier, clip, labels, audio=audio) if explain else ()
+            rows.append([join_labels(labels), round(decision.confidence, 4), *reasons])
+    return rows

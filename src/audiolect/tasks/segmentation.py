@@ -1,19 +1,21 @@
 """The `segment` command."""
 
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 from audiolect import parallel
-from audiolect.classify import Classifier
+from audiolect.cluster import Cluster, clustered
 from audiolect.errors import require
 from audiolect.estimator import Model
 from audiolect.features import Clip
 from audiolect.files import PathName
 from audiolect.report.timelines import timeline_files, write_segments
-from audiolect.tasks.inputs import OnError, Source, as_corpus, guard, in_batches, readable_clips, warn
-from audiolect.tasks.models import as_model, inputs_of
-from audiolect.timeline import Segment
-
-TIERS = ("units", "domains", "events")
+from audiolect.tasks.inputs import OnError, Source, as_corpus, guard, warn
+from audiolect.tasks.models import TIERS, as_model, tiers_of
+from audiolect.tasks.streaming import over_recordings, resumable
+from audiolect.timeline import Segment, Timeline
 
 
 def segment(
@@ -22,10 +24,31 @@ def segment(
     output: PathName | None = None,
     *,
     tier: str | None = None,
+    cluster: Cluster = None,
     jobs: int | None = None,
     on_error: OnError = warn,
 ) -> list[Segment]:
     """Each recording as labelled stretches of time. `tier` defaults to the first that the model has."""
+    found: list[Segment] = []
+    stream_segments(
+        model, inputs, output, found.extend, tier=tier, cluster=cluster, jobs=jobs, on_error=on_error
+    )
+    return found
+
+
+@clustered
+def stream_segments(
+    model: PathName | Model,
+    inputs: Source,
+    output: PathName | None = None,
+    take: Callable[[list[Segment]], object] | None = None,
+    *,
+    tier: str | None = None,
+    cluster: Cluster = None,
+    jobs: int | None = None,
+    on_error: OnError = warn,
+) -> None:
+    """`segment` for more audio than its result could hold. `take` is given each recording's segments in turn."""
     require(tier is None or tier in TIERS, f"the tier must be one of {', '.join(TIERS)}, not {tier!r}")
     tiers = tiers_of(as_model(model, jobs))
     require(tiers, "this model has no timeline to give; make one with `discover`")
@@ -35,24 +58,22 @@ def segment(
         f"this model has no {tier}, only {' and '.join(tiers)}; `train` learns all three by default",
     )
     corpus = as_corpus(inputs)
-    files = {} if output is None else timeline_files(output, (each.name for each in corpus.recordings))
+    recordings = corpus.recordings
+    files = {} if output is None else timeline_files(output, (each.name for each in recordings))
     guard(set(files.values()), corpus, model)
 
-    def cut(clip: Clip) -> list[Segment]:
-        return list(tiers[tier].timeline(clip).segments(clip.recording.name, clip.recording.start))
+    def segments(work: Callable[[list[Clip]], list[Any]]) -> Iterable[Segment]:
+        for place, timeline in over_recordings(work, recordings, "Segmenting", jobs=jobs, on_error=on_error):
+            own = Timeline(*timeline).segments(recordings[place].name, recordings[place].start)
+            if take:
+                take([each for each in own if each.label])
+            yield from own if files else ()
 
-    segments = []
-    for batch in in_batches(readable_clips(corpus.recordings, jobs=jobs, on_error=on_error)):
-        for found in parallel.map_in_order(cut, list(batch.values()), jobs):
-            segments += found
-    if files:
-        write_segments(segments, files, tier)
-    return [each for each in segments if each.label]
+    with resumable("segment", [tier], recordings, model):
+        found = segments(partial(_timelines, tiers[tier], jobs))
+        visits = [file for file, _ in groupby(files.get(each.name) for each in recordings)]
+        write_segments(found if len(visits) == len(set(visits)) else list(found), files, tier)
 
 
-def tiers_of(model: Model) -> dict[str, Any]:
-    """The part of a model that gives each kind of timeline."""
-    parts = {part.tier: part for part in reversed(list(model.parts()))}
-    if isinstance(model, Classifier) and inputs_of(model)["audio"]:
-        parts["events"] = model
-    return {tier: parts[tier] for tier in TIERS if tier in parts}
+def _timelines(part: Any, jobs: int | None, clips: list[Clip]) -> list[Timeline]:
+    return list(parallel.map_in_order(part.timeline, clips, jobs))

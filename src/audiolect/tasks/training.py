@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from sklearn.base import clone
 
 from audiolect import progress
 from audiolect.classify import AutoClassifier, Classifier, related_groups
+from audiolect.cluster import Cluster, clustered
 from audiolect.corpus import Corpus
 from audiolect.corpus.labels import join_labels, split_labels
 from audiolect.errors import AudiolectError
@@ -18,6 +20,7 @@ from audiolect.tasks.excerpts import named_excerpts
 from audiolect.tasks.inputs import (
     OnError,
     Source,
+    advise_on_cache,
     all_readable,
     as_corpus,
     guard,
@@ -26,6 +29,7 @@ from audiolect.tasks.inputs import (
     warn,
 )
 from audiolect.tasks.methods import Training
+from audiolect.tasks.streaming import resumable
 from audiolect.units import Excerpt
 
 
@@ -40,6 +44,11 @@ class Examples:
     template: Classifier
     unlabelled: list[Clip]
     named: list[Excerpt]
+
+    def resumable(self, task: str, settings: list[object]) -> AbstractContextManager[None]:
+        clips = [*self.clips, *self.unlabelled, *(excerpt.clip for excerpt in self.named)]
+        named = [(excerpt.name, excerpt.frames) for excerpt in self.named]
+        return resumable(task, [*settings, self.labels, named], (clip.recording for clip in clips))
 
     def fit(self, rows: Sequence[int], tested: Collection[Clip] = ()) -> Classifier:
         """A classifier of some of the clips. No extra audio is used that is a copy or a cut of a `tested` clip."""
@@ -61,8 +70,14 @@ class Examples:
         return model
 
 
+@clustered
 def train(
-    corpus: Source, output: PathName | None = None, *, on_error: OnError = warn, **options: Any
+    corpus: Source,
+    output: PathName | None = None,
+    *,
+    cluster: Cluster = None,
+    on_error: OnError = warn,
+    **options: Any,
 ) -> Classifier:
     """Learn a classifier from the labelled recordings, and save it if `output` is given.
 
@@ -71,11 +86,16 @@ def train(
     settings = Training(**options)
     guard_model(output)
     examples = read_examples(as_corpus(corpus), settings, [output], on_error)
-    model = examples.fit(range(len(examples.clips)))
-    model.label_column_ = settings.label_column
-    if output is not None:
-        model.save(output)
-    sources = " and ".join(model.source_scores(examples.clips[:1]))
+    with examples.resumable("train", settings.identity):
+        model = examples.fit(range(len(examples.clips)))
+        model.label_column_ = settings.label_column
+        if output is not None:
+            model.save(output)
+    sources = " and ".join(
+        model.source_scores(
+            [examples.clips[0].part(slice(1000))] if settings.inputs["audio"] else examples.clips[:1]
+        )
+    )
     progress.say(
         f"Learned {len(model.classes_)} classes from the {sources} of {len(examples.clips)} recordings"
     )
@@ -128,6 +148,7 @@ def read_examples(
         corpus, has_text=settings.inputs["text"] and any(clip.text for clip in clips)
     )
     unlabelled = [clip for _, clip in read(extra.recordings)]
+    advise_on_cache([*clips, *unlabelled] if settings.inputs["audio"] else [])
     return Examples(
         places, clips, labels, template, unlabelled, named_excerpts(seeds, settings.jobs, on_error)
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from scipy.special import digamma, polygamma
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from audiolect import parallel, progress
+from audiolect import parallel, resume
 from audiolect.arrays import Doubles, Floats
 from audiolect.errors import require
 from audiolect.estimator import Model
@@ -24,6 +24,9 @@ INFERENCE_STEPS = 100
 TOLERANCE = 2e-3
 _TASK_WORK = 1 << 21
 """Non-zero counts × topics in one task."""
+SHARD_COUNTS = 1 << 17
+LEAST_SHARDS = 8
+"""A batch with this many shards of non-zero counts is a map and a reduce, which a cluster can run."""
 
 
 def as_counts(X: Any) -> Any:
@@ -108,22 +111,27 @@ class LatentDirichletAllocation(TransformerMixin, Model):  # type: ignore[misc]
             batches = [_Batch(counts[rows]) for rows in shuffled]
 
         topics = _first_topics(counts, count, self.smoothing, rng)
-        weights, sums, prior = aligned(topics.shape), topics.sum(axis=0), np.full(count, float(self.prior))
-        steps = range(self.n_passes * len(batches))
-        for step in progress.track(steps, len(steps), "Learning topics"):
-            batch = batches[step % len(batches)]
+        weights = aligned(topics.shape)
+
+        def learn(state: Sequence[Any], number: int) -> list[Any]:
+            (topics, sums, prior), batch = state, batches[(number - 1) % len(batches)]
             # Online, the step falls to one batch's share of the corpus, and the start is forgotten on the way.
-            rate = max((step + 2) ** -0.5, 1 / len(batches))
+            rate = max((number + 1) ** -0.5, 1 / len(batches))
             np.multiply(
                 topics, np.where(np.arange(len(sums)) < count, 1 / np.maximum(sums, 1e-30), 0), out=weights
             )
-            gammas, thetas, ratios = batch.infer(weights, prior, self.n_steps, self.n_jobs)
-            gain = rate * n_documents / batch.counts.shape[0]
-            sums = batch.update(
-                topics, (ratios, thetas, weights, 1 - rate, rate * self.smoothing, gain), self.n_jobs
-            )
-            if self.learn_prior and step >= 2:  # Before that the topics are alike, and so are all documents.
-                prior += rate * (_likeliest_prior(gammas[:, :count], prior) - prior)
+            # Before the third step the topics are alike, and so are all documents.
+            current = _Current(weights, prior, self.n_steps, self.learn_prior and number > 2)
+            blend = 1 - rate, rate * self.smoothing, rate * n_documents / batch.counts.shape[0]
+            sums, logs = batch.learn(current, topics, blend, self.n_jobs)
+            if current.with_logs:
+                prior = prior + rate * (_likeliest_prior(logs / batch.counts.shape[0], prior) - prior)
+            return [topics, sums, prior]
+
+        first = [topics, topics.sum(axis=0), np.full(count, float(self.prior))]
+        topics, sums, prior = resume.rounds(
+            "Learning topics", first, learn, self.n_passes * len(batches), shown=True
+        )
         self.components_, self.prior_ = np.ascontiguousarray((topics / sums)[:, :count].T), prior
         self.__dict__.pop("_weights", None)
         return self
@@ -163,11 +171,54 @@ class LatentDirichletAllocation(TransformerMixin, Model):  # type: ignore[misc]
         return weights
 
 
+@dataclass(frozen=True)
+class _Current:
+    """What the E step needs of the model."""
+
+    weights: Floats
+    prior: Doubles
+    steps: int
+    with_logs: bool
+
+
+@dataclass
+class _Expected:
+    topics: Floats
+    logs: Doubles
+
+    def __add__(self, other: "_Expected") -> "_Expected":
+        return _Expected(self.topics + other.topics, self.logs + other.logs)
+
+
 @dataclass
 class _Batch:
     """Documents by row for the E step, and by word for the M step. No task writes where another does."""
 
     counts: Any
+
+    def learn(
+        self, model: _Current, topics: Floats, blend: tuple[float, float, float], jobs: int | None
+    ) -> tuple[Floats, Doubles]:
+        """Make `topics` keep × itself + base + gain × the expected counts, by the three numbers of `blend`.
+
+        Returns each topic's sum, and the sum of the documents' expected log shares if the model wants them.
+        """
+        if not self._shards:
+            return self._learn_here(model, topics, blend, jobs)
+        found = parallel.map_reduce(partial(_expect, model), self._shards, jobs, portable=True)
+        topics[:] = blend[0] * topics + blend[1] + blend[2] * found.topics
+        return topics.sum(axis=0), found.logs
+
+    def _learn_here(
+        self, model: _Current, topics: Floats, blend: tuple[float, float, float], jobs: int | None
+    ) -> tuple[Floats, Doubles]:
+        gammas, thetas, ratios = self.infer(model.weights, model.prior, model.steps, jobs)
+        shares = gammas[: len(gammas) * model.with_logs, : len(model.prior)]
+        logs = (
+            digamma(shares).sum(axis=0, dtype=np.float64)
+            - digamma(shares.sum(axis=1, dtype=np.float64)).sum()
+        )
+        return self.update(topics, (ratios, thetas, model.weights, *blend), jobs), logs
 
     def infer(self, weights: Floats, prior: Doubles, steps: int, jobs: int | None) -> Sequence[Floats]:
         counts, width = self.counts, weights.shape[1]
@@ -201,9 +252,24 @@ class _Batch:
         return parallel.map_reduce(work, _tasks(by_word.indptr, topics.shape[1] // 8), jobs)
 
     @cached_property
+    def _shards(self) -> list[parallel.Resident["_Batch"]]:
+        # A shard's statistics are as large as the model, so it must hold much more than one count a word.
+        runs = parallel.batches(
+            np.diff(self.counts.indptr).tolist(), max(SHARD_COUNTS, 32 * self.counts.shape[1])
+        )
+        return (
+            [parallel.Resident(_Batch(self.counts[run])) for run in runs] if len(runs) >= LEAST_SHARDS else []
+        )
+
+    @cached_property
     def _by_word(self) -> Any:
         entries = np.arange(self.counts.nnz, dtype=np.int32)
         return sparse.csr_array((entries, self.counts.indices, self.counts.indptr), self.counts.shape).tocsc()
+
+
+def _expect(model: _Current, shard: parallel.Resident[_Batch]) -> _Expected:
+    counts: Floats = aligned(model.weights.shape)
+    return _Expected(counts, shard.value._learn_here(model, counts, (0.0, 0.0, 1.0), 1)[1])
 
 
 def _tasks(starts: np.ndarray, cost: int) -> list[slice]:
@@ -223,11 +289,8 @@ def _first_topics(counts: Any, count: int, smoothing: float, rng: np.random.Gene
     return topics
 
 
-def _likeliest_prior(gammas: Floats, prior: Doubles) -> Doubles:
-    """The α that maximises the bound, by Newton steps that use the Hessian's special form."""
-    target = (
-        digamma(gammas).mean(axis=0, dtype=np.float64) - digamma(gammas.sum(axis=1, dtype=np.float64)).mean()
-    )
+def _likeliest_prior(target: Doubles, prior: Doubles) -> Doubles:
+    """The α that maximises the bound for these mean log shares, by Newton steps that use the Hessian's form."""
     for _ in range(8):
         gradient, curvature = digamma(prior.sum()) - digamma(prior) + target, -polygamma(1, prior)
         common = (gradient / curvature).sum() / (1 / polygamma(1, prior.sum()) + (1 / curvature).sum())

@@ -16,8 +16,9 @@ from audiolect.features import (
     FeatureSettings,
     as_list,
     learn_features,
-    load_all_frames,
-    load_frames,
+    open_all_frames,
+    open_frames,
+    stream_frames,
     with_omitted_speech,
 )
 from audiolect.hmm import loop_grammar
@@ -28,6 +29,7 @@ from audiolect.units.reserved import Reserved
 from audiolect.units.training import UnitSettings, learn_units
 
 DEFAULT_BEAM = 60.0
+SEARCHED_FRAMES = 40_000_000
 
 
 class Excerpt(NamedTuple):
@@ -107,12 +109,12 @@ class AcousticUnits(TransformerMixin, Model):  # type: ignore[misc]
         )
         items = as_list(X)
         self.features_ = learn_features(self.features, items, self.n_jobs)
-        recordings = load_all_frames([*items, *unlabelled], self.features_, self.n_jobs)
+        recordings = open_all_frames([*items, *unlabelled], self.features_, self.n_jobs)
         classes = np.zeros(len(items), np.int64) if y is None else encode_labels(y, len(items))[1]
         whole = replace(self.features_, speech="keep") if self.features_.speech == "omit" else self.features_
         seeds: dict[str, list[Floats]] = {}
         for name, clip, frames in named:
-            seeds.setdefault(name, []).append(load_frames(clip, whole)[frames].copy())
+            seeds.setdefault(name, []).append(open_frames(clip, whole)[frames])
         reserved = Reserved(self.features_.speech == "confine", seeds)
         learned = learn_units(recordings, classes, settings, reserved, self._rng(), self.n_jobs)
         self.hmms_, self.objective_ = learned.hmms, learned.objective
@@ -126,7 +128,7 @@ class AcousticUnits(TransformerMixin, Model):  # type: ignore[misc]
         """The most likely units of one recording."""
         check_is_fitted(self)
         grammar = loop_grammar(self.language_model_, self.language_weight)
-        return self.hmms_.decode(load_frames(audio, self.features_), [grammar], self.beam)[0][1]
+        return self.hmms_.decode(stream_frames(audio, self.features_), [grammar], self.beam)[0][1]
 
     def timeline(self, audio: AudioOrFrames) -> Timeline:
         units, ends = self.transcribe(audio)
@@ -136,13 +138,16 @@ class AcousticUnits(TransformerMixin, Model):  # type: ignore[misc]
     def class_scores(self, audio: AudioOrFrames) -> Doubles:
         """(classes, 2): the acoustic score A(D, C) and the weighted language score L(D, C), both a frame."""
         check_is_fitted(self)
-        frames = load_frames(audio, self.features_)
+        frames = stream_frames(audio, self.features_)
         grammars = [loop_grammar(model, self.language_weight) for model in self.class_language_models_]
-        totals, transcripts = zip(*self.hmms_.decode(frames, grammars, self.beam), strict=True)
-        language = np.array(
-            [grammar.score(each.units) for grammar, each in zip(grammars, transcripts, strict=True)]
-        )
-        return np.asarray(np.column_stack([np.array(totals) - language, language]) / len(frames))
+        # Each search holds its own transcript, so those of a very long recording take turns.
+        scores, at_once = [], max(1, SEARCHED_FRAMES // len(frames))
+        for start in range(0, len(grammars), at_once):
+            some = grammars[start : start + at_once]
+            for grammar, (total, found) in zip(some, self.hmms_.decode(frames, some, self.beam), strict=True):
+                language = grammar.score(found.units)
+                scores.append([total - language, language])
+        return np.asarray(np.array(scores) / len(frames))
 
     def transform(self, X: Iterable[AudioOrFrames]) -> Doubles:
         """(recordings, units): the share of each recording's time that each unit takes."""
@@ -151,4 +156,4 @@ class AcousticUnits(TransformerMixin, Model):  # type: ignore[misc]
             found = self.transcribe(audio)
             return np.asarray(np.bincount(found.units, found.lengths, self.hmms_.n_units) / found.ends[-1])
 
-        return np.array(self._each(shares, as_list(X), "Transcribing"))
+        return np.array(self._each(shares, as_list(X), "Transcribing", portable=True))

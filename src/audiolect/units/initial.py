@@ -6,7 +6,7 @@ import numpy as np
 
 from audiolect import parallel
 from audiolect.arrays import Doubles, Floats, Integers
-from audiolect.features import CEPSTRA
+from audiolect.features import CEPSTRA, Piece
 from audiolect.gaussian import k_means, nearest
 from audiolect.simd import kernel
 from audiolect.trellis import STATES, Transcript
@@ -29,7 +29,7 @@ def merge_frames(frames: Floats, scale: Doubles) -> Integers:
 
 
 def initial_transcripts(
-    recordings: Sequence[Floats],
+    pieces: Sequence[Piece],
     classes: Integers,
     n_classes: int,
     n_units: int,
@@ -47,11 +47,14 @@ def initial_transcripts(
     units grows only as the root of its size, so a large catch-all class cannot take them all.
     """
 
-    def describe(frames: Floats) -> tuple[Integers, Floats]:
-        ends = merge_frames(frames, scale)
+    def describe(piece: Piece) -> tuple[Integers, Floats]:
+        ends = merge_frames(frames := piece.frames, scale)
         return ends, _describe_segments(np.divide(frames, scale, dtype=np.float32), ends)
 
-    ends, described = zip(*parallel.map_in_order(describe, recordings, jobs, "Finding segments"), strict=True)
+    found = parallel.map_in_order(
+        describe, pieces, jobs, "Finding segments", portable=True, frames=list(map(len, pieces))
+    )
+    ends, described = zip(*found, strict=True)
     points, counts = np.concatenate(described), [len(each) for each in ends]
     owner, first_name = np.repeat(classes, counts), classes.max() + 1 - len(reserved.named)
     named = owner >= first_name

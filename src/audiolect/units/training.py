@@ -1,23 +1,26 @@
 """Algorithm 1 of the units paper: decode, re-estimate the HMMs, re-estimate the language models."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from audiolect import ngram, parallel, progress
+from audiolect import ngram, parallel, progress, resume
 from audiolect.arrays import Doubles, Floats, Integers
 from audiolect.errors import require
-from audiolect.features import pieces_of, variance_floor
+from audiolect.features import PIECE_FRAMES, Piece, Rows, Spans, variance_floor
 from audiolect.gaussian import (
     BATCH_FRAMES,
     Mixtures,
     MixtureStatistics,
+    from_moments,
     maximum_likelihood,
-    mean_and_variance,
+    moments,
 )
 from audiolect.hmm import BakisHmms, BakisStatistics, loop_grammar, transitions_from_counts
+from audiolect.timeline import to_frame
 from audiolect.trellis import STATES, STEPS, LoopGrammar, Transcript
 from audiolect.units.growth import grow
 from audiolect.units.initial import initial_transcripts
@@ -25,6 +28,11 @@ from audiolect.units.reserved import Reserved, only
 
 MAX_UNITS = 1024
 MAX_TRIGRAM_UNITS = 256
+ENOUGH_FRAMES_PER_GAUSSIAN = 1000
+SAMPLE_FRAMES = to_frame(2 * 3600), to_frame(12 * 3600)
+"""The least and the most audio that the HMMs learn from, where the corpus has more."""
+CLASS_FRAMES = to_frame(30 * 60)
+"""Enough for the language model of one class."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,12 @@ class UnitSettings:
             "the Gaussians, the rounds, the language weight and the beam must be positive",
         )
 
+    @property
+    def sample_frames(self) -> int:
+        return int(
+            np.clip(ENOUGH_FRAMES_PER_GAUSSIAN * self.n_units * STATES * self.n_gaussians, *SAMPLE_FRAMES)
+        )
+
 
 @dataclass(frozen=True)
 class LearnedUnits:
@@ -61,7 +75,7 @@ class LearnedUnits:
 
 
 def learn_units(
-    recordings: Sequence[Floats],
+    recordings: Sequence[Rows],
     classes: Integers,
     settings: UnitSettings,
     reserved: Reserved,
@@ -77,46 +91,36 @@ def learn_units(
     n_classes = classes.max() + 1
     for number, excerpts in enumerate(reserved.named.values(), n_classes):
         recordings, classes = [*recordings, *excerpts], np.append(classes, [number] * len(excerpts))
-    cut = [pieces_of(frames) for frames in recordings]
-    pieces = [piece for each in cut for piece in each]
-    classes = np.repeat(classes, [len(each) for each in cut])
-    batches = parallel.batches(map(len, pieces), BATCH_FRAMES)
-    n_frames = sum(map(len, pieces))
-    mean, variance = mean_and_variance(pieces)
-    floor = variance_floor(variance, settings.static_floor)
+    spans = Spans.cut(list(map(len, recordings)), PIECE_FRAMES)
+    sampled = spans.sample(settings.sample_frames, rng, classes)
+    sample = _Sample(sampled.pieces(recordings), classes[sampled.owners], jobs)
 
-    transcripts, n_ordinary, n_speech = initial_transcripts(
-        pieces, classes, n_labelled, settings.n_units, reserved, np.sqrt(variance), rng, jobs
-    )
+    first = partial(_first_units, sample, int(n_labelled), settings, reserved, rng)
+    hmms, packed, floor, n_ordinary, n_speech = resume.step("First units", first, rng)
     names = reserved.names(n_ordinary, n_speech)
-    n_units = len(names)
-    anchors = [only(unit, n_units) for unit in range(n_ordinary + n_speech, n_units)]
-    flat = Mixtures.of_single_gaussians(*(np.tile(x, (STATES * n_units, 1)) for x in (mean, variance)))
-    even = parallel.map_reduce(partial(_divide_evenly, flat, pieces, transcripts), batches, jobs)
-    stays = max(1.0, n_frames / sum(len(each.units) for each in transcripts) / STATES - 1)
-    steps = np.broadcast_to([10 * stays, 10.0, 1.0], (n_units, STATES, STEPS))
-    hmms = BakisHmms(maximum_likelihood(even, floor), transitions_from_counts(steps))
+    anchors = [only(unit, len(names)) for unit in range(n_ordinary + n_speech, len(names))]
 
-    def language_models(owners: Integers) -> list[ngram.NgramModel]:
+    def language_models(transcripts: list[Transcript], owners: Integers) -> list[ngram.NgramModel]:
         """Equation 5."""
         members = (np.flatnonzero(owners == label) for label in range(min(owners.max() + 1, n_classes)))
         return [
             ngram.estimate([transcripts[i].units for i in each], names, settings.order) for each in members
         ]
 
-    objective = []
-    for number in range(1, settings.n_rounds + 1):
-        grammars = [
-            loop_grammar(model, settings.language_weight) for model in language_models(classes)
-        ] + anchors
-        hmms = reserved.confined(hmms, n_ordinary, n_speech)
-        work = partial(_decode_and_count, hmms, pieces, [grammars[label] for label in classes], settings.beam)
-        found = parallel.map_reduce(work, batches, jobs, f"Round {number} of {settings.n_rounds}")
-        objective.append(found.score / n_frames)
+    def decoder(hmms: BakisHmms, packed: list[Integers]) -> Callable[[_Batch], "_Decoded"]:
+        models = language_models(_unpacked(packed), sample.classes)
+        grammars = [loop_grammar(model, settings.language_weight) for model in models] + anchors
+        return partial(
+            _decode_and_count, reserved.confined(hmms, n_ordinary, n_speech), grammars, settings.beam
+        )
+
+    def improve(state: list[Any], number: int) -> list[Any]:
+        hmms, packed, objective = state
+        found = sample.total(decoder(hmms, packed), sample.classes, f"Round {number} of {settings.n_rounds}")
+        objective = [*objective, found.score / sum(sample.frames)]
         progress.say(
             f"Round {number}: objective {objective[-1]:.4f} a frame, {len(hmms.emissions.weights)} Gaussians"
         )
-
         transcripts, hmms = found.transcripts, found.statistics.update(floor)
         if number < settings.n_rounds:
             size = round(settings.n_gaussians ** min(1, number / (0.6 * settings.n_rounds)))
@@ -124,15 +128,85 @@ def learn_units(
                 hmms, found.statistics.emissions.counts, transcripts, size, n_ordinary, rng
             )
             # Growth costs some likelihood. Baum-Welch wins it back before the next decoding.
-            hmms = parallel.map_reduce(partial(_count, hmms, pieces, transcripts), batches, jobs).update(
-                floor
-            )
+            hmms = sample.total(partial(_count, hmms), transcripts).update(floor)
+        return [hmms, _packed(transcripts), objective]
+
+    hmms, packed, objective = resume.rounds("Units", [hmms, packed, []], improve, settings.n_rounds, rng)
+    transcripts, owners = _unpacked(packed), sample.classes
+    if sampled is not spans and n_classes * CLASS_FRAMES > settings.sample_frames:
+        # Many classes need more audio for their language models than the HMMs that they share do.
+        sampled = spans.sample(n_classes * CLASS_FRAMES, rng, classes)
+        owners = classes[sampled.owners]
+        wider = _Sample(sampled.pieces(recordings), owners, jobs)
+        transcripts = wider.total(decoder(hmms, packed), owners, "Transcribing the classes").transcripts
     return LearnedUnits(
         reserved.confined(hmms, n_ordinary, n_speech),
-        language_models(0 * classes)[0],
-        language_models(classes)[:n_labelled],
+        language_models(transcripts, 0 * owners)[0],
+        language_models(transcripts, owners)[:n_labelled],
         np.array(objective),
     )
+
+
+_Batch = tuple[list[Floats], Any]
+"""Some pieces' frames, and something for each of them."""
+
+
+class _Sample:
+    """The pieces that training reads in each round, with their classes."""
+
+    def __init__(self, pieces: list[Piece], classes: Integers, jobs: int | None) -> None:
+        self.pieces, self.classes, self.jobs = pieces, classes, jobs
+        self._runs = parallel.batches(map(len, pieces), BATCH_FRAMES)
+        self._batches = [parallel.Resident(pieces[run]) for run in self._runs]
+        self.frames = [sum(map(len, pieces[run])) for run in self._runs]
+
+    def total(self, work: Callable[[_Batch], Any], given: Any, description: str = "") -> Any:
+        """The sum of `work` over the batches. `given` has an entry for each piece."""
+        return parallel.map_reduce(
+            lambda item: work(([piece.frames for piece in item[0].value], item[1])),
+            [(batch, given[run]) for batch, run in zip(self._batches, self._runs, strict=True)],
+            self.jobs,
+            description,
+            portable=True,
+            frames=self.frames,
+        )
+
+
+def _first_units(
+    sample: _Sample, n_labelled: int, settings: UnitSettings, reserved: Reserved, rng: np.random.Generator
+) -> list[Any]:
+    """The HMMs, the packed transcripts, the variance floor, and the numbers of ordinary and of speech units."""
+    mean, variance = from_moments(sample.total(lambda batch: moments(batch[0]), sample.classes))
+    floor = variance_floor(variance, settings.static_floor)
+    transcripts, n_ordinary, n_speech = initial_transcripts(
+        sample.pieces,
+        sample.classes,
+        n_labelled,
+        settings.n_units,
+        reserved,
+        np.sqrt(variance),
+        rng,
+        sample.jobs,
+    )
+    n_units = n_ordinary + n_speech + len(reserved.named)
+    flat = Mixtures.of_single_gaussians(*(np.tile(x, (STATES * n_units, 1)) for x in (mean, variance)))
+    even = sample.total(partial(_divide_evenly, flat), transcripts)
+    stays = max(1.0, sum(sample.frames) / sum(len(each.units) for each in transcripts) / STATES - 1)
+    steps = np.broadcast_to([10 * stays, 10.0, 1.0], (n_units, STATES, STEPS))
+    hmms = BakisHmms(maximum_likelihood(even, floor), transitions_from_counts(steps))
+    return [hmms, _packed(transcripts), floor, n_ordinary, n_speech]
+
+
+def _packed(transcripts: list[Transcript]) -> list[Integers]:
+    """As three arrays, which are quick to save."""
+    return [
+        *map(np.concatenate, zip(*transcripts, strict=True)),
+        np.cumsum([len(each.units) for each in transcripts]),
+    ]
+
+
+def _unpacked(packed: list[Integers]) -> list[Transcript]:
+    return list(map(Transcript, *(np.split(each, packed[2][:-1]) for each in packed[:2])))
 
 
 @dataclass
@@ -148,28 +222,24 @@ class _Decoded:
 
 
 def _decode_and_count(
-    hmms: BakisHmms, pieces: Sequence[Floats], grammars: Sequence[LoopGrammar], beam: float, batch: slice
+    hmms: BakisHmms, grammars: Sequence[LoopGrammar], beam: float, batch: _Batch
 ) -> _Decoded:
-    """Equation 3, and the statistics for equation 4."""
-    decoded = [hmms.decode(pieces[i], [grammars[i]], beam)[0] for i in range(len(pieces))[batch]]
+    """Equation 3, and the statistics for equation 4, given each piece's class."""
+    decoded = [hmms.decode(frames, [grammars[label]], beam)[0] for frames, label in zip(*batch, strict=True)]
     transcripts = [transcript for _, transcript in decoded]
-    return _Decoded(hmms.count(pieces[batch], transcripts), transcripts, sum(score for score, _ in decoded))
+    return _Decoded(hmms.count(batch[0], transcripts), transcripts, sum(score for score, _ in decoded))
 
 
-def _count(
-    hmms: BakisHmms, pieces: Sequence[Floats], transcripts: Sequence[Transcript], batch: slice
-) -> BakisStatistics:
-    return hmms.count(pieces[batch], transcripts[batch])
+def _count(hmms: BakisHmms, batch: _Batch) -> BakisStatistics:
+    return hmms.count(*batch)
 
 
-def _divide_evenly(
-    flat: Mixtures, pieces: Sequence[Floats], transcripts: Sequence[Transcript], batch: slice
-) -> MixtureStatistics:
+def _divide_evenly(flat: Mixtures, batch: _Batch) -> MixtureStatistics:
     """The statistics of giving each state a fifth of its unit's segments."""
-    joined, fifths = Transcript.joined(transcripts[batch]), np.arange(STATES)
+    joined, fifths = Transcript.joined(batch[1]), np.arange(STATES)
     states = (joined.units[:, None] + flat.n_states // STATES * fifths).ravel()
     stops = (joined.ends[:, None] - joined.lengths[:, None] * fifths[::-1] // STATES).ravel()
     statistics = MixtureStatistics.zeros(flat)
     spans = np.column_stack([states, 0 * states, np.append(0, stops[:-1]), stops])
-    statistics.accumulate(np.concatenate(pieces[batch]), spans=spans)
+    statistics.accumulate(np.concatenate(batch[0]), spans=spans)
     return statistics

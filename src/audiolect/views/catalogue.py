@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +11,10 @@ from audiolect.arrays import Floats
 from audiolect.domains import identification_domains
 from audiolect.errors import require
 from audiolect.estimator import Model
-from audiolect.features import Clip, FeatureSettings, as_list, heard_part
+from audiolect.features import Clip, FeatureSettings, Spans, as_list, heard_part
 from audiolect.parallel import one_blas_thread
 from audiolect.store import stored
-from audiolect.timeline import even_ends, to_frame
+from audiolect.timeline import to_frame
 from audiolect.units import AcousticUnits
 from audiolect.views.patches import PatchDictionary, PatchShape
 from audiolect.views.sound import Sound, audible
@@ -42,6 +41,9 @@ STANDARDISED = (*PATCHES, "modulation", "encoder")
 """Views whose numbers have no common scale."""
 SAMPLE_FRAMES = to_frame(20 * 60)
 EXCERPT_FRAMES = to_frame(6)
+PIECE_FRAMES = to_frame(30)
+TASK_FRAMES = to_frame(60)
+PIECES_AT_ONCE = 256
 PAIR_BINS = 1021
 """Pairs of units are folded into this many counts. A sound has few of them, so few collide."""
 
@@ -79,14 +81,10 @@ class SoundViews(Model):
         require(set(self.names) <= set(AUDIO_VIEWS), f"the views are {', '.join(AUDIO_VIEWS)}")
         rng, self.features_ = self._rng(), self.features or FeatureSettings()
         self.names_ = [] if self.features_.kind == "encoder" else list(self.names)
-        excerpts = [
-            piece
-            for cut in self._each(partial(self._pieces, longest=EXCERPT_FRAMES), as_list(X))
-            for piece in cut
-        ]
-        order = rng.permutation(len(excerpts))
-        enough = np.cumsum([len(excerpts[i].energies) for i in order]).searchsorted(SAMPLE_FRAMES) + 1
-        sounds = self._each(Sound, [excerpts[i] for i in order[:enough]])
+        heard = self._each(partial(_heard, self.features_), as_list(X), portable=True)
+        spans = Spans.cut([clip.n_frames for clip in heard], EXCERPT_FRAMES)
+        drawn = np.transpose(spans)[spans.draw(SAMPLE_FRAMES, rng)].tolist()
+        sounds = self._each(Sound, [heard[owner].part(slice(start, stop)) for owner, start, stop in drawn])
 
         units = AcousticUnits(self.n_units, n_gaussians=1, n_rounds=2, static_floor=0.5)
         symbolic = {"domains": identification_domains().set_params(n_domains=self.n_domains), "units": units}
@@ -106,29 +104,50 @@ class SoundViews(Model):
             self.describers_["encoder"] = EncoderSummary(self.features_)
         return self
 
-    @one_blas_thread()
     def transform(self, clips: Sequence[Clip], names: Collection[str]) -> Vectors:
         """(recordings, size) for each named view. A long recording is the mean of its pieces."""
-        cut = self._each(self._pieces, clips)
-        sizes = np.array([len(each) for each in cut])
-        vectors = self.describe([piece for each in cut for piece in each], names)
-        return {
-            name: np.divide(np.add.reduceat(rows, sizes.cumsum() - sizes), sizes[:, None], dtype=np.float32)
-            for name, rows in vectors.items()
-        }
+        return self._in_tasks(partial(self._means, list(names)), clips, saved=True)
 
-    @one_blas_thread()
     def describe(self, stretches: Sequence[Clip], names: Collection[str]) -> Vectors:
         """(stretches, size) for each named view."""
-        vectors: Vectors = {}
-        rows = parallel.map_in_order(
-            lambda each: self._describe(Sound(each), names), stretches, self.n_jobs, "Describing"
+        return self._in_tasks(partial(self._vectors, list(names)), stretches)
+
+    @one_blas_thread()
+    def _in_tasks(
+        self, work: Callable[[Sequence[Clip]], Vectors], clips: Sequence[Clip], *, saved: bool = False
+    ) -> Vectors:
+        lengths = [clip.n_frames for clip in clips]
+        runs, vectors = parallel.batches(lengths, TASK_FRAMES), {}
+        tasks, frames = [clips[run] for run in runs], [sum(lengths[run]) for run in runs]
+        found = parallel.map_in_order(
+            work, tasks, self.n_jobs, "Describing", portable=True, saved=saved, frames=frames
         )
-        for number, row in enumerate(rows):
-            for name, vector in row.items():
-                if not number:
-                    vectors[name] = np.empty((len(stretches), len(vector)), np.float32)
-                vectors[name][number] = vector
+        for run, some in zip(runs, found, strict=True):
+            for name, rows in some.items():
+                if not run.start:
+                    vectors[name] = np.empty((len(clips), rows.shape[1]), np.float32)
+                vectors[name][run] = rows
+        return vectors
+
+    def _means(self, names: Collection[str], clips: Sequence[Clip]) -> Vectors:
+        heard = [_heard(self.features_, clip) for clip in clips]
+        spans, sums = Spans.cut([clip.n_frames for clip in heard], PIECE_FRAMES), {}
+        for first in range(0, len(spans.owners), PIECES_AT_ONCE):
+            some = np.transpose(spans)[first : first + PIECES_AT_ONCE].tolist()
+            pieces = [heard[owner].part(slice(start, stop)) for owner, start, stop in some]
+            for name, rows in self.describe(pieces, names).items():
+                if not first:
+                    sums[name] = np.zeros((len(clips), rows.shape[1]), np.float32)
+                for (owner, _, _), row in zip(some, rows, strict=True):
+                    sums[name][owner] += row
+        return {
+            name: np.divide(rows, np.bincount(spans.owners)[:, None], dtype=np.float32)
+            for name, rows in sums.items()
+        }
+
+    def _vectors(self, names: Collection[str], stretches: Sequence[Clip]) -> Vectors:
+        rows = [self._describe(Sound(each), names) for each in stretches]
+        vectors = {name: np.array([row[name] for row in rows], np.float32) for name in rows[0]}
         if "domains" in names:
             vectors["domains"] = np.sqrt(self.domains_.posteriors(vectors["symbols"]), dtype=np.float32)
         if "symbols" in names:
@@ -149,11 +168,10 @@ class SoundViews(Model):
             row["units"] = np.sqrt(np.concatenate([shares, pairs / len(found.units) / 2]))
         return row
 
-    def _pieces(self, clip: Clip, longest: int = to_frame(30)) -> list[Clip]:
-        heard = heard_part(clip, self.features_)
-        span = audible(heard.energies)
-        edges = [span.start, *(span.start + even_ends(span.stop - span.start, longest)).tolist()]
-        return [heard.part(slice(start, stop)) for start, stop in pairwise(edges)]
+
+def _heard(settings: FeatureSettings, clip: Clip) -> Clip:
+    heard = heard_part(clip, settings)
+    return heard.part(audible(heard))
 
 
 def _quietly(learn: Callable[[], Any]) -> Any:

@@ -31,7 +31,7 @@ class Sound:
 
     def __init__(self, clip: Clip) -> None:
         self.clip, energies = clip, clip.energies
-        relative = energies[:, :BANDS] - np.float32(level(energies))
+        relative = energies[:, :BANDS] - np.float32(level(energies[:, BANDS]))
         self.bands: Floats = np.maximum(relative, np.float32(-RANGE_DB * NATS_PER_DB))
         self.frames = cepstra(energies, FeatureSettings())
         static = np.maximum(relative, np.float32(-WIDE_RANGE_DB * NATS_PER_DB)) @ _fine_basis()
@@ -39,9 +39,9 @@ class Sound:
         self.fine: Floats = np.hstack([static, around[3:-1] - around[1:-3] + 2 * (around[4:] - around[:-4])])
 
 
-def audible(energies: Floats) -> slice:
+def audible(clip: Clip) -> slice:
     """The frames from the first sound to the last, so that silence at the ends changes nothing."""
-    heard = np.flatnonzero(energies[:, BANDS] > level(energies) - (RANGE_DB - 10) * NATS_PER_DB)
+    heard = np.flatnonzero(clip.loudness > clip.level - (RANGE_DB - 10) * NATS_PER_DB)
     start = max(0, min(heard[0], heard[-1] + 1 - MIN_FRAMES))
     return slice(start, max(heard[-1] + 1, start + MIN_FRAMES))
 

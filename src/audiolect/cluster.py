@@ -1,0 +1,232 @@
+"""Runs the portable maps on a Dask cluster. Only this module knows Dask."""
+
+import io
+import pickle
+import secrets
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial, wraps
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+from weakref import WeakKeyDictionary
+
+import audiolect
+from audiolect import parallel, progress
+from audiolect.errors import AudiolectError, import_extra, require
+from audiolect.store import is_stored
+
+Options = ParamSpec("Options")
+Result = TypeVar("Result")
+Cluster = Any
+"""A scheduler's address, its scheduler file, or a Dask client or cluster. None is this machine's threads."""
+
+CONNECT_SECONDS = 10
+
+
+@contextmanager
+def on_cluster(cluster: Cluster) -> Iterator[None]:
+    """Inside the block, the heavy steps of tasks and estimators run on the cluster's workers."""
+    if cluster is None:
+        yield
+        return
+    with ExitStack() as stack:
+        token = parallel.remote_pool.set(partial(_Workers, _connect(cluster, stack), WeakKeyDictionary()))
+        stack.callback(parallel.remote_pool.reset, token)
+        yield
+
+
+def clustered(task: Callable[Options, Result]) -> Callable[Options, Result]:
+    """Run a task on the cluster that its keyword `cluster` names."""
+
+    @wraps(task)
+    def run(*arguments: Options.args, **options: Options.kwargs) -> Result:
+        with on_cluster(options.get("cluster")):
+            return task(*arguments, **options)
+
+    return run
+
+
+def _connect(cluster: Cluster, stack: ExitStack) -> Any:
+    distributed = import_extra("distributed", "cluster")
+    # A model is meant to be sent whole.
+    quiet = {"distributed.admin.large-graph-warning-threshold": "4GB"}
+    stack.enter_context(import_extra("dask", "cluster").config.set(quiet))
+    if isinstance(cluster, distributed.Client):
+        return cluster
+    address = getattr(cluster, "scheduler_address", None) or str(cluster).strip()
+    require(address, "--cluster needs the address of a Dask scheduler, such as tcp://host:8786")
+    if address.endswith(".json"):
+        require(Path(address).is_file(), f"there is no scheduler file {address}")
+    place = {"scheduler_file" if address.endswith(".json") else "address": address}
+    try:
+        client = distributed.Client(
+            **place,
+            security=getattr(cluster, "security", None),
+            timeout=CONNECT_SECONDS,
+            set_as_default=False,
+        )
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise AudiolectError(f"no Dask scheduler answers at {address} ({error})") from None
+    stack.callback(client.close)
+    return client
+
+
+class _Packer:
+    """Pickles for a worker. Paths become absolute, and the parts of models and the residents are noted."""
+
+    def __init__(self) -> None:
+        self.parts: list[Any] = []
+        self.residents: list[parallel.Resident[Any]] = []
+        self.witness: Path | None = None
+        """One file that exists here, to find out whether a worker shares the storage."""
+
+    def pack(self, value: Any) -> bytes:
+        packer, file = self, io.BytesIO()
+
+        class Pickler(import_extra("cloudpickle", "cluster").Pickler):  # type: ignore[misc]
+            def persistent_id(self, each: Any) -> int | None:
+                if type(each) is not parallel.Resident:
+                    return None
+                packer.residents.append(each)
+                return len(packer.residents) - 1
+
+            def reducer_override(self, each: Any) -> Any:
+                if isinstance(each, Path):
+                    packer.witness = packer.witness or (each.absolute() if each.is_file() else None)
+                    return Path, (str(each.absolute()),)
+                if is_stored(each):
+                    packer.parts.append(each)
+                return super().reducer_override(each)
+
+        pickler = Pickler(file, pickle.HIGHEST_PROTOCOL)
+        pickler.dump(value)
+        pickler.dump(list(self.parts))  # The pickler remembers them, so these are references.
+        return file.getvalue()
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, packed: bytes, known: Sequence[Any]) -> None:
+        super().__init__(io.BytesIO(packed))
+        self._known = known
+
+    def persistent_load(self, place: int) -> Any:
+        return self._known[place]
+
+
+class _Parcel:
+    """A value that stays on the workers. It moves between them as bytes, and each opens it once."""
+
+    def __init__(self, packed: bytes) -> None:
+        self._packed = packed
+
+    @cached_property
+    def contents(self) -> tuple[Any, list[Any]]:
+        """The value, and the parts of models in it."""
+        reader = _Unpickler(self._packed, ())
+        return reader.load(), reader.load()
+
+    def __sizeof__(self) -> int:
+        return len(self._packed)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Parcel, (self._packed,)
+
+
+class _Workers:
+    """A `parallel.Pool`. The scheduler keeps the recipe of all that workers hold, so it can replace a lost one."""
+
+    task_seconds, most_in_a_task = 0.5, 256
+
+    def __init__(
+        self, client: Any, placed: WeakKeyDictionary[parallel.Resident[Any], Any], work: Callable[[Any], Any]
+    ) -> None:
+        self._client, self._placed, self._name = client, placed, secrets.token_hex(8)
+        self._pending: set[Any] = set()
+        self._count, self._width, self._counted = 0, 0, 0.0
+        with self._as_error():
+            packer = _Packer()
+            self._work, self._parts = self._start("model", _Parcel, packer.pack(work)), packer.parts
+
+    def width(self) -> int:
+        if time.monotonic() - self._counted > 2:
+            with self._as_error():
+                self._width, self._counted = sum(self._client.nthreads().values()), time.monotonic()
+            if not self._width:
+                progress.say("Waiting for a worker to join the cluster")
+        return max(self._width, 1)
+
+    def submit(self, items: Sequence[Any]) -> Callable[[], tuple[list[Any], float]]:
+        with self._as_error():
+            packer = _Packer()
+            packed = packer.pack(items)
+            for each in packer.residents:
+                if each not in self._placed:
+                    self._placed[each] = self._start("data", _Parcel, _Packer().pack(each.value))
+            residents = [self._placed[each] for each in packer.residents]
+            future = self._start("task", _run, _program(), packer.witness, self._work, packed, *residents)
+        self._pending.add(future)
+        return partial(self._result, future)
+
+    def close(self) -> None:
+        for future in (*self._pending, self._work):
+            future.release()
+
+    def _start(self, kind: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        # Dask spreads a large group of tasks evenly, and the first part of a key names the group.
+        self._count += 1
+        key = f"audiolect-{kind}-{self._name}", self._count
+        return self._client.submit(function, *arguments, key=key, priority=-self._count)
+
+    def _result(self, future: Any) -> tuple[list[Any], float]:
+        with self._as_error():
+            packed = future.result()
+        self._pending.remove(future)
+        found: tuple[list[Any], float] = _Unpickler(packed, self._parts).load()
+        return found
+
+    @contextmanager
+    def _as_error(self) -> Iterator[None]:
+        distributed = import_extra("distributed", "cluster")
+        try:
+            yield
+        except distributed.KilledWorker:
+            raise AudiolectError("several workers died on one task, perhaps for lack of memory") from None
+        except (
+            CancelledError,
+            OSError,
+            ImportError,
+            RuntimeError,
+            distributed.client.ClosedClientError,
+        ) as error:
+            raise AudiolectError(
+                f"the cluster failed ({str(error).strip() or type(error).__name__}). Its scheduler and workers need "
+                "this audiolect installed. The same command goes on from where this one stopped"
+            ) from None
+
+
+def _program() -> str:
+    from audiolect.simd import LANES
+
+    return f"audiolect {audiolect.__version__} with vectors of {LANES}"
+
+
+def _run(program: str, witness: Path | None, parcel: _Parcel, packed: bytes, *residents: _Parcel) -> bytes:
+    """On a worker. A result that refers to the model does so by number, so the model is not sent back."""
+    if program != _program():  # Arrays are padded for one width of vector.
+        raise AudiolectError(f"a worker runs {_program()}, and this machine {program}; they must agree")
+    if witness and not witness.exists():
+        raise AudiolectError(f"a worker cannot see {witness}; all machines need the files at the same path")
+    work, parts = parcel.contents
+    items = _Unpickler(packed, [parallel.Resident(each.contents[0]) for each in residents]).load()
+    with parallel.one_blas_thread():
+        found = parallel.run_task(work, items, 1)
+    places, file = {id(part): place for place, part in enumerate(parts)}, io.BytesIO()
+
+    class Pickler(pickle.Pickler):
+        def persistent_id(self, each: Any) -> int | None:
+            return places.get(id(each))
+
+    Pickler(file, pickle.HIGHEST_PROTOCOL).dump(found)
+    return file.getvalue()
