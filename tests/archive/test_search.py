@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,9 @@ from audiolect.archive.fingerprint import fingerprint, word_count
 from audiolect.archive.space import nearest_in_runs
 from audiolect.archive.steps import Steps
 from audiolect.archive.texture import GROUP_SIZES, textures, window_starts
-from audiolect.corpus import stream_audio
+from audiolect.corpus import read_corpus, stream_audio
 from audiolect.tasks.searching import search
-from audiolect.tasks.simulation import SOUNDS, simulate
+from audiolect.tasks.simulation import SOUNDS, simulate, write_wav
 
 
 def names(hits):
@@ -97,6 +98,40 @@ def test_words_are_found_with_their_time(radio, words, found):
 )
 def test_conditions_compare_text_numbers_and_dates(radio, where, count):
     assert len(search(radio / "index", where=where, top=99)) == count
+
+
+@pytest.mark.parametrize(
+    ("cells", "wanted", "found"),
+    [
+        (["2016-05-17 19:30", "17 May 2016", "2016-05-18 19:30", ""], "2016-05-17", [0, 1]),
+        (["2016-05-17 19:30", "17 May 2016", "2016-05-18 19:30", ""], "7:30 pm", [0, 2]),
+        (["17/05/2016 19:30", "01/06/2016 20:00"], "2016-06-01 20:00", [1]),
+        (["01/02/2016", "02/01/2016"], "01/02/2016", [0]),
+        (["2016-05-17", "2016-05-18"], "room 1", []),
+    ],
+)
+def test_a_date_equals_the_cells_that_also_have_a_time(cells, wanted, found):
+    column = Column("when", cells)
+    assert column.passing("=", wanted).nonzero()[0].tolist() == found
+    assert (~column.passing("!=", wanted)).nonzero()[0].tolist() == found
+
+
+def test_domains_with_one_name_are_one_class(own_radio, cli, rng):
+    sounds = [simulate(label, 5, rng) for label in ("rain", "siren", "engine")]
+    write_wav(np.concatenate(sounds), own_radio / "media/mixed.wav")
+    cli("index", own_radio / "media", "-o", own_radio / "index")
+    archive = Archive(own_radio / "index")
+    assert len(archive.tier("domains").places) > len(archive)
+    for term in set(archive.tier("domains").terms.tolist()):
+        archive.notes.set_name(term, "sound")
+    assert [hit.score for hit in search(archive, label="sound", top=99)] == [1] * len(archive)
+
+
+def test_an_exported_name_that_is_not_utf8_reads_back(own_radio, cli):
+    odd = (own_radio / "media/rain-0.wav").rename(own_radio / "media" / os.fsdecode(b"caf\xe9.wav"))
+    cli("index", own_radio / "media", "-o", own_radio / "index")
+    cli("export", own_radio / "index", "-o", own_radio / "labels.csv")
+    assert odd in [each.path for each in read_corpus(own_radio / "labels.csv").recordings]
 
 
 def test_conditions_narrow_every_kind_of_search(radio):

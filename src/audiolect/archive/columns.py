@@ -4,6 +4,7 @@ import operator
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -57,15 +58,23 @@ class Column:
         return np.array(holds, bool)[self.codes]
 
     def passing(self, sign: str, wanted: str) -> Flags:
-        key = value_key(wanted)
         if sign == "~":
+            key = value_key(wanted)
             passes = [key in each for each in self.keys]
         elif sign in _ORDERS:
             ranks, bound = self._ranks(wanted)
             passes = [rank is not None and _ORDERS[sign](rank, bound) for rank in ranks]
         else:
-            return np.asarray(self.holding(wanted) == (sign == "="))
+            return np.asarray((self.holding(wanted) | self._at(wanted)) == (sign == "="))
         return np.array(passes, bool)[self.codes]
+
+    def _at(self, wanted: str) -> Flags:
+        """Whether each cell is of that date or time, however it is spelled and whatever else it tells."""
+        with suppress(AudiolectError):  # Equality can always fall back on the text.
+            if any(map(str.isdigit, wanted)) and self.numbers is None and self._calendar is not None:
+                ranks, moment = self._ranks(wanted)
+                return np.array([rank == moment for rank in ranks], bool)[self.codes]
+        return np.zeros(len(self.codes), bool)
 
     def _ranks(self, bound: str) -> tuple[list[Any], Any]:
         """The values and a bound in a form that sorts: as numbers, as dates and times, or as text."""

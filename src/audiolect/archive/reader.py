@@ -86,12 +86,15 @@ class Archive:
     def file(self, stored: bytes) -> Path:
         return locate(stored, self.catalogue.folder, self.home)
 
+    def shown_path(self, place: int) -> str:
+        return _shown(self.file(self.paths[place]))
+
     def recording(self, place: int) -> Recording:
         path, subtitles = self.file(self.paths[place]), self._subtitles[place]
         cells = json.loads(self._cells[place])
         channel = int(typed) if (typed := cells.get(CHANNEL_COLUMN, "")).isdecimal() else None
         return Recording(
-            path, shown(path), *self.cuts[place], subtitles and self.file(subtitles), cells, channel
+            path, _shown(path), *self.cuts[place], subtitles and self.file(subtitles), cells, channel
         )
 
     def span(self, place: int, first: float = 0, last: float | None = None) -> tuple[float, float]:
@@ -241,6 +244,6 @@ class Archive:
         return (cells.get(key, "") for cells in self.metadata)
 
 
-def shown(path: Path) -> str:
+def _shown(path: Path) -> str:
     """A path as results show it: from the working folder if it lies there, and otherwise whole."""
     return str(path.relative_to(here) if path.is_relative_to(here := Path.cwd()) else path)

@@ -8,7 +8,7 @@ import numpy as np
 from audiolect import progress
 from audiolect.archive.fingerprint import BLANK, WORD_FRAMES
 from audiolect.archive.matching import Match, overlap
-from audiolect.archive.reader import Archive, shown
+from audiolect.archive.reader import Archive
 from audiolect.errors import require
 from audiolect.timeline import to_frame
 
@@ -69,9 +69,7 @@ def find_repeats(archive: Archive, shortest: float = 2.0) -> list[Repeat]:
         if len(group) > 1
     ]
     return [
-        Repeat(
-            number, kind, shown(archive.file(archive.paths[i])), *archive.span(i, *at), int(archive.ids[i])
-        )
+        Repeat(number, kind, archive.shown_path(i), *archive.span(i, *at), int(archive.ids[i]))
         for number, (kind, group) in enumerate(ranked, 1)
         for i, *at in sorted(group)
     ]

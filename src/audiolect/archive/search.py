@@ -10,7 +10,7 @@ import numpy as np
 from audiolect.archive.columns import value_key
 from audiolect.archive.cues import find_words
 from audiolect.archive.matching import overlap
-from audiolect.archive.reader import Archive, shown
+from audiolect.archive.reader import Archive
 from audiolect.archive.space import nearest_in_runs, quantised
 from audiolect.archive.texture import WINDOW_FRAMES, window_starts
 from audiolect.arrays import Flags, Floats
@@ -41,8 +41,7 @@ class Hit(NamedTuple):
 def hit(
     archive: Archive, place: int, span: tuple[float, float], score: float, match: str, text: str = ""
 ) -> Hit:
-    path = shown(archive.file(archive.paths[place]))
-    return Hit(path, *span, round(float(score), 4), match, text, int(archive.ids[place]))
+    return Hit(archive.shown_path(place), *span, round(float(score), 4), match, text, int(archive.ids[place]))
 
 
 def by_example(
@@ -99,16 +98,19 @@ def membership(archive: Archive, name: str) -> Membership:
         known |= {title for term in terms.values() for title in (term.term, term.name)}
         if wanted := [each for each, term in terms.items() if key in map(value_key, (term.term, term.title))]:
             tier = archive.tier(tier_name)
-            rows = np.isin(tier.terms, wanted)
-            places = tier.places[rows]
-            found.scores[places], found.reasons[places] = tier.frames[rows] / archive.frames[places], reason
-            found.frames[places] = np.column_stack([tier.starts[rows], (tier.starts + tier.lengths)[rows]])
+            # Several domains may have one name: their time adds up, and the longest stretch stands for them.
+            rows = np.flatnonzero(np.isin(tier.terms, wanted))
+            rows = rows[np.argsort(-tier.lengths[rows], kind="stable")]
+            places, firsts, owners = np.unique(tier.places[rows], return_index=True, return_inverse=True)
+            found.scores[places] = np.bincount(owners, tier.frames[rows]) / archive.frames[places]
+            found.reasons[places] = reason
+            found.frames[places] = np.column_stack([tier.starts, tier.starts + tier.lengths])[rows[firsts]]
     names = sorted(known - {""})
     require(key in map(value_key, names), f"there is no class {name!r}; there are: {', '.join(names[:50])}")
-    guessed = np.flatnonzero(predicted.passing("=", name) & labels.passing("=", ""))
+    guessed = np.flatnonzero(predicted.holding(name) & labels.holding(""))
     found.scores[guessed] = [archive.notes.guesses[each][1] for each in archive.ids[guessed].tolist()]
     found.reasons[guessed] = "predicted"
-    labelled = labels.passing("=", name)
+    labelled = labels.holding(name)
     found.scores[labelled], found.reasons[labelled] = 1, "label"
     return found
 

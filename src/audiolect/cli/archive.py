@@ -114,13 +114,14 @@ def serve(
     open_browser: Annotated[bool, typer.Option("--open", help="Open the page in a browser.")] = False,
 ) -> None:
     """Explore an archive in a browser, on this computer."""
-    from audiolect.web import serve
 
     def announce(address: str) -> None:
         print(address, flush=True)
         run.say("The explorer is at this address. Ctrl+C stops it")
 
-    serve(archive, port=port, open_browser=open_browser, seed=run.seed, jobs=run.jobs, on_ready=announce)
+    audiolect.serve(
+        archive, port=port, open_browser=open_browser, seed=run.seed, jobs=run.jobs, on_ready=announce
+    )
 
 
 @command(app)
@@ -133,9 +134,7 @@ def export(
     ] = None,
 ) -> None:
     """Write an archive's labels as a table, and as a model."""
-    from audiolect.tasks.labelling import export
-
-    table = export(archive, output, model=model, seed=run.seed, jobs=run.jobs, on_error=run.fail)
+    table = audiolect.export(archive, output, model=model, seed=run.seed, jobs=run.jobs, on_error=run.fail)
     if output is None and model is None:
         run.show(*table)
 
@@ -157,7 +156,5 @@ def report(
     audio: Annotated[bool, typer.Option(help="Put excerpts of the recordings in the file.")] = True,
 ) -> None:
     """Write one HTML file of an archive or an evaluation."""
-    from audiolect.tasks.reporting import write_report
-
-    write_report(subject, output, title=title, by=by, audio=audio, on_error=run.fail)
+    audiolect.write_report(subject, output, title=title, by=by, audio=audio, on_error=run.fail)
     run.say(f"Wrote {output}")

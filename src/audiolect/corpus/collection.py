@@ -1,8 +1,11 @@
 """A corpus: the recordings that files, folders, tables and manifests name."""
 
+import gc
 import os
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -70,6 +73,19 @@ class Corpus:
             raise AudiolectError("\n".join(conflicts[:10] + more))
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Rows make no cycles, and searching a long table for them again and again takes as long as reading it."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
+@_collector_paused()
 def read_corpus(*sources: str | PathLike[str], track: int | None = None) -> Corpus:
     """Read media files, folders, tables, Kaldi data folders and Lhotse manifests as one corpus.
 

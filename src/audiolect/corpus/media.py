@@ -24,6 +24,8 @@ MAX_HOURS = 100
 _SAMPLE_RATES = range(1_000, 3_000_001)
 _BLOCK_SECONDS = 10
 _BLOCK_VALUES = 1 << 23
+# The resampler copies its input. Small copies reuse their memory, where large ones get new pages each time.
+_RESAMPLED_AT_ONCE = 1 << 15
 # Timestamps are rounded, and Vorbis's wander by part of a packet: less than this is not a gap.
 _JITTER = 0.05
 # Timestamps that go back further, or a broadcast's that leap further, mark a splice.
@@ -181,12 +183,18 @@ def _resample(pieces: Iterable[tuple[int, Samples]], rate: int) -> Iterator[Samp
         if source_rate == rate:
             yield from (samples for _, samples in run)
             continue
-        resampler = av.AudioResampler("fltp", "mono", rate)
+        # Left to itself, it starts a thread for each core, for every file.
+        resampler = av.AudioResampler("fltp", "mono", rate, threads=1)
         for _, samples in run:
-            frame = av.AudioFrame("fltp", "mono", len(samples))
-            frame.sample_rate = source_rate
-            _mono(frame)[:] = samples
-            yield from map(_mono, resampler.resample(frame))
+            resampled: list[Samples] = []
+            for first in range(0, len(samples), _RESAMPLED_AT_ONCE):
+                part = samples[first : first + _RESAMPLED_AT_ONCE]
+                frame = av.AudioFrame("fltp", "mono", len(part))
+                frame.sample_rate = source_rate
+                _mono(frame)[:] = part
+                resampled += map(_mono, resampler.resample(frame))
+            if resampled:
+                yield np.concatenate(resampled)
         yield from map(_mono, resampler.resample(None))
 
 

@@ -9,12 +9,11 @@ from audiolect.archive import Archive
 from audiolect.archive.playback import as_mp3, spectrogram, stretch
 from audiolect.archive.summary import Card, Excerpt, cards, grouping_columns, map_positions, spread
 from audiolect.errors import FileError, require
+from audiolect.report.colours import domain_colours, value_colours
 from audiolect.report.page import (
     PALETTE,
-    UNSET,
     Html,
     bar_row,
-    colour,
     document,
     headline,
     section,
@@ -24,35 +23,6 @@ from audiolect.report.page import (
 
 _MOST_POINTS, _MOST_CARDS, _MOST_COLUMNS, _EXCERPTS = 8000, 32, 3, 2
 _MAP_SIZE = np.array([800, 440])
-
-
-def domain_colours(archive: Archive) -> dict[int, str]:
-    """By term. The commonest domains get the clearest colours."""
-    tier = archive.tier("domains")
-    frames = np.bincount(tier.terms, tier.frames)
-    return {
-        term: colour(rank)
-        for rank, term in enumerate(np.argsort(-frames, kind="stable").tolist())
-        if frames[term]
-    }
-
-
-def value_colours(archive: Archive, by: str) -> list[str]:
-    """For each value of a column. Many numbers get a ramp, and a domain has its own colour."""
-    from matplotlib import colormaps, colors
-
-    column = archive.column(by)
-    if column is archive.own_column("domain"):
-        by_title = {archive.notes.terms[term].title: shade for term, shade in domain_colours(archive).items()}
-        return [by_title.get(value, UNSET) for value in column.values]
-    if len(column.values) > len(PALETTE) and column.numbers:
-        ranks = np.argsort(np.argsort([number or 0 for number in column.numbers]))
-        ramp = [colors.to_hex(shade) for shade in colormaps["viridis"](np.linspace(0, 0.95, 64))]
-        shades = [ramp[rank * len(ramp) // len(ranks)] for rank in ranks.tolist()]
-    else:
-        counts = np.bincount(column.codes) * np.array([value != "" for value in column.values])
-        shades = [colour(rank) for rank in np.argsort(np.argsort(-counts, kind="stable")).tolist()]
-    return [shade if value else UNSET for value, shade in zip(column.values, shades, strict=True)]
 
 
 def archive_page(
@@ -67,7 +37,7 @@ def archive_page(
         (str(len(domains)), "acoustic domains"),
         (f"{np.count_nonzero(archive.own_column('label').passing('!=', '')):,}", "with a label"),
     ]
-    coloured_by = by or next(iter(archive.own_columns))
+    coloured_by = by or archive.own_column("domain").name
     shown = [_card(archive, card, colours[card.id], audio, on_error) for card in domains[:_MOST_CARDS]]
     return document(
         "Archive report",

@@ -10,7 +10,6 @@ PALETTE = (
     "#3b6fb6", "#e8853a", "#3f9b6e", "#d1495b", "#8a67b8", "#2ba6b5", "#d9ab24", "#d977b0", "#8c6247", "#8fae3b",
     "#264870", "#f2b48c", "#97cfb1", "#8e2a43", "#c0abe0", "#16676c", "#9dbfe8", "#87721a", "#f0a3a8", "#5d6470",
 )  # fmt: skip
-UNSET = "#c9c6bf"
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; media-src data:"
 
 

@@ -2,15 +2,17 @@
 
 import json
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from audiolect.archive import Archive
 from audiolect.corpus import Corpus
+from audiolect.corpus.paths import as_cell
 from audiolect.errors import require
 from audiolect.files import PathName
-from audiolect.report.tables import TABLE_ENDINGS, output_ending, write_table
-from audiolect.tasks.inputs import OnError, warn
-from audiolect.tasks.searching import Table, as_archive, guard_archive
+from audiolect.report.tables import write_table
+from audiolect.tasks.archives import Table, as_archive, guard_archive
+from audiolect.tasks.inputs import OnError, guard_model, warn
 from audiolect.tasks.training import train
 
 _ALWAYS = ("path", "label")
@@ -26,9 +28,8 @@ def export(
 ) -> Table:
     """The table of labels, which `train` reads. With `model`, also `train` on them, with its `options`."""
     opened = as_archive(archive)
-    if output is not None:
-        output_ending(output, TABLE_ENDINGS)
-    guard_archive([output, model], opened)
+    guard_archive(opened, output, model)
+    guard_model(model)
     table = _label_table(opened)
     if output is not None:
         write_table(*table, output)
@@ -52,7 +53,7 @@ def _label_table(archive: Archive) -> Table:
                 continue
             predicted, confidence = archive.notes.guesses.get(recording, (None, None))
             own = {
-                "path": str(archive.file(path)),
+                "path": as_cell(archive.file(path)),
                 "label": typed or cells.get("label", ""),
                 "label_source": "typed" if typed else "corpus" if "label" in cells else None,
                 "predicted": predicted,
@@ -60,14 +61,10 @@ def _label_table(archive: Archive) -> Table:
                 "start": start or None,
                 "end": end,
                 "track": track,
-                "subtitles": subtitles and str(archive.file(subtitles)),
+                "subtitles": subtitles and as_cell(archive.file(subtitles)),
                 "missing": None if state == "present" else state,
             }
             rows.append(own | cells | {name: cell for name, cell in own.items() if cell is not None})
-    filled = {name for row in rows for name, cell in row.items() if cell is not None}
-    names = [
-        name
-        for name in dict.fromkeys([*_ALWAYS, *(n for row in rows for n in row)])
-        if name in {*filled, *_ALWAYS}
-    ]
+    filled = {*_ALWAYS, *(name for row in rows for name, cell in row.items() if cell is not None)}
+    names = [name for name in dict.fromkeys(chain(_ALWAYS, *rows)) if name in filled]
     return names, [[row.get(name) for name in names] for row in rows]

@@ -13,8 +13,8 @@ from audiolect.report.archive_page import archive_page
 from audiolect.report.evaluation import Evaluation
 from audiolect.report.evaluation_page import evaluation_page
 from audiolect.report.tables import output_ending
+from audiolect.tasks.archives import as_archive, guard_archive
 from audiolect.tasks.inputs import OnError, warn
-from audiolect.tasks.searching import as_archive, guard_archive
 
 _LARGEST_EVALUATION_BYTES = 200_000_000
 
@@ -36,7 +36,7 @@ def write_report(
     output_ending(output, (".html", ".htm"))
     if isinstance(subject, Archive) or (not isinstance(subject, Evaluation) and os.path.isdir(subject)):  # noqa: PTH112
         archive = as_archive(subject)
-        guard_archive([output], archive)
+        guard_archive(archive, None, output)
         page = archive_page(archive, title=title, by=by, audio=audio, on_error=on_error)
     else:
         require(by is None, "--by goes with an archive")

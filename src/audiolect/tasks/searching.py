@@ -3,36 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 
-from audiolect.archive import Archive, Hit, models
-from audiolect.archive.catalogue import FILE
+from audiolect.archive import Archive, Hit
 from audiolect.archive.repeats import Repeat, find_repeats
 from audiolect.archive.sample import read_clip
 from audiolect.archive.search import by_class, by_example, by_filter, by_words, membership
 from audiolect.errors import require
 from audiolect.features import Audio, Clip, as_clip
-from audiolect.files import PathName, check_outputs
-from audiolect.report.tables import TABLE_ENDINGS, output_ending, write_table
-
-Table = tuple[Sequence[str], list[Sequence[object]]]
-
-
-def as_archive(archive: PathName | Archive) -> Archive:
-    return archive if isinstance(archive, Archive) else Archive(archive)
-
-
-def guard_archive(outputs: Sequence[PathName | None], archive: Archive, *others: PathName) -> None:
-    """Refuse outputs that cannot be written, or that are part of the archive or of what it describes."""
-    own = [
-        archive.catalogue.folder / FILE,
-        *(models.model_path(archive.catalogue, n) for n in archive.roles.values()),
-    ]
-    recordings = map(archive.recording, range(len(archive)))
-    described = (path for each in recordings for path in (each.path, each.subtitles) if path)
-    check_outputs(
-        [each for each in outputs if each is not None], chain(own, others, archive.sources, described)
-    )
+from audiolect.files import PathName
+from audiolect.report.tables import write_table
+from audiolect.tasks.archives import Table, as_archive, guard_archive
 
 
 def search(
@@ -62,9 +42,7 @@ def search(
     require(example is not None or not about_example, "--start, --end and --elsewhere go with a recording")
     require(top >= 1, "--top must be at least 1")
     opened, query = as_archive(archive), None if example is None else _query(example, start, end)
-    if output is not None:
-        output_ending(output, TABLE_ENDINGS)
-        guard_archive([output], opened, *[query.recording.path] if query else [])
+    guard_archive(opened, output, inputs=[query.recording.path] if query else [])
     allowed = opened.passing(conditions)
     members = None if label is None else membership(opened, label)
     if members is not None:
@@ -90,9 +68,7 @@ def repeats(
 ) -> list[Repeat]:
     """Duplicate recordings, and stretches of at least `shortest` seconds that are heard more than once."""
     opened = as_archive(archive)
-    if output is not None:
-        output_ending(output, TABLE_ENDINGS)
-        guard_archive([output], opened)
+    guard_archive(opened, output)
     found = find_repeats(opened, shortest)
     if output is not None:
         write_table(*repeat_table(found), output)

@@ -20,9 +20,8 @@ from audiolect.web.guard import LocalOnly
 
 def make_app(archive: Archive, *, seed: int = 0, jobs: int | None = None) -> Starlette:
     """Recordings are asked for by id, so no request can name a file."""
-    mimetypes.add_type(
-        "text/javascript", ".js"
-    )  # Windows may call it plain text, which a browser will not run.
+    # Windows may call it plain text, which a browser will not run.
+    mimetypes.add_type("text/javascript", ".js")
     routes = [
         Route("/api/archive", browsing.overview),
         Route("/api/map", browsing.points),

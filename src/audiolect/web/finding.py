@@ -55,7 +55,7 @@ def _hits(request: Request, archive: Archive, example: Recording | None) -> Resp
     query = request.query_params
     text, label, where = query.get("text") or None, query.get("class") or None, query.getlist("where")
     if not (example or text or label or where):
-        where = [f"{list(archive.own_columns)[-1]}~"]  # Every path contains nothing.
+        where = [f"{archive.own_column('path').name}~"]  # Every path contains nothing.
     top = int(min(number(request, "top", 30), MOST_HITS))
     hits = search(
         archive, example, text=text, label=label, where=where, top=top, elsewhere=example is not None
