@@ -198,6 +198,11 @@ def test_lhotse_manifests(tmp_path):
         read_corpus(save(tmp_path / "cuts.jsonl", lines(cut)))
 
 
+def test_a_tables_channel_is_not_the_broadcasters(tmp_path):
+    table = save(tmp_path / "t.csv", "path,Audio Channel,channel\na.wav,2,1\na.wav,,4\n")
+    assert [each.channel for each in read_corpus(table).recordings] == [2, None]
+
+
 def test_kaldi_channels(tmp_path):
     save(tmp_path / "wav.scp", "a call.sph\nb call.sph\nc other.wav\n")
     save(tmp_path / "reco2file_and_channel", "a call A\nb call B\n")

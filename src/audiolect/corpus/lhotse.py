@@ -1,5 +1,6 @@
 """Reads Lhotse manifests. No command in them is ever run."""
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -88,12 +89,14 @@ def _lhotse_cells(item: dict[str, Any], sources: dict[str, dict[str, Any]]) -> d
             if cell and (key == "text" or cell not in values.get(key, [])):
                 values.setdefault(key, []).append(cell)
     cells = {key: " ".join(parts) for key, parts in values.items()} | object_cells(item.get("custom") or {})
-    start = float(item["start"])
+    start, duration = float(item["start"]), float(item["duration"])
+    if math.isnan(start + duration):  # In a table, that is an empty cell.
+        raise _UnreadableError("has a start or a duration that is not a number")
     return cells | {
         "id": cell_text(item["id"]),
         **_audio_cells(recording, item.get("channel")),
         "start": str(start),
-        "end": str(round(start + float(item["duration"]), 8)),
+        "end": str(round(start + duration, 8)),
     }
 
 
@@ -104,7 +107,7 @@ def _audio_cells(recording: dict[str, Any], channel: int | list[int] | None) -> 
     sources = recording["sources"]
     if channel is None:
         channel = [each for source in sources for each in source["channels"]]
-    wanted = {channel} if isinstance(channel, int) else set(channel)
+    wanted = set(channel) if isinstance(channel, list) else {channel}
     source = next((source for source in sources if wanted <= set(source["channels"])), None)
     if source is None or 1 < len(wanted) < len(source["channels"]):
         raise _UnreadableError(

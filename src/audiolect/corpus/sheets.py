@@ -29,8 +29,17 @@ _Item = TypeVar("_Item")
 
 def path_header(headers: Iterable[str]) -> str | None:
     """The header that names the recordings, if any."""
-    by_letters = {re.sub(r"[\s_-]", "", header.casefold()).lstrip("#"): header for header in headers}
-    return next((by_letters[name] for name in PATH_HEADERS if name in by_letters), None)
+    return header_among(headers, PATH_HEADERS)
+
+
+def header_among(headers: Iterable[str], names: Iterable[str]) -> str | None:
+    """The header that spells the earliest of `names`, however it parts its words."""
+    by_letters = {_letters(header): header for header in headers}
+    return next((by_letters[name] for name in map(_letters, names) if name in by_letters), None)
+
+
+def _letters(header: str) -> str:
+    return re.sub(r"[\s_-]", "", header.casefold()).lstrip("#")
 
 
 def no_path_column(path: Path, headers: Iterable[str]) -> FileError:

@@ -7,7 +7,7 @@ from pathlib import Path
 from audiolect.corpus.numbers import parse_seconds
 from audiolect.corpus.paths import locate
 from audiolect.corpus.recording import CHANNEL_COLUMN, Recording
-from audiolect.corpus.sheets import Row, no_path_column, path_header
+from audiolect.corpus.sheets import Row, header_among, no_path_column, path_header
 from audiolect.errors import AudiolectError, FileError
 
 Entry = tuple[Recording, str]
@@ -29,7 +29,8 @@ def table_entries(path: Path, rows: list[Row], folders: Sequence[Path] = ()) -> 
     if path_column is None:
         raise no_path_column(path, blank_row)
     starts, ends = (_seconds(path, rows, column) for column in ("start", "end"))
-    tracks, channels = (_ordinals(path, rows, column) for column in ("track", CHANNEL_COLUMN))
+    tracks = _ordinals(path, rows, "track")
+    channels = _ordinals(path, rows, header_among(blank_row, [CHANNEL_COLUMN]) or CHANNEL_COLUMN)
     entries, place = [], f"{path} row "
     for (number, cells), start, end, track, channel in zip(rows, starts, ends, tracks, channels, strict=True):
         if not (name := cells.get(path_column)):
