@@ -27,7 +27,7 @@ def within(some, domain):
 
 
 def seconds(some):
-    return np.array([to_seconds(len(clip.energies)) for clip in some])
+    return np.array([to_seconds(clip.n_frames) for clip in some])
 
 
 def random_choice(pool, seed):

@@ -219,3 +219,15 @@ def test_a_selection_reads_back_from_anywhere(cli, model, archive, tmp_path, mon
         assert described(name) == whole
     assert "is an input" in cli(*arguments, "--hours", 1, "-o", "pool/t.csv", status=2).stderr
     assert "positive" in cli(*arguments, "--hours", "nan", status=2).stderr
+
+
+def test_a_cluster_gives_the_local_codes_and_selection(cli, model, archive, dask_cluster):
+    choice = "select", archive / "train", "--like", archive / "new/rain", "--hours", 0.004, "--domains", 4
+    for arguments in (("codes", model, archive / "train"), choice):
+        before = tasks_done(dask_cluster)
+        assert cli(*arguments, "--cluster", dask_cluster.address).rows == cli(*arguments).rows
+        assert tasks_done(dask_cluster) > before
+
+
+def tasks_done(cluster):
+    return sum(cluster.client.run(lambda dask_worker: dask_worker.state.executed_count).values())

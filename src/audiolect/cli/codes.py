@@ -1,12 +1,13 @@
 """The commands for people who train their recognisers elsewhere."""
 
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import audiolect
-from audiolect.cli.common import Domains, Inputs, ModelFile, Output, Track, command, number_or_word
+from audiolect.cli.common import Cluster, Domains, Inputs, ModelFile, Output, Track, command, number_or_word
 from audiolect.cli.terminal import Run
 
 app = typer.Typer()
@@ -22,16 +23,21 @@ def codes(
         bool, typer.Option("--one-hot", help="Write codes instead of posteriors to .ark, .scp or .npy.")
     ] = False,
     track: Track = None,
+    cluster: Cluster = None,
 ) -> None:
     """Export each segment's domain posteriors and code.
 
     The output may also be .npy, .npz, Kaldi's .ark and .scp, or .jsonl.gz: a Lhotse input with custom fields.
     """
     corpus = audiolect.read_corpus(*inputs, track=track)
-    found = audiolect.domain_codes(model, corpus, output, one_hot=one_hot, jobs=run.jobs, on_error=run.fail)
+    found = audiolect.domain_codes(
+        model, corpus, output, one_hot=one_hot, cluster=cluster, jobs=run.jobs, on_error=run.fail
+    )
     if output is None:
         columns, rows = found.table()
-        run.show(columns, list(rows))
+        with run.showing(columns) as show:
+            while some := list(islice(rows, 4096)):
+                show(some)
 
 
 @command(app)
@@ -49,14 +55,15 @@ def select(
     ] = None,
     domains: Domains = None,
     track: Track = None,
+    cluster: Cluster = None,
 ) -> None:
     """Choose the training data whose domains best match a target."""
     from audiolect.corpus.listing import as_table
 
     chosen = audiolect.select(
         audiolect.read_corpus(*pool, track=track), output, like=audiolect.read_corpus(*like, track=track),
-        hours=hours, model=model, domains=number_or_word(domains), seed=run.seed, jobs=run.jobs,
-        on_error=run.fail,
+        hours=hours, model=model, domains=number_or_word(domains), cluster=cluster, seed=run.seed,
+        jobs=run.jobs, on_error=run.fail,
     )  # fmt: skip
     if output is None:
         run.show(*as_table(chosen.recordings, Path()))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from audiolect.arrays import Doubles, Floats
+from audiolect.cluster import Cluster, clustered
 from audiolect.corpus import Recording
 from audiolect.domains import AcousticDomains
 from audiolect.errors import AudiolectError, require
@@ -16,7 +17,7 @@ from audiolect.report.code_files import CodeFiles
 from audiolect.report.codes import DomainCodes, segment_ids
 from audiolect.tasks.inputs import OnError, Source, as_corpus, guard, warn
 from audiolect.tasks.models import as_model, tiers_of
-from audiolect.tasks.streaming import over_recordings
+from audiolect.tasks.streaming import over_recordings, resumable
 from audiolect.timeline import to_seconds
 
 
@@ -28,12 +29,14 @@ class Inferred(NamedTuple):
     posteriors: Floats
 
 
+@clustered
 def domain_codes(
     model: PathName | Model,
     inputs: Source,
     output: PathName | None = None,
     *,
     one_hot: bool = False,
+    cluster: Cluster = None,
     jobs: int | None = None,
     on_error: OnError = warn,
 ) -> DomainCodes:
@@ -48,7 +51,8 @@ def domain_codes(
     ids = segment_ids(corpus.recordings)
     files = None if output is None else CodeFiles(output, corpus, ids, one_hot=one_hot)
     guard(files.paths if files else [], corpus, model)
-    places, seconds, posteriors = infer_domains(domains, corpus.recordings, jobs, on_error)
+    with resumable("codes", [], corpus.recordings, model):
+        places, seconds, posteriors = infer_domains(domains, corpus.recordings, jobs, on_error)
     codes = DomainCodes(
         domains.names, [ids[i] for i in places], [corpus.recordings[i] for i in places], seconds, posteriors
     )
@@ -72,10 +76,8 @@ def infer_domains(
 ) -> Inferred:
     """Only the posteriors are kept, so memory does not grow with the audio."""
     places: list[int] = []
-    seconds, posteriors = (
-        np.zeros(len(recordings)),
-        np.zeros((len(recordings), len(domains.names)), np.float32),
-    )
+    seconds = np.zeros(len(recordings))
+    posteriors = np.zeros((len(recordings), len(domains.names)), np.float32)
 
     def infer(clips: list[Clip]) -> list[tuple[int, Doubles]]:
         return list(zip((clip.n_frames for clip in clips), domains.transform(clips), strict=True))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from audiolect import progress
 from audiolect.archive.sample import sample_clips
+from audiolect.cluster import Cluster, clustered
 from audiolect.corpus import Corpus, Recording
 from audiolect.corpus.listing import as_table
 from audiolect.domains import AcousticDomains
@@ -16,6 +17,7 @@ from audiolect.files import PathName
 from audiolect.report.tables import TABLE_ENDINGS, output_ending, write_table
 from audiolect.tasks.coding import domains_of, infer_domains
 from audiolect.tasks.inputs import OnError, Source, all_readable, as_corpus, guard, readable_clips, warn
+from audiolect.tasks.streaming import resumable
 from audiolect.topics import check_topic_count
 
 DOMAINS = 64
@@ -23,6 +25,7 @@ POOL_SAMPLE_SECONDS = 40 * 60
 TARGET_SAMPLE_SECONDS = 10 * 60
 
 
+@clustered
 def select(
     pool: Source,
     output: PathName | None = None,
@@ -32,6 +35,7 @@ def select(
     model: PathName | Model | None = None,
     domains: int | str | None = None,
     seed: int = 0,
+    cluster: Cluster = None,
     jobs: int | None = None,
     on_error: OnError = warn,
 ) -> Corpus:
@@ -48,12 +52,13 @@ def select(
     for corpus in (pool, like):
         require(corpus.recordings, "there are no recordings")
         guard([output], corpus, model)
-    if model is None:
-        model = _learn_domains(pool.recordings, like.recordings, count, seed, jobs, on_error)
-    latent = domains_of(model, jobs)
-
-    wanted = infer_domains(latent, like.recordings, jobs, on_error)
-    places, seconds, posteriors = infer_domains(latent, pool.recordings, jobs, on_error)
+    with resumable("select", [count, seed, len(like.recordings)], like.recordings + pool.recordings, model):
+        if model is None:
+            latent = _learn_domains(pool.recordings, like.recordings, count, seed, jobs, on_error)
+        else:
+            latent = domains_of(model, jobs)
+        wanted = infer_domains(latent, like.recordings, jobs, on_error)
+        places, seconds, posteriors = infer_domains(latent, pool.recordings, jobs, on_error)
     target = domain_shares(wanted.posteriors, wanted.seconds)
     order = matching_order(posteriors, seconds, target, hours * 3600)
     chosen = Corpus(tuple(pool.recordings[places[row]] for row in order), pool.files)
