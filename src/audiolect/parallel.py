@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache, partial, reduce
@@ -25,7 +25,7 @@ PARTIAL_SUMS = 64
 """A reduce adds runs of items where they are worked on, into about this many sums."""
 _LONGEST_RUN = 256
 _worker = threading.local()
-_blas_lock = threading.Lock()
+_blas_lock = threading.RLock()  # An abandoned map may be collected in a thread that holds it.
 _blas_users = 0
 _blas_limit: Any = None
 
@@ -74,7 +74,7 @@ def map_in_order(
     saved: bool = False,
     frames: Sequence[int] | None = None,
 ) -> Iterable[Result]:
-    """`work` on each item, lazily.
+    """`work` on each item, lazily, with BLAS held to one thread.
 
     portable : It may run on a cluster. `work` is then pickled once, and each item and result travels. So `work`
         changes nothing outside itself, and holds the model but not the corpus.
@@ -89,7 +89,7 @@ def map_in_order(
             return _in_order(partial(remote, work), rest)
         if min(threads, len(rest)) > 1:
             return _in_order(partial(_Threads, work, threads, len(rest)), rest)
-        return map(resume.unsaved(work), rest)
+        return _here(resume.unsaved(work), rest)
 
     results = resume.continued(description, results_from) if saved else results_from(0)
     return progress.track(results, len(items), description, frames)
@@ -182,11 +182,16 @@ class _Threads:
         self._executor.shutdown(wait=False, cancel_futures=True)
 
 
+def _here(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    with one_blas_thread():
+        yield from map(work, items)
+
+
 def _in_order(make_pool: Callable[[], Pool], items: Sequence[Any]) -> Iterator[Any]:
     """Quick items are handed out several at a time, since each hand-over has a cost."""
     pool, start, size = make_pool(), 0, 1
     pending: deque[Callable[[], tuple[list[Any], float]]] = deque()
-    try:
+    with closing(pool), one_blas_thread():
         while pending or start < len(items):
             width = pool.width()
             while start < len(items) and len(pending) <= 3 * width:  # Bounds the results that wait in memory.
@@ -197,8 +202,6 @@ def _in_order(make_pool: Callable[[], Pool], items: Sequence[Any]) -> Iterator[A
             fitting = int(len(results) * pool.task_seconds / max(seconds, 1e-6))
             size = min(fitting, 4 * len(results), pool.most_in_a_task)
             yield from results
-    finally:
-        pool.close()
 
 
 def _sum(work: Callable[[Item], Result], items: Sequence[Item]) -> Result:

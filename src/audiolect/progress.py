@@ -18,15 +18,21 @@ class Display(Protocol):
 
 
 _display: ContextVar[Display | None] = ContextVar("display", default=None)
+_outermost: tuple[Display, set[str]] | None = None
+"""With what it has been told once. Other threads can reach this one."""
 
 
 @contextmanager
 def showing(display: Display | None) -> Iterator[None]:
     """Send the progress of the work inside the block to `display`, or nowhere."""
-    token = _display.set(display)
+    global _outermost
+    token, first = _display.set(display), display is not None and _outermost is None
+    if display and first:
+        _outermost = display, set()
     try:
         yield
     finally:
+        _outermost = None if first else _outermost
         _display.reset(token)
 
 
@@ -40,3 +46,10 @@ def track(
 def say(message: str) -> None:
     if display := _display.get():
         display.say(message)
+
+
+def say_once(message: str) -> None:
+    """From any thread, and also where progress is hidden."""
+    if (shown := _outermost) and message not in shown[1]:
+        shown[1].add(message)
+        shown[0].say(message)

@@ -1,4 +1,4 @@
-"""Short vectors for Numba kernels, and the decorator that compiles those kernels.
+"""Short vectors for Numba kernels.
 
 Numba cannot keep a block of sums in registers, or vectorise `exp`, on its own. A `Vector` is `LANES`
 numbers that LLVM maps onto the registers of whatever processor runs it. Nothing here checks bounds:
@@ -11,9 +11,8 @@ import ctypes
 import math
 import operator
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import fields
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import llvmlite.binding
 import numba
@@ -22,7 +21,8 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from audiolect.compiling import inlined as inlined
+from audiolect.compiling import kernel as kernel
 
 _FEATURES = numba.config.CPU_FEATURES or llvmlite.binding.get_host_cpu_features().flatten()
 # Two registers a vector hide the latency of a multiply-add.
@@ -48,20 +48,6 @@ class LaidOutPerMachine:
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(cast(Any, self))}
-
-
-def kernel(function: Function) -> Function:
-    """Compile a serial function that releases the GIL, and keep the machine code for the next run."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # With nowhere to write, each run compiles.
-        compiled.enable_caching()
-    return cast(Function, compiled)
-
-
-def inlined(function: Function) -> Function:
-    """Compile a helper of kernels."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
 class Vector(types.Type):  # type: ignore[misc]

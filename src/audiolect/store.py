@@ -54,8 +54,8 @@ def write_model(model: object, path: PathName) -> None:
                 np.lib.format.write_array(member, np.ascontiguousarray(array), (1, 0), allow_pickle=False)
 
 
-def read_model(path: PathName) -> Any:
-    """The model in a file. The modules that define its parts must have been imported."""
+def read_model(path: PathName, import_more: Callable[[], object] | None = None) -> Any:
+    """The model in a file. The modules that define its parts must have been imported, or be by `import_more`."""
     try:
         with zipfile.ZipFile(path) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
@@ -72,6 +72,8 @@ def read_model(path: PathName) -> Any:
                     f"was written by a newer audiolect (format {description['version']}; "
                     f"this one reads up to {FORMAT_VERSION}). Upgrade audiolect to open it",
                 )
+            if import_more and description["model"].get("kind") not in _kinds:
+                import_more()
             return _build(description["model"], archive, path, set())
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise FileError(path, f"cannot be read as a model: {error.strerror}") from error

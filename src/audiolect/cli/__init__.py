@@ -7,6 +7,7 @@ import typer
 import audiolect
 from audiolect.cli import archive, classification, codes, speech, structure
 from audiolect.cli.common import group
+from audiolect.cli.startup import quick_process
 
 app = group("Learn the structure of an audio or video archive from the archive itself.")
 app.add_typer(classification.app)
@@ -31,4 +32,5 @@ def _options(
 
 
 def main() -> None:
-    app(prog_name="audiolect")
+    with quick_process():
+        app(prog_name="audiolect")

@@ -1,9 +1,11 @@
 """Opening a stored model, and finding out what it holds and reads."""
 
 import os
+from functools import partial
+from importlib import import_module
 from typing import Any
 
-from audiolect import classify, domains, speech, units  # noqa: F401 - This registers their stored kinds.
+from audiolect import classify, domains, units  # noqa: F401 - This registers their stored kinds.
 from audiolect.errors import FileError
 from audiolect.estimator import Model
 from audiolect.files import PathName
@@ -14,7 +16,7 @@ TIERS = ("units", "domains", "events")
 
 def load_model(path: PathName) -> Any:
     """The fitted estimator in a model file."""
-    model = read_model(path)
+    model = read_model(path, partial(import_module, "audiolect.speech"))
     if not isinstance(model, Model):
         raise FileError(path, "is not an audiolect model")
     return model

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from audiolect.arrays import Doubles, Floats, Integers
-from audiolect.simd import Function, inlined, kernel
+from audiolect.compiling import Function, inlined, kernel
 
 PHONE_STATES = 3
 LOW, HIGH, FIRST, STOP, KIND = range(5)

@@ -1,0 +1,39 @@
+"""What only the command line may do to its process, so that a short job is not mostly start-up."""
+
+import gc
+import importlib
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Any
+
+
+@contextmanager
+def quick_process() -> Iterator[None]:
+    # Our own threads do the work, so BLAS need not start any.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # scikit-learn imports this first of all, and few commands use it.
+    _defer("scipy.stats")
+    # Imports make many objects and no garbage, and the end of the process frees all that is left.
+    gc.set_threshold(200_000, 2, 5)
+    try:
+        yield
+    finally:
+        gc.freeze()
+
+
+def _defer(name: str) -> None:
+    """Let `import name` succeed at once, and import the module when something in it is first wanted."""
+    stand_in = ModuleType(name)
+
+    def find(attribute: str) -> Any:
+        if attribute.startswith("__") and attribute != "__path__":
+            raise AttributeError(attribute)
+        if sys.modules.get(name) is stand_in:
+            del sys.modules[name]
+        return getattr(importlib.import_module(name), attribute)
+
+    vars(stand_in)["__getattr__"] = find
+    sys.modules.setdefault(name, stand_in)
