@@ -1,19 +1,16 @@
-"""The default classifier: accuracy, ablation, robustness, events, few labels, and speed beside pyAudioAnalysis."""
+"""The default classifier: accuracy, ablation, robustness, events and few labels."""
 
-import contextlib
-import io
 import tempfile
 from functools import cache
 from pathlib import Path
 
 import av
 import numpy as np
-from common import heading, main, percent, row, run_audiolect, timed
+from common import heading, main, percent, row
 from sklearn.metrics import roc_auc_score
 
 import audiolect as al
 from audiolect.corpus import stream_audio
-from audiolect.tasks.simulation import write_wav
 from audiolect.views import AUDIO_VIEWS
 
 TASKS = {
@@ -228,50 +225,5 @@ def few_labels(args):
         row(count, *map(percent, np.mean(scores, axis=0)))
 
 
-def speed(args):
-    """The peer is given 16 kHz WAV files and is timed without its imports. Both get one thread."""
-    from pyAudioAnalysis import audioSegmentation, audioTrainTest
-    from threadpoolctl import threadpool_limits
-
-    clips, labels, _ = task(args.data, "ESC-10")
-    heading(
-        "Seconds on one thread, with an empty cache",
-        "Work",
-        "audiolect",
-        "Peak MiB",
-        "pyAudioAnalysis",
-        "Ratio",
-    )
-    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
-        home = Path(folder)
-        for number, (clip, label) in enumerate(zip(clips, labels, strict=True)):
-            write_wav(samples_of(clip), home / "wav" / label / f"{number}.wav")
-        write_wav(
-            np.resize(np.concatenate([samples_of(clip) for clip in clips]), 3600 * 16000), home / "hour.wav"
-        )
-        folders, peer = sorted(map(str, (home / "wav").iterdir())), f"{folder}/peer"
-        work = {
-            "`train` on ESC-10": (
-                ["train", args.data / "esc10/clips.csv", "-o", home / "model"],
-                lambda: audioTrainTest.extract_features_and_train(
-                    folders, 1, 1, 0.05, 0.025, "svm_rbf", peer
-                ),
-            ),
-            "`predict` on an hour": (
-                ["predict", home / "model", home / "hour.wav"],
-                lambda: audioTrainTest.file_classification(f"{folder}/hour.wav", peer, "svm_rbf"),
-            ),
-            "`segment --tier events` on an hour": (
-                ["segment", home / "model", home / "hour.wav", "--tier", "events"],
-                lambda: audioSegmentation.mid_term_file_classification(f"{folder}/hour.wav", peer, "svm_rbf"),
-            ),
-        }
-        for number, (name, (command, theirs)) in enumerate(work.items()):
-            ours, peak = run_audiolect(*command, "--jobs", 1, AUDIOLECT_CACHE=f"{folder}/cache{number}")
-            with contextlib.redirect_stdout(io.StringIO()):
-                seconds = timed(theirs, 1)[0]
-            row(name, f"{ours:.1f}", f"{peak:.0f}", f"{seconds:.1f}", f"{seconds / ours:.1f}×")
-
-
 if __name__ == "__main__":
-    main(__doc__, [accuracy, robustness, events, unknown, few_labels, ablation, encoders, speed])
+    main(__doc__, [accuracy, robustness, events, unknown, few_labels, ablation, encoders])

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -26,27 +27,47 @@ def main(description, parts, **extra):
         part(parsed)
 
 
+def clock():
+    """Wall time; or with BENCHMARK_CLOCK=cpu, for a busy machine, the CPU time of this process and its children."""
+    if os.environ.get("BENCHMARK_CLOCK") != "cpu":
+        return time.perf_counter()
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def timed(work, repeats=3):
-    """The least wall time, and the result."""
+    """The least time, and the result."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         result = work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times), result
 
 
+def memory(field):
+    """In MiB, from Linux. A child's `ru_maxrss` starts at its parent's, but its VmHWM is its own peak."""
+    return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
+
+
 def run_audiolect(*words, **environment):
-    """The wall time and the peak memory in MiB of a whole command."""
-    # A child starts with its parent's peak, so the command reports its own high-water mark.
+    """The time and the peak memory in MiB of a whole command."""
+    return run_command(words, environment)[:2]
+
+
+def run_command(words, environment, function="__version__"):
+    """The same, and then the part of the time that came after importing `audiolect.function`."""
     script = (
-        "import atexit, re; from audiolect.cli import main;"
-        "atexit.register(lambda: print(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1])); main()"
+        f"import atexit, sys; sys.path.append({str(Path(__file__).parent)!r}); from common import clock, memory;"
+        f"import audiolect; from audiolect.cli import main; audiolect.{function}; start = clock();"
+        "atexit.register(lambda: print(memory('VmHWM'), clock() - start)); main()"
     )
     command = [sys.executable, "-c", script, *map(str, words)]
-    start = time.perf_counter()
-    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=True)
-    return time.perf_counter() - start, int(done.stdout.split()[-1]) / 1024
+    seconds, done = timed(
+        lambda: subprocess.run(command, env=os.environ | environment, capture_output=True, text=True), 1
+    )
+    if done.returncode:
+        raise RuntimeError(f"audiolect {' '.join(command[3:])}\n{done.stderr[-2000:]}")
+    return seconds, *map(float, done.stdout.split()[-2:])
 
 
 def heading(title, *columns):

@@ -8,14 +8,13 @@ import ast
 import multiprocessing
 import resource
 import sysconfig
-import time
 from functools import partial
 from pathlib import Path
 
 import gensim
 import numpy as np
 import tomotopy
-from common import heading, main, row
+from common import clock, heading, main, row
 from scipy import sparse
 from sklearn import decomposition
 from sklearn.feature_extraction.text import CountVectorizer
@@ -46,6 +45,15 @@ def text_documents():
     return words.fit_transform(sorted(text for text in texts if len(text) > 300))
 
 
+def held_out(counts, n_held):
+    """The documents to train on, and two halves of the words of the others."""
+    rng = np.random.default_rng(1)
+    held, kept = np.split(rng.permutation(counts.shape[0]), [n_held])
+    seen = counts[held]
+    seen.data = rng.binomial(seen.data, 0.5)
+    return counts[kept], seen, counts[held] - seen
+
+
 def perplexity(topics, own_prior, seen, unseen):
     by_word = np.ascontiguousarray((topics / topics.sum(axis=1, keepdims=True)).T, np.float32)
 
@@ -65,9 +73,9 @@ def perplexity(topics, own_prior, seen, unseen):
 def ours(counts, k, **options):
     """Like the peers: yields the seconds so far, the topics and the prior, after more and more training."""
     for passes in (1, 2, 3, 5, 7, 10, 14, 20, 28, 40)[: 3 if k > 1000 else None]:
-        start = time.perf_counter()
+        start = clock()
         model = al.LatentDirichletAllocation(k, n_passes=passes, n_jobs=1, **options).fit(counts)
-        yield time.perf_counter() - start, model.components_, model.prior_
+        yield clock() - start, model.components_, model.prior_
 
 
 def stepped(step, read):
@@ -75,9 +83,9 @@ def stepped(step, read):
     while seconds < BUDGET:
         checkpoint = 1.3 * seconds + 0.3
         while seconds < checkpoint:
-            start = time.perf_counter()
+            start = clock()
             step()
-            seconds += time.perf_counter() - start
+            seconds += clock() - start
         yield seconds, *read()
 
 
@@ -127,18 +135,11 @@ def peers(args):
         ("acoustic", acoustic_documents(args.data), (64, 256)),
         ("text", text_documents(), (64, 256, 2048)),
     ):
-        rng = np.random.default_rng(1)
-        held, kept = np.split(rng.permutation(counts.shape[0]), [300])
-        seen = counts[held]
-        seen.data = rng.binomial(seen.data, 0.5)
-        unseen = counts[held] - seen
+        kept, seen, unseen = held_out(counts, 300)
         for k in sizes:
             with threadpool_limits(1):
                 curves = [
-                    [
-                        (seconds, perplexity(*model, seen, unseen))
-                        for seconds, *model in system(counts[kept], k)
-                    ]
+                    [(seconds, perplexity(*model, seen, unseen)) for seconds, *model in system(kept, k)]
                     for system in systems.values()
                 ]
             target = 1.01 * min(value for curve in curves[2:] for _, value in curve)
@@ -155,12 +156,10 @@ def _train_at_scale():
     rng = np.random.default_rng(0)
     topics = rng.dirichlet(np.full(4096, 0.1), 256)
     counts = rng.poisson(360_000 * rng.dirichlet(np.full(256, 0.1), 1500) @ topics)
-    start = time.perf_counter()
+    start = clock()
     al.LatentDirichletAllocation(256).fit(counts)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(
-        f"\n1,500 simulated hours, 4,096 symbols, 256 domains: {time.perf_counter() - start:.0f} s, {peak:.0f} MiB"
-    )
+    print(f"\n1,500 simulated hours, 4,096 symbols, 256 domains: {clock() - start:.0f} s, {peak:.0f} MiB")
 
 
 def scale(args):

@@ -1,0 +1,40 @@
+"""The least time that some work can take on this machine."""
+
+from functools import cache
+
+import numpy as np
+from common import timed
+
+from audiolect.corpus import stream_audio
+from audiolect.features import SAMPLE_RATE
+
+
+@cache
+def flops_a_second(dtype=np.float32):
+    square = np.random.default_rng(0).random((1536, 1536), dtype)
+    other, out = square.copy(), square.copy()
+    return 2 * len(square) ** 3 / timed(lambda: np.matmul(square, other, out=out), 5)[0]
+
+
+def arithmetic(flops, dtype=np.float32):
+    return flops / flops_a_second(dtype)
+
+
+def gaussian_flops(mixtures):
+    """Of scoring one frame: two multiply-adds for each dimension of each Gaussian."""
+    return 4 * mixtures.means.size
+
+
+def patch_flops(dictionary):
+    """For one frame."""
+    shape = dictionary.shape
+    return 2 * dictionary.filters.size * sum(map(len, shape.lowest_bands)) / (shape.step_frames * shape.hop)
+
+
+def decoding(recordings):
+    """The time to decode them to 16 kHz mono, and the seconds that they last."""
+    seconds, samples = timed(
+        lambda: sum(len(block) for each in recordings for block in stream_audio(each, SAMPLE_RATE)),
+        3 if len(recordings) == 1 and recordings[0].path.stat().st_size < 1e6 else 1,
+    )
+    return seconds, samples / SAMPLE_RATE
