@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from audiolect import FileError, read_arpa, write_arpa
-from audiolect.ngram import estimate
+from audiolect.ngram import arpa, estimate
 
 WORDS = ["a", "b", "c", "d"]
 sentences = st.lists(st.lists(st.integers(0, 3), max_size=9), min_size=1, max_size=5)
@@ -100,6 +100,17 @@ def test_broken_arpa_files_name_the_cause(content, cause, tmp_path):
     (tmp_path / "lm").write_text(content)
     with pytest.raises(FileError, match=cause):
         read_arpa(tmp_path / "lm")
+
+
+def test_a_pruned_file_is_read_alike_in_chunks_of_any_size(tmp_path, monkeypatch):
+    """The 4-gram lacks both its prefixes, one 3-gram is repeated, and another has an unknown word."""
+    more = "-0.5 NA never NA\n-0.4 NA never NA -0.5\n-1 NA NA who\n\n\\4-grams:\n-0.01 never café never NA\n"
+    (tmp_path / "lm").write_text(ARPA.replace("\\end", more + "\\end"))
+    ngrams = np.array([[2, 0, 2, 1], [-1, 2, 0, 2], [-1, 1, 2, 1], [1, 2, 1, 0]])
+    for size in (7, 40, 1000):
+        monkeypatch.setattr(arpa, "_CHUNK_BYTES", size)
+        found = read_arpa(tmp_path / "lm").log_probability(ngrams) / np.log(10)
+        np.testing.assert_allclose(found, [-0.01, -0.25 - 99, -0.4, -0.5 - 0.125 - 0.5])
 
 
 def test_a_real_sphinx_model_is_normalised(real_data):

@@ -105,8 +105,10 @@ def estimate(sentences: Iterable[Integers], words: Sequence[str], order: int) ->
     """
     require(order >= 1, "an n-gram model needs an order of 1 or more")
     end, start, n_symbols = len(words), len(words) + 1, len(words) + 2
-    marked = [part for sentence in sentences for part in ([start], sentence, [end])]
-    text = np.concatenate(marked or [[start, end]]).astype(np.int64)
+    listed = list(sentences) or [np.empty(0, np.int64)]
+    lengths = np.array([len(sentence) for sentence in listed])
+    edges = np.column_stack([lengths.cumsum() - lengths, lengths.cumsum()]).ravel()
+    text = np.insert(np.concatenate(listed).astype(np.int64), edges, np.tile([start, end], len(listed)))
 
     counts = np.bincount(text, minlength=n_symbols)[:start]
     reserve = np.count_nonzero(counts)
@@ -115,16 +117,14 @@ def estimate(sentences: Iterable[Integers], words: Sequence[str], order: int) ->
     position = text  # Of the n-gram that ends at each word, or -1 where the sentence is shorter than that.
     for _ in range(1, order):
         at = np.flatnonzero((position[:-1] >= 0) & (text[1:] != start)) + 1
-        seen, first, inverse, counts = np.unique(
-            position[at - 1] * n_symbols + text[at],
-            return_index=True,
-            return_inverse=True,
-            return_counts=True,
+        seen, inverse, counts = np.unique(
+            position[at - 1] * n_symbols + text[at], return_inverse=True, return_counts=True
         )
+        lower = np.empty(len(seen))
+        lower[inverse] = probabilities[-1][position[at]]
         context, n_contexts = seen // n_symbols, len(keys[-1])
         reserves = np.maximum(np.bincount(context, minlength=n_contexts), 1)
         mass = np.bincount(context, counts, n_contexts) + reserves
-        lower = probabilities[-1][position[at[first]]]
         probabilities.append((counts + reserves[context] * lower) / mass[context])
         backoffs.append(np.log(reserves / mass))
         keys.append(seen)
