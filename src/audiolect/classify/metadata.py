@@ -51,7 +51,7 @@ class ColumnCode:
             else np.empty(0)
         )
         # A number that recurs may be a name, such as that of a channel.
-        counts = Counter(column_key(cell) for cell in cells if cell.strip() and kind != "moment")
+        counts = Counter(column_key(cell) for cell in cells if kind != "moment" and cell.strip())
         categories = [
             key for key, count in counts.most_common(MAX_CATEGORIES) if count > 1 or kind == "category"
         ]
@@ -60,7 +60,11 @@ class ColumnCode:
     def encode(self, cells: list[str]) -> dict[str, Doubles]:
         """(cells, bins) for each aspect of the column that has any bins."""
         places = {key: place for place, key in enumerate(self.categories)}
-        parts = {"value": _one_hot([places.get(column_key(cell)) for cell in cells], len(places))}
+        parts = (
+            {"value": _one_hot([places.get(column_key(cell)) for cell in cells], len(places))}
+            if places
+            else {}
+        )
         if self.kind == "number":
             numbers = _numbers(cells, self.name) or [
                 (_numbers([cell], self.name) or [None])[0] for cell in cells
@@ -120,15 +124,12 @@ class Metadata(TransformerMixin, Model):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     def has_input(self, audio: Audio) -> bool:
-        return any(_cell(audio, name).strip() for name in self.columns)
+        return any(_cells([audio], name)[0].strip() for name in self.columns)
 
     def fit(self, X: Iterable[Audio], y: Any = None) -> Self:
         require(self.columns and not isinstance(self.columns, str), "name the metadata columns in a list")
         clips = as_list(X)
-        self.codes_ = [
-            ColumnCode.learn(name, [_cell(clip, name) for clip in clips], self.day_first)
-            for name in self.columns
-        ]
+        self.codes_ = [ColumnCode.learn(name, _cells(clips, name), self.day_first) for name in self.columns]
         self.means_ = {
             name: bins[bins.any(axis=1)].mean(axis=0)
             for name, bins in self._encode(clips).items()
@@ -154,12 +155,13 @@ class Metadata(TransformerMixin, Model):  # type: ignore[misc]
             if self.day_first is None
             else [replace(each, day_first=self.day_first) for each in self.codes_]
         )
-        columns = (code.encode([_cell(clip, code.name) for clip in clips]) for code in codes)
+        columns = (code.encode(_cells(clips, code.name)) for code in codes)
         return {name: bins for aspects in columns for name, bins in aspects.items()}
 
 
-def _cell(audio: Audio, name: str) -> str:
-    return as_clip(audio).recording.columns.get(column_key(name), "")
+def _cells(recordings: Sequence[Any], name: str) -> list[str]:
+    key = column_key(name)
+    return [as_clip(each).recording.columns.get(key, "") for each in recordings]
 
 
 def _numbers(cells: list[str], name: str) -> list[float | None] | None:

@@ -99,7 +99,7 @@ class BakisHmms(LaidOutPerMachine):
             for search, path in zip(searches, paths, strict=True)
         ]
 
-    def best_scores(self, frames: Floats, grammars: Sequence[LoopGrammar], beam: float = np.inf) -> Doubles:
+    def best_scores(self, frames: Rows, grammars: Sequence[LoopGrammar], beam: float = np.inf) -> Doubles:
         """(grammars, 2): the acoustic and the language score of the paths of `decode`, which are not kept."""
         searches = [LoopSearch(self._padded_transitions, grammar, len(frames), beam) for grammar in grammars]
         for scores in self._score_blocks(frames):

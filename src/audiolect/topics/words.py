@@ -1,8 +1,8 @@
 """Text as counts of short runs of letters, which needs no stemmer or word splitter for any language."""
 
 import unicodedata
-from collections import Counter
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -45,10 +45,9 @@ class Vocabulary:
 def _count(texts: Sequence[str], shortest: int, longest: int, numbers: dict[str, int], *, grow: bool) -> Any:
     """Texts × words times words × terms, so that each distinct word is cut up only once."""
     words: dict[str, int] = {}
-    by_word = _rows(
-        [Counter(unicodedata.normalize("NFKC", text).casefold().split()) for text in texts], words, grow=True
-    )
-    by_term = _rows([Counter(_terms(word, shortest, longest)) for word in words], numbers, grow=grow)
+    split = (unicodedata.normalize("NFKC", text).casefold().split() for text in texts)
+    by_word = _rows(split, words, grow=True)
+    by_term = _rows((_terms(word, shortest, longest) for word in words), numbers, grow=grow)
     counts = by_word @ by_term
     counts.sort_indices()
     return counts
@@ -70,13 +69,17 @@ def _terms(token: str, shortest: int, longest: int) -> list[str]:
     return terms
 
 
-def _rows(counters: list[Counter[str]], numbers: dict[str, int], *, grow: bool) -> Any:
-    columns, values, starts = [], [], [0]
-    for counter in counters:
-        for key, value in counter.items():
-            if grow or key in numbers:
-                columns.append(numbers.setdefault(key, len(numbers)))
-                values.append(value)
+def _rows(lists: Iterable[list[str]], numbers: dict[str, int], *, grow: bool) -> Any:
+    """How often each list has each key. With `grow`, new keys are numbered as they come."""
+    columns, starts = array("q"), [0]
+    for keys in lists:
+        try:
+            columns.extend(map(numbers.__getitem__, keys))
+        except KeyError:
+            del columns[starts[-1] :]
+            columns.extend([numbers.setdefault(key, len(numbers)) for key in keys if grow or key in numbers])
         starts.append(len(columns))
-    parts = np.array(values, np.float32), np.array(columns, np.int64), starts
-    return sparse.csr_array(parts, shape=(len(counters), len(numbers)))
+    parts = np.ones(len(columns), np.float32), np.array(columns, np.int64), starts
+    counts = sparse.csr_array(parts, shape=(len(starts) - 1, len(numbers)))
+    counts.sum_duplicates()
+    return counts
