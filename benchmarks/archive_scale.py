@@ -65,7 +65,7 @@ def simulated(data):
             listed = Listed(recording, bytes(recording.path), None, b"", digest=rng.bytes(32))
             stored = store_analysis(connection, listed, Analysis(FRAMES, vectors, words, drawn), shows.roles)
             store_words(connection, stored, listed, [lines[i] for i in rng.integers(len(lines), size=CUES)])
-    update_map(Archive(folder), 0)
+    update_map(Archive(folder).catalogue, 0)
     return folder
 
 

@@ -1,10 +1,10 @@
 """Places recordings on a map, so that those which sound alike lie together."""
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from audiolect import progress
-from audiolect.archive.catalogue import mark_changed, put_setting, setting
+from audiolect import parallel, progress
+from audiolect.archive.catalogue import Catalogue, mark_changed, put_setting, setting
+from audiolect.archive.embedding import embed
 from audiolect.archive.reader import Archive
 from audiolect.arrays import Doubles, Floats
 
@@ -14,12 +14,16 @@ _GROWTH = 1.5
 """The map stays as the user knows it until the archive has grown by this factor."""
 
 
-def update_map(archive: Archive, seed: int) -> None:
+def update_map(catalogue: Catalogue, seed: int) -> None:
     """Give a place to each recording that has none."""
+    with catalogue.reading() as connection:
+        if not connection.execute(
+            "SELECT 1 FROM recordings WHERE state = 'present' AND frames AND x IS NULL"
+        ).fetchone():
+            return
+    archive = Archive(catalogue.folder)
     positions = archive.positions.copy()
     new = np.isnan(positions[:, 0])
-    if not new.any():
-        return
     with archive.catalogue.reading() as connection:
         afresh = new.all() or len(archive) > _GROWTH * setting(connection, "laid_out", 0)
     progress.say("Drawing the map")
@@ -27,7 +31,7 @@ def update_map(archive: Archive, seed: int) -> None:
     new |= afresh
     landmarks = np.sort(rng.permutation(np.flatnonzero(new if afresh else ~new))[:_MOST_LANDMARKS])
     if afresh:
-        positions[landmarks] = _embed(vectors[landmarks], seed)
+        positions[landmarks] = _embed(vectors[landmarks])
     others = np.setdiff1d(np.flatnonzero(new), landmarks)
     for block in np.array_split(others, len(others) // 4096 + 1):
         positions[block] = _beside(vectors[block], vectors[landmarks], positions[landmarks], rng)
@@ -41,15 +45,11 @@ def update_map(archive: Archive, seed: int) -> None:
         mark_changed(connection)
 
 
-def _embed(vectors: Floats, seed: int) -> Doubles:
-    """t-SNE, centred and with a spread of one."""
-    from sklearn.manifold import TSNE
-
-    points = vectors[:, :2].astype(np.float64)
-    if len(np.unique(vectors, axis=0)) > _NEIGHBOURS:
-        embedding = TSNE(perplexity=min(30, len(vectors) / 3), max_iter=500, random_state=seed % 2**32)
-        with threadpool_limits(1):  # Its sums would depend on the number of threads.
-            points = embedding.fit_transform(vectors).astype(np.float64)
+@parallel.one_blas_thread()
+def _embed(vectors: Floats) -> Doubles:
+    """Centred, and with a spread of one."""
+    varied = len(np.unique(vectors, axis=0)) > _NEIGHBOURS
+    points = embed(vectors) if varied else vectors[:, :2].astype(np.float64)
     points -= points.mean(axis=0)
     return np.asarray(points / (points.std() or 1))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Integers
+from audiolect.arrays import Doubles, Flags, Integers
 from audiolect.features import NATS_PER_DB, Clip, has_sound
 from audiolect.timeline import Timeline, even_ends, to_frame
 from audiolect.trellis import smoothest_path
@@ -42,11 +42,27 @@ def step_scores(
     ends, windows = windows_of(len(loudness))
     starts = np.append(0, ends[:-1])
     loudest = np.maximum.reduceat(loudness, starts)
-    heard = np.flatnonzero((loudest > clip.level - SILENT_DB * NATS_PER_DB) & has_sound(loudest))
+    heard = (loudest > clip.level - SILENT_DB * NATS_PER_DB) & has_sound(loudest)
     scores = np.full((len(ends), n_classes), -1.0)
-    for start in range(0, len(heard), WINDOWS_AT_ONCE):
-        steps = heard[start : start + WINDOWS_AT_ONCE]
-        scores[steps] = score([clip.part(windows[step]) for step in steps])
+
+    def fill(wanted: Flags) -> None:
+        places = np.flatnonzero(wanted)
+        for start in range(0, len(places), WINDOWS_AT_ONCE):
+            steps = places[start : start + WINDOWS_AT_ONCE]
+            scores[steps] = score([clip.part(windows[step]) for step in steps])
+
+    # Windows that adjoin come first. Where two agree, those that overlap both have nothing to add.
+    steps, stride = np.arange(len(ends)), WINDOW // STEP
+    between = heard & (steps % stride > 0)
+    fill(first := heard & ~between)
+    leader = np.where(first, np.column_stack([scores, np.full(len(scores), NO_EVENT)]).argmax(axis=1), -1)
+    before = steps - steps % stride
+    after = np.minimum(before + stride, len(ends) - 1)
+    settled = (leader[before] >= 0) & (leader[before] == leader[after])
+    fill(between & ~settled)
+    steps = steps[between & settled]
+    share = (steps % stride / stride)[:, None]
+    scores[steps] = (1 - share) * scores[before[steps]] + share * scores[after[steps]]
     return ends, scores
 
 

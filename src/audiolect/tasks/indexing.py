@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from audiolect import parallel, progress
-from audiolect.archive import Archive, models
+from audiolect.archive import models
 from audiolect.archive.catalogue import Catalogue, mark_changed
 from audiolect.archive.fingerprint import fingerprint
 from audiolect.archive.layout import update_map
@@ -95,7 +95,7 @@ def index(
         apply_plan(catalogue, plan, prune=prune)
         work = [each for each in plan.listed if not _is_up_to_date(each)]
         failed = _analyse(catalogue, roles, work, jobs, on_error) if work else 0
-        update_map(Archive(output), seed)
+        update_map(catalogue, seed)
     stored = [each for each in work if not each.error]
     added = sum(each.row is None or each.row.state == "removed" for each in stored)
     pruned = len(plan.away) * prune

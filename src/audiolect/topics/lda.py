@@ -141,11 +141,13 @@ class LatentDirichletAllocation(TransformerMixin, Model):  # type: ignore[misc]
         gammas = self.expected_counts(X) + self.prior_
         return np.asarray(gammas / gammas.sum(axis=1, keepdims=True))
 
-    def expected_counts(self, X: Any) -> Doubles:
-        """(documents, topics): how much of each document each topic explains, γ − α."""
+    def expected_counts(self, X: Any, weights: Doubles | None = None) -> Doubles:
+        """(documents, topics): how much of each document each topic explains, γ − α. `weights` scale the words."""
         check_is_fitted(self)
         counts, (count, n_words) = as_counts(X), self.components_.shape
         require(counts.shape[1] == n_words, f"the model has {n_words} words, not {counts.shape[1]}")
+        if weights is not None:
+            counts.data *= weights[counts.indices]
         gammas = _Batch(counts).infer(self._weights, self.prior_, INFERENCE_STEPS, self.n_jobs)[0]
         return np.asarray(gammas[:, :count] - self.prior_.astype(np.float32), np.float64)
 
@@ -275,7 +277,7 @@ def _expect(model: _Current, shard: parallel.Resident[_Batch]) -> _Expected:
 def _tasks(starts: np.ndarray, cost: int) -> list[slice]:
     """Runs of rows of about equal work, which depend on the data alone."""
     work = (starts.astype(np.int64) + np.arange(len(starts))) * cost // _TASK_WORK
-    edges = np.unique([0, *np.flatnonzero(np.diff(work)), len(starts) - 1]).tolist()
+    edges = sorted({0, *np.flatnonzero(work[1:] != work[:-1]).tolist(), len(starts) - 1})
     return list(map(slice, edges[:-1], edges[1:]))
 
 

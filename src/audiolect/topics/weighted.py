@@ -30,7 +30,7 @@ class WeightedTopics:
     lda: LatentDirichletAllocation
 
     def expected_counts(self, counts: Any) -> Doubles:
-        return self.lda.expected_counts(counts @ sparse.diags_array(self.idf))
+        return self.lda.expected_counts(counts, self.idf)
 
 
 def check_topic_count(n_topics: int | str) -> None:
