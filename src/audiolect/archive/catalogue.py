@@ -27,6 +27,7 @@ class Catalogue:
     def __init__(self, folder: PathName) -> None:
         self.name = os.fspath(folder)
         self.folder = Path(os.path.realpath(folder))
+        self._ways: dict[str, str] = {}
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -62,7 +63,10 @@ class Catalogue:
     def stored_path(self, path: Path) -> bytes:
         """The way from the archive to a file, which stays true when both move."""
         # The file itself may be a link into a store, where its name means nothing.
-        return os.fsencode((way_between(self.folder, path.parent) / path.name).as_posix())
+        folder, name = os.path.split(path)
+        if folder not in self._ways:
+            self._ways[folder] = f"{way_between(self.folder, path.parent).as_posix()}/".removeprefix("./")
+        return os.fsencode(self._ways[folder] + name)
 
     def _create(self) -> None:
         with closing(sqlite3.connect(":memory:")) as draft, replacing(self.folder / FILE) as file:

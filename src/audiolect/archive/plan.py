@@ -158,11 +158,13 @@ def _look_at(catalogue: Catalogue, recording: Recording, digests: Digests) -> Li
 
 def _pair(listed: list[Listed], rows: dict[int, Row], key: Callable[[Listed | Row], Hashable]) -> None:
     """Give each recording that has no row one with its cut and its key, and take that from `rows`."""
+    if not (listed := [each for each in listed if each.row is None]):
+        return
     free = defaultdict(list)
     for row in reversed(rows.values()):
         free[key(row), (row.start, row.stop, row.track), row.channel].append(row.id)
     for each in listed:
-        if each.row is None and (ids := free.get((key(each), each.cut, each.channel))):
+        if ids := free.get((key(each), each.cut, each.channel)):
             each.row = rows.pop(ids.pop())
 
 
