@@ -79,8 +79,8 @@ def interrupted(monkeypatch):
     def run(task, every=1):
         saves = itertools.count(1)
 
-        def save_and_stop(content, path):
-            write_model(content, path)
+        def save_and_stop(content, path, **how):
+            write_model(content, path, **how)
             if next(saves) % every == 0:
                 raise KeyboardInterrupt
 

@@ -5,15 +5,17 @@ import signal
 import subprocess
 import sys
 import time
+import zipfile
 
 import numpy as np
 import pytest
 
 import audiolect as al
-from audiolect import files, resume
+from audiolect import resume
 from audiolect.classify import auto, folds
 from audiolect.tasks import streaming
 from audiolect.tasks.simulation import simulate, write_wav
+from audiolect.views import catalogue
 
 SMALL = {"units": 8, "domains": 4, "symbols": 32}
 
@@ -46,6 +48,7 @@ def test_discover_gives_the_same_model_wherever_it_is_stopped(archive, interrupt
 @pytest.mark.parametrize("method", ["auto", "units", "class-hmm", "domains"])
 def test_train_gives_the_same_model(archive, interrupted, tmp_path, monkeypatch, method):
     monkeypatch.setattr(auto, "MOST_AT_ONCE", 16)
+    monkeypatch.setattr(catalogue, "WORTH_SAVING", 0)
     monkeypatch.setattr(folds, "LEAST_IN_A_SHARD", 2)
     options = {"method": method} | {"units": {"units": 8}, "domains": {"domains": 4, "symbols": 32}}.get(
         method, {}
@@ -104,14 +107,15 @@ def test_a_full_disk_keeps_the_old_model_and_the_work_so_far(archive, cli, tmp_p
     command = "discover", archive / "new", "--units", 8, "--domains", 4, "--symbols", 32, "-o"
     cli(*command, tmp_path / "whole")
     (tmp_path / "model").write_text("the old one")
-    room = iter(range(6))
+    room, close = iter(range(6)), zipfile.ZipFile._write_end_record
 
-    def fill_up(descriptor):
+    def fill_up(*given):
         if next(room, None) is None:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        close(*given)
 
     with monkeypatch.context() as patch:
-        patch.setattr(files.os, "fsync", fill_up)
+        patch.setattr(zipfile.ZipFile, "_write_end_record", fill_up)
         assert "No space left" in cli(*command, tmp_path / "model", status=1).stderr
     assert (tmp_path / "model").read_text() == "the old one"
     assert cli("cache").rows[0]["stopped_runs"] == "1"
@@ -121,14 +125,18 @@ def test_a_full_disk_keeps_the_old_model_and_the_work_so_far(archive, cli, tmp_p
     assert not list(tmp_path.rglob("*.part"))
 
 
-def test_a_killed_process_goes_on(archive, cli, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_a_stopped_process_goes_on(archive, cli, tmp_path, monkeypatch, stop, status):
     monkeypatch.setenv("AUDIOLECT_CACHE", str(tmp_path / "cache"))
     words = ["discover", str(archive / "train"), "-o", str(tmp_path / "model")]
-    script = "from audiolect import cli, resume; resume.SAVE_EVERY_SECONDS = 0; cli.main()"
+    # A background job would ignore Ctrl-C.
+    script = "import signal; signal.signal(2, signal.default_int_handler)\n"
+    script += "from audiolect import cli, resume; resume.SAVE_EVERY_SECONDS = 0; cli.main()"
     with subprocess.Popen([sys.executable, "-c", script, *words], stderr=subprocess.DEVNULL) as process:
         while process.poll() is None and not list(tmp_path.glob("cache/runs/**/Units 1.zip")):
             time.sleep(0.005)
-        process.kill()
+        process.send_signal(stop)
+    assert process.returncode == status
     assert not (tmp_path / "model").exists()
     assert "Going on" in cli(*words).stderr
     cli(*words[:-1], tmp_path / "whole")

@@ -193,17 +193,12 @@ class _Workers:
             yield
         except distributed.KilledWorker:
             raise AudiolectError("several workers died on one task, perhaps for lack of memory") from None
-        except (
-            CancelledError,
-            OSError,
-            ImportError,
-            RuntimeError,
-            distributed.client.ClosedClientError,
-        ) as error:
+        except (ImportError, RuntimeError) as error:
             raise AudiolectError(
-                f"the cluster failed ({str(error).strip() or type(error).__name__}). Its scheduler and workers need "
-                "this audiolect installed. The same command goes on from where this one stopped"
+                f"the cluster failed ({error}). Is this audiolect installed on all its machines?"
             ) from None
+        except (CancelledError, OSError, distributed.client.ClosedClientError):
+            raise AudiolectError("lost the cluster's scheduler. The same command goes on from here") from None
 
 
 def _program() -> str:

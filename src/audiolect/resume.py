@@ -32,6 +32,7 @@ SAVE_EVERY_SECONDS = 1.0
 KEPT_DAYS = 30
 _WORK_TO_SAVING = 30
 """Slow storage gets fewer checkpoints, so that they cost a run little."""
+_LONGEST_PAUSE = 30.0
 
 
 @dataclass
@@ -46,11 +47,11 @@ class _Run:
         """A full disk costs the checkpoint, not the run."""
         began = time.monotonic()
         try:
-            write_model(content, path)
+            write_model(content, path, durable=False)  # Its checksums show what a power cut has damaged.
         except FileError:
             return False
         finally:
-            self.pause = _WORK_TO_SAVING * (time.monotonic() - began)
+            self.pause = min(_WORK_TO_SAVING * (time.monotonic() - began), _LONGEST_PAUSE)
         return True
 
     def load(self, path: Path) -> Any:

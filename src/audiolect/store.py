@@ -43,11 +43,11 @@ def is_stored(value: object) -> bool:
     return type(value) in _names
 
 
-def write_model(model: object, path: PathName) -> None:
+def write_model(model: object, path: PathName, *, durable: bool = True) -> None:
     """Write atomically. Equal models give equal bytes."""
     arrays: list[np.ndarray] = []
     description = {"format": _FORMAT, "version": FORMAT_VERSION, "model": _describe(model, arrays)}
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing(path, durable=durable) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(description, indent=1))
         for number, array in enumerate(arrays):
             with archive.open(zipfile.ZipInfo(f"{number}.npy"), "w", force_zip64=True) as member:

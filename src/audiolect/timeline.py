@@ -52,7 +52,16 @@ class Timeline(NamedTuple):
     def of_steps(cls, ends: Integers, path: Integers, names: Sequence[str]) -> "Timeline":
         """From the end and the label number of each step. Equal neighbours are joined."""
         last = np.append(path[1:] != path[:-1], True)
-        return cls(ends[last], [names[label] for label in path[last]])
+        return cls.of_numbers(ends[last], path[last], names)
+
+    @classmethod
+    def of_numbers(cls, ends: Integers, numbers: Integers, names: Sequence[str]) -> "Timeline":
+        return cls(ends, [names[number] for number in numbers.tolist()])
+
+    def numbered(self) -> tuple[Integers, Integers, list[str]]:
+        """The ends, each label's place among the sorted labels, and those."""
+        places = {name: place for place, name in enumerate(sorted(set(self.labels)))}
+        return self.ends, np.array([places[label] for label in self.labels]), list(places)
 
     def segments(self, path: str, offset: float = 0.0) -> list[Segment]:
         """The stretches in seconds, for a recording that starts `offset` seconds into its file."""

@@ -102,9 +102,10 @@ def store_analysis(
         "INSERT INTO sounds VALUES (?, ?, ?)",
         [recording, analysis.vectors.tobytes(), analysis.fingerprint.tobytes()],
     )
-    for tier, (ends, labels) in analysis.timelines.items():
-        ids = {label: _term_id(connection, roles[tier], tier, label) for label in sorted(set(labels))}
-        steps = Steps(np.diff(ends, prepend=0), np.array([ids[label] for label in labels]))
+    for tier, timeline in analysis.timelines.items():
+        ends, numbers, names = timeline.numbered()
+        ids = np.array([_term_id(connection, roles[tier], tier, name) for name in names])
+        steps = Steps(np.diff(ends, prepend=0), ids[numbers])
         connection.execute("INSERT INTO timelines VALUES (?, ?, ?)", [recording, tier, steps.pack()])
     if analysis.guess:
         label, confidence = analysis.guess

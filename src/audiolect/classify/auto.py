@@ -43,6 +43,7 @@ MOST_NARROW = 0.25
 """The share of a class that may be narrowband before the bandwidth counts as a clue."""
 MOST_AT_ONCE = 8000
 """Recordings whose views of the audio are in memory together, at 70 kB each."""
+JUDGED_AT_ONCE = 1024
 SCALED_ON = 400
 """With fewer labelled recordings than this, unlabelled ones help to scale the views."""
 
@@ -236,7 +237,12 @@ class AutoClassifier(Classifier):
             ] = number
         if self.narrow_head_:
             chosen[(chosen == len(self.heads_) - 1) & list(map(is_narrowband, clips))] = len(self.heads_)
-        return [(heads[number], np.flatnonzero(chosen == number)) for number in np.unique(chosen)]
+        served = {number: np.flatnonzero(chosen == number) for number in np.unique(chosen).tolist()}
+        return [
+            (heads[number], rows[start : start + JUDGED_AT_ONCE])
+            for number, rows in served.items()
+            for start in range(0, len(rows), JUDGED_AT_ONCE)
+        ]
 
     def _source(self, view: str) -> str:
         return "audio" if view in self.scalers_ else view if view == "text" else "metadata"

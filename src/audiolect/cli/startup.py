@@ -2,12 +2,15 @@
 
 import gc
 import importlib
+import logging
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
+
+INTERRUPTED = 130
 
 
 @contextmanager
@@ -18,8 +21,17 @@ def quick_process() -> Iterator[None]:
     _defer("scipy.stats")
     # Imports make many objects and no garbage, and the end of the process frees all that is left.
     gc.set_threshold(200_000, 2, 5)
+    # Dask logs a traceback for each failure that it also raises, and that gets a message of ours.
+    logging.disable(logging.ERROR)
     try:
         yield
+    except SystemExit as end:
+        if (
+            end.code == INTERRUPTED
+        ):  # Python would first wait for the threads, and one may have hours of audio left.
+            sys.stdout.flush()
+            os._exit(INTERRUPTED)
+        raise
     finally:
         gc.freeze()
 

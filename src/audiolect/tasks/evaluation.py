@@ -25,8 +25,6 @@ from audiolect.tasks.prediction import as_classifier, classify
 from audiolect.tasks.streaming import resumable
 from audiolect.tasks.training import Examples, labelled_places, read_examples
 
-DECIDED_AT_ONCE = 1024
-
 
 @clustered
 def evaluate(
@@ -131,11 +129,9 @@ def _cross_validate(
 
 def _test_fold(examples: Examples, testing: Flags) -> tuple[list[str], list[float]]:
     """The labels and confidences that a model of the other recordings gives these."""
-    clips, decisions = [examples.clips[i] for i in np.flatnonzero(testing)], []
+    clips = [examples.clips[i] for i in np.flatnonzero(testing)]
     with progress.showing(None):
-        model = examples.fit(np.flatnonzero(~testing).tolist(), clips)
-        for start in range(0, len(clips), DECIDED_AT_ONCE):
-            decisions += model.decide(clips[start : start + DECIDED_AT_ONCE])
+        decisions = examples.fit(np.flatnonzero(~testing).tolist(), clips).decide(clips)
     return [join_labels(each.labels) for each in decisions], [each.confidence for each in decisions]
 
 

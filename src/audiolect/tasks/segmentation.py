@@ -64,7 +64,7 @@ def stream_segments(
 
     def segments(work: Callable[[list[Clip]], list[Any]]) -> Iterable[Segment]:
         for place, timeline in over_recordings(work, recordings, "Segmenting", jobs=jobs, on_error=on_error):
-            own = Timeline(*timeline).segments(recordings[place].name, recordings[place].start)
+            own = Timeline.of_numbers(*timeline).segments(recordings[place].name, recordings[place].start)
             if take:
                 take([each for each in own if each.label])
             yield from own if files else ()
@@ -75,5 +75,6 @@ def stream_segments(
         write_segments(found if len(visits) == len(set(visits)) else list(found), files, tier)
 
 
-def _timelines(part: Any, jobs: int | None, clips: list[Clip]) -> list[Timeline]:
-    return list(parallel.map_in_order(part.timeline, clips, jobs))
+def _timelines(part: Any, jobs: int | None, clips: list[Clip]) -> list[Any]:
+    """As the arguments of `Timeline.of_numbers`, which are quick to send and to save."""
+    return [each.numbered() for each in parallel.map_in_order(part.timeline, clips, jobs)]

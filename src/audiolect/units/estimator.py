@@ -132,7 +132,7 @@ class AcousticUnits(TransformerMixin, Model):  # type: ignore[misc]
 
     def timeline(self, audio: AudioOrFrames) -> Timeline:
         units, ends = self.transcribe(audio)
-        timeline = Timeline(ends, [self.language_model_.words[unit] for unit in units])
+        timeline = Timeline.of_numbers(ends, units, self.language_model_.words)
         return with_omitted_speech(timeline, audio, self.features_)
 
     def class_scores(self, audio: AudioOrFrames) -> Doubles:

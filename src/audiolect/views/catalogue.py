@@ -44,6 +44,8 @@ EXCERPT_FRAMES = to_frame(6)
 PIECE_FRAMES = to_frame(30)
 TASK_FRAMES = to_frame(60)
 PIECES_AT_ONCE = 256
+WORTH_SAVING = to_frame(10)
+"""The views of shorter recordings take little longer to make again than to save in a checkpoint."""
 PAIR_BINS = 1021
 """Pairs of units are folded into this many counts. A sound has few of them, so few collide."""
 
@@ -106,7 +108,8 @@ class SoundViews(Model):
 
     def transform(self, clips: Sequence[Clip], names: Collection[str]) -> Vectors:
         """(recordings, size) for each named view. A long recording is the mean of its pieces."""
-        return self._in_tasks(partial(self._means, list(names)), clips, saved=True)
+        saved = sum(clip.n_frames for clip in clips) >= WORTH_SAVING * len(clips)
+        return self._in_tasks(partial(self._means, list(names)), clips, saved=saved)
 
     def describe(self, stretches: Sequence[Clip], names: Collection[str]) -> Vectors:
         """(stretches, size) for each named view."""
