@@ -68,8 +68,8 @@ def select(
         shared_part(domain_shares(posteriors[rows], seconds[rows]), target) for rows in (order, ...)
     )
     progress.say(
-        f"Chose {len(order):,} of {len(places):,} segments, {seconds[order].sum() / 3600:.3g} of "
-        f"{seconds.sum() / 3600:,.2f} hours. Their mix of domains has {taken:.0%} in common with the target's, "
+        f"Chose {len(order):,} of {len(places):,} segments, {seconds[order].sum() / 3600:,.3f} of "
+        f"{seconds.sum() / 3600:,.3f} hours. Their mix of domains has {taken:.0%} in common with the target's, "
         f"and the whole pool's has {whole:.0%}"
     )
     return chosen
