@@ -58,7 +58,7 @@ def table(title, data, pool, like, scored):
         *(
             "Target",
             "Minutes of `--like`",
-            "Share of the pool",
+            "Target's share of the pool",
             "Of the selection",
             "Random draws",
             "Selected",
