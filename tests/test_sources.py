@@ -2,6 +2,7 @@
 
 import csv
 import json
+from itertools import zip_longest
 
 import numpy as np
 import pytest
@@ -117,3 +118,19 @@ def test_the_audio_still_decides_when_a_source_that_settles_the_task_is_missing(
     rows = cli("predict", tmp_path / "model", tmp_path / "new.csv", "--dates", "day-first").rows
     assert [row["label"] for row in rows] == [path.parent.name for path in paths]
     assert np.median([float(row["confidence"]) for row in rows]) > 0.8
+
+
+def test_one_row_settles_the_order_of_dates_for_all_the_groups_of_a_table():
+    def table(cells, labels=()):
+        rows = zip_longest(cells, labels, fillvalue="")
+        return al.Corpus(
+            tuple(
+                al.Recording(f"{i}", columns={"day": cell, "label": label})
+                for i, (cell, label) in enumerate(rows)
+            )
+        )
+
+    days = [f"{day}/{month}/2024" for month in (2, 11) for day in range(1, 29)]
+    model = al.train(table(days, ["winter"] * 28 + ["autumn"] * 28), use="day")
+    american = table(["2/11/2024"] * 70 + ["11/25/2024"])
+    assert [each.label for each in al.predict(model, american)] == ["winter"] * 70 + ["autumn"]

@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import wave
 from contextlib import closing
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from archive_material import SMALL, content, tune
 from audiolect import progress
 from audiolect.archive import Archive
 from audiolect.archive.catalogue import Catalogue
+from audiolect.features import Clip
 from audiolect.tasks import indexing
 from audiolect.tasks.indexing import Indexed, index
 from audiolect.tasks.searching import search
@@ -236,3 +238,18 @@ def test_what_is_not_an_archive_is_refused(own_radio, cli):
     assert "newer audiolect" in cli("index", own_radio / "media", "-o", own_radio / "index", status=1).stderr
     shutil.copyfile(own_radio / "jingle.wav", catalogue)
     assert "not a database" in cli("search", own_radio / "index", "--text", "x", status=1).stderr
+
+
+def test_each_channel_of_a_call_is_a_recording_of_its_own(radio, tmp_path, rng):
+    sides = [tune(3, rng), tune(3, rng)]
+    with wave.open(str(tmp_path / "call.wav"), "wb") as file:
+        file.setparams((2, 2, 16_000, 0, "NONE", ""))
+        file.writeframes((np.column_stack(sides) * 32767).astype("<i2").tobytes())
+    (table := tmp_path / "calls.csv").write_text("path,audio_channel\ncall.wav,1\ncall.wav,2\n")
+    assert index(table, tmp_path / "index", units=4, domains=2).added == 2
+    table.write_text("path,audio_channel\ncall.wav,2\ncall.wav,1\n")
+    assert index(table, tmp_path / "index").unchanged == 2
+    archive = Archive(tmp_path / "index")
+    for place, side in enumerate(sides):
+        heard = Clip(archive.recording(place)).energies
+        np.testing.assert_allclose(heard[:, -1], Clip.from_samples(side).loudness, atol=0.5)

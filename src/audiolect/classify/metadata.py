@@ -1,8 +1,9 @@
 """A table's other columns as numbers that a classifier can use."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -57,7 +58,17 @@ class ColumnCode:
         ]
         return cls(name, kind, categories, knots.astype(np.float64), day_first)
 
-    def encode(self, cells: list[str]) -> dict[str, Doubles]:
+    def parse(self, cells: list[str]) -> dict[str, Any]:
+        """The number or the moment in each distinct cell, or None. Together they settle what one alone cannot."""
+        if self.kind == "category":
+            return {}
+        read = self._moments if self.kind == "moment" else partial(_numbers, name=self.name)
+        distinct = list(dict.fromkeys(cells))
+        return dict(
+            zip(distinct, read(distinct) or [(read([cell]) or [None])[0] for cell in distinct], strict=True)
+        )
+
+    def encode(self, cells: list[str], parsed: Mapping[str, Any]) -> dict[str, Doubles]:
         """(cells, bins) for each aspect of the column that has any bins."""
         places = {key: place for place, key in enumerate(self.categories)}
         parts = (
@@ -66,12 +77,9 @@ class ColumnCode:
             else {}
         )
         if self.kind == "number":
-            numbers = _numbers(cells, self.name) or [
-                (_numbers([cell], self.name) or [None])[0] for cell in cells
-            ]
-            parts["size"] = self._between_knots(numbers)
+            parts["size"] = self._between_knots([parsed[cell] for cell in cells])
         elif self.kind == "moment":
-            moments = self._moments(cells) or [(self._moments([cell]) or [None])[0] for cell in cells]
+            moments = [parsed[cell] for cell in cells]
             hours = np.array(
                 [np.nan if not m or m.time is None else m.time.hour + m.time.minute / 60 for m in moments]
             )
@@ -149,14 +157,23 @@ class Metadata(TransformerMixin, Model):  # type: ignore[misc]
     def transform(self, X: Iterable[Audio]) -> Doubles:
         return np.hstack(list(self.aspects(X).values()))
 
+    def settle(self, recordings: Sequence[Audio]) -> None:
+        """Read the dates and numbers of a whole table now, for recordings of it that will come a few at a time."""
+        self._parsed = {code.name: code.parse(_cells(recordings, code.name)) for code in self._codes()}
+
+    def _codes(self) -> list[ColumnCode]:
+        return [
+            each if self.day_first is None else replace(each, day_first=self.day_first)
+            for each in self.codes_
+        ]
+
     def _encode(self, clips: list[Any]) -> dict[str, Doubles]:
-        codes = (
-            self.codes_
-            if self.day_first is None
-            else [replace(each, day_first=self.day_first) for each in self.codes_]
-        )
-        columns = (code.encode(_cells(clips, code.name)) for code in codes)
-        return {name: bins for aspects in columns for name, bins in aspects.items()}
+        bins: dict[str, Doubles] = {}
+        settled = getattr(self, "_parsed", {})
+        for code in self._codes():
+            cells = _cells(clips, code.name)
+            bins |= code.encode(cells, settled.get(code.name) or code.parse(cells))
+        return bins
 
 
 def _cells(recordings: Sequence[Any], name: str) -> list[str]:

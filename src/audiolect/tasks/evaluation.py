@@ -70,14 +70,14 @@ def evaluate(
 
 
 def _test_model(model: PathName | Model, corpus: Corpus, settings: Training, on_error: OnError) -> Evaluation:
-    classifier = as_classifier(model, settings.jobs, settings.dates)
+    classifier = as_classifier(model, settings.jobs)
     trained_on = column_key(getattr(classifier, "label_column_", "label"))
     places, labels = labelled_places(
         corpus, settings.label or (trained_on if trained_on in corpus.column_names else "label")
     )
     recordings = [corpus.recordings[place] for place in places]
     with resumable("evaluate", [settings.dates], recordings, model):
-        found = dict(classify(classifier, recordings, settings.jobs, on_error))
+        found = dict(classify(classifier, recordings, settings.jobs, on_error, dates=settings.dates))
     if not found:
         raise AudiolectError("none of the recordings could be read")
     known, typed = classifier.classes_.astype(str).tolist(), [labels[places[i]] for i in found]

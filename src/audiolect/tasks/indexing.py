@@ -28,6 +28,7 @@ from audiolect.files import PathName
 from audiolect.tasks.inputs import OnError, Source, as_corpus, warn
 from audiolect.tasks.methods import given
 from audiolect.tasks.models import as_model, tiers_of
+from audiolect.tasks.prediction import for_table
 from audiolect.tasks.streaming import resumable
 from audiolect.timeline import to_seconds
 from audiolect.topics import check_topic_count
@@ -94,7 +95,7 @@ def index(
         plan = make_plan(catalogue, recordings, Digests(), jobs)
         apply_plan(catalogue, plan, prune=prune)
         work = [each for each in plan.listed if not _is_up_to_date(each)]
-        failed = _analyse(catalogue, roles, work, jobs, on_error) if work else 0
+        failed = _analyse(catalogue, roles, recordings, work, jobs, on_error) if work else 0
         update_map(catalogue, seed)
     stored = [each for each in work if not each.error]
     added = sum(each.row is None or each.row.state == "removed" for each in stored)
@@ -169,6 +170,7 @@ def _is_up_to_date(listed: Listed) -> bool:
 def _analyse(
     catalogue: Catalogue,
     roles: models.Roles,
+    table: Sequence[Recording],
     work: Sequence[Listed],
     jobs: int | None,
     on_error: OnError,
@@ -180,7 +182,7 @@ def _analyse(
     }
     parts = {tier: tiers_of(loaded[roles[tier]])[tier] for tier in TIERS if tier in roles}
     space, classifier = models.load(catalogue, roles["space"]), loaded.get(roles.get("classifier", ""))
-    digests = Digests()
+    classifier, digests = classifier and for_table(classifier, table), Digests()
 
     def examine(listed: Listed) -> _Done:
         if listed.error:

@@ -52,13 +52,15 @@ def predict(
     With `unknown`, a recording that is unlike every class is labelled "unknown", with a confidence of 0.
     With `explain`, the sources and the stretches that decided each label are given too.
     """
-    classifier, corpus = as_classifier(model, jobs, dates), as_corpus(inputs)
+    classifier, corpus = as_classifier(model, jobs), as_corpus(inputs)
     require(isinstance(classifier, AutoClassifier) or not unknown, "--unknown needs a model of --method auto")
     if output is not None:
         output_ending(output, TABLE_ENDINGS)
     guard([output], corpus, model)
     with resumable("predict", [unknown, explain, dates], corpus.recordings, model):
-        found = classify(classifier, corpus.recordings, jobs, on_error, unknown=unknown, explain=explain)
+        found = classify(
+            classifier, corpus.recordings, jobs, on_error, unknown=unknown, explain=explain, dates=dates
+        )
         predictions = [each for _, each in found]
         if output is not None and predictions:
             write_table(*prediction_table(predictions), output)
@@ -75,16 +77,26 @@ def prediction_table(predictions: Sequence[Prediction]) -> tuple[Sequence[str], 
     return columns, [[getattr(each, column) for column in columns] for each in predictions]
 
 
-def as_classifier(model: PathName | Model, jobs: int | None, dates: str | None = None) -> Classifier:
+def as_classifier(model: PathName | Model, jobs: int | None) -> Classifier:
     loaded = as_model(model, jobs)
     if not isinstance(loaded, Classifier):
         raise UsageError("this model has no labels to give. Use it with `segment`, or make one with `train`")
-    if dates is not None:
-        loaded = deepcopy(loaded)
-        for part in loaded.parts():
-            if isinstance(part, Metadata):
-                part.day_first = is_day_first(dates)
     return loaded
+
+
+def for_table(
+    classifier: Classifier, recordings: Sequence[Recording], dates: str | None = None
+) -> Classifier:
+    """The classifier, or a copy of it that reads the metadata of these recordings as their whole table means it."""
+    day_first = None if dates is None else is_day_first(dates)
+    if not any(isinstance(part, Metadata) for part in classifier.parts()):
+        return classifier
+    classifier = deepcopy(classifier)
+    for part in classifier.parts():
+        if isinstance(part, Metadata):
+            part.day_first = part.day_first if day_first is None else day_first
+            part.settle(recordings)
+    return classifier
 
 
 def classify(
@@ -95,8 +107,10 @@ def classify(
     *,
     unknown: bool = False,
     explain: bool = False,
+    dates: str | None = None,
 ) -> Iterator[tuple[int, Prediction]]:
     """The place and the prediction of each recording that can be read."""
+    classifier = for_table(classifier, recordings, dates)
     work, inputs = partial(_decide, classifier, unknown, explain), inputs_of(classifier)
     for place, row in over_recordings(work, recordings, "Labelling", **inputs, jobs=jobs, on_error=on_error):
         recording = recordings[place]
