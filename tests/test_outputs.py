@@ -1,4 +1,6 @@
 import json
+import os
+import sys
 
 import numpy as np
 import openpyxl
@@ -78,3 +80,11 @@ def test_scores_equal_scikit_learns_and_scipys(rng):
         tuple(binomtest(result.correct.sum(), 90).proportion_ci(method="wilson"))
     )
     assert result.calibration_error == pytest.approx(0.9 - metrics.accuracy_score(truth, predicted))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+def test_a_name_that_is_not_utf8_is_read_back(tmp_path, ending):
+    (path := tmp_path / os.fsdecode(b"caf\xe9.wav")).touch()
+    write_table(["path"], [[str(path)]], table := tmp_path / f"table.{ending}")
+    assert [each.path for each in read_corpus(table).recordings] == [path]

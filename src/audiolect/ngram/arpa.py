@@ -36,6 +36,7 @@ class _Entries(NamedTuple):
 
 
 def write_arpa(model: NgramModel, path: PathName) -> None:
+    """Save an n-gram model as text that other toolkits read."""
     symbols = np.array([*model.words, END, START], object)
     with replacing(path) as file:
         counts = "".join(f"ngram {n}={len(keys)}\n" for n, keys in enumerate(model.keys, 1))

@@ -59,13 +59,18 @@ def write_csv(columns: Sequence[str] | None, rows: Rows, file: BinaryIO, separat
         writer.writerows(
             [[f"'{cell}" if cell in risky else cell for cell in row] for row in some] if risky else some
         )
-        file.write(encode("".join([line[:-2] + "\n" for line in lines])))
+        file.write(_valid("".join([line[:-2] + "\n" for line in lines])).encode())
         lines.clear()
 
 
 def encode(text: str) -> bytes:
     """UTF-8, where a file name that is not valid text keeps its own bytes."""
     return text.encode(errors="surrogateescape")
+
+
+def _valid(text: str) -> str:
+    r"""A byte of a file name that is not UTF-8 becomes `\xe9`, which our readers find the file by."""
+    return encode(text).decode(errors="backslashreplace")
 
 
 def _write_workbook(
@@ -82,9 +87,7 @@ def _write_workbook(
     def as_cell(value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        cell = WriteOnlyCell(
-            sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", encode(value).decode(errors="replace"))
-        )
+        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", _valid(value)))
         cell.data_type = "s"  # Never a formula.
         return cell
 
