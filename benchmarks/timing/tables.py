@@ -46,12 +46,9 @@ def judged(python, peers=(), floor=None, command=None):
         peer = min(peers, key=lead)
         mark, verdict = ("> ", "**not shown**") if peer.at_least else ("", "**missed**")
         cells["Fastest peer"] = peer.name + f" ({figure(100 * peer.share)}%)" * (peer.share < 1)
-        cells |= {
-            "Its s": mark + figure(peer.seconds),
-            "Times as fast": f"{mark}{lead(peer):.{1 if lead(peer) > 0.5 else 2}f}",
-        }
+        cells |= {"Its s": mark + figure(peer.seconds), "Times as fast": mark + figure(lead(peer))}
         met += ["peer"] * bool(lead(peer) >= PEER_GOAL)
     if floor:
-        cells |= {"Floor s": figure(floor), "Over floor": f"{python / floor:.1f}"}
+        cells |= {"Floor s": figure(floor), "Over floor": figure(python / floor)}
         met += ["floor"] * bool(python / floor <= FLOOR_GOAL)
     return cells | {"Goal": f"met: {', '.join(met)}" if met else verdict}
