@@ -19,6 +19,8 @@ SYSTEMS = {
     "`--adapt speaker`": {"adapt": "speaker"},
     "`--adapt speaker --mllr`": {"adapt": "speaker", "mllr": True},
     "`--adapt speaker --mmi 4`": {"adapt": "speaker", "mmi_passes": 4},
+    "`--acoustic dnn`": {"acoustic": "dnn"},
+    "`--acoustic dnn --adapt speaker`": {"acoustic": "dnn", "adapt": "speaker"},
 }
 SEEDS = range(3)
 FOLDS = 4

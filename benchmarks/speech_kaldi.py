@@ -19,8 +19,9 @@ from common import heading, main, percent, row, run_audiolect, timed
 import audiolect as al
 from audiolect.features import CEPSTRA
 from audiolect.speech import SpeechRecogniser  # noqa: F401 - Importing it registers its stored kinds.
+from audiolect.speech.batches import in_batches, map_batches
 from audiolect.speech.scoring import count_errors
-from audiolect.speech.utterances import normalised_frames, speakers_of
+from audiolect.speech.utterances import speakers_of
 
 SCALES = "--transition-scale=1.0 --acoustic-scale=0.1 --self-loop-scale=0.1"
 MONOPHONE_ALIGNMENTS = (*range(1, 11), *range(12, 21, 2), 23, 26, 29, 32, 35, 38)
@@ -51,7 +52,9 @@ class Kaldi:
         (self.folder / name).write_text("".join(f"{line}\n" for line in lines))
 
     def write_speech(self, name, clips, model):
-        frames = normalised_frames(clips, speakers_of(clips), model.features_, 1)
+        frames = map_batches(
+            lambda batch: batch.cepstra(model.features_), in_batches(clips, speakers_of(clips)), 1, ""
+        )
         kaldiio.save_ark(
             str(self.folder / f"{name}.ark"),
             {f"u{i:04}": each[:, :CEPSTRA].copy() for i, each in enumerate(frames)},

@@ -14,10 +14,12 @@ from audiolect.features import FeatureSettings
 from audiolect.gaussian import Mixtures
 from audiolect.gaussian.transforms import semi_tied
 from audiolect.speech import Lexicon, SpeechRecogniser
+from audiolect.speech.batches import in_batches
 from audiolect.speech.discriminative import BoostedMmi
-from audiolect.speech.projection import discriminants
-from audiolect.speech.training import TranscribedSpeech, train_pooled
-from audiolect.speech.utterances import LONGEST_FRAMES, cut_at_pauses, normalised_frames, warped
+from audiolect.speech.projection import discriminants, scatter_of
+from audiolect.speech.training import train_pooled
+from audiolect.speech.transcribed import TranscribedSpeech
+from audiolect.speech.utterances import LONGEST_FRAMES, cut_at_pauses, warped
 from audiolect.tasks.speech_decoding import decode_speech
 
 
@@ -65,13 +67,11 @@ def test_latent_domains_find_the_rooms_from_sound_alone(spoken, plain_model):
 def test_boosted_mmi_raises_its_objective(spoken, rng):
     lexicon, sentences = Lexicon.read(spoken / "lexicon.txt"), [sentence(rng) for _ in range(40)]
     clips = [Clip.from_samples(say(words, rng, rng.uniform(0.7, 1.3), hiss=0.3)[0]) for words in sentences]
-    speech = TranscribedSpeech(
-        normalised_frames(clips, range(40), FeatureSettings(), 1), sentences, lexicon, 1
-    )
-    _, hmms, mixtures = train_pooled(speech, 30, 40, rng)
-    plain, objectives = BoostedMmi(speech, hmms, 0.0).step(mixtures, range(40))[1], []
+    speech = TranscribedSpeech.of(in_batches(clips, range(40)), sentences, lexicon, FeatureSettings(), 1)
+    _, hmms, mixtures, aligned = train_pooled(speech, len(lexicon.phones), 30, 40, rng)
+    plain, objectives = BoostedMmi(aligned.states, hmms, 0.0).step(mixtures, aligned)[1], []
     for _ in range(4):
-        mixtures, objective = BoostedMmi(speech, hmms, 0.2).step(mixtures, range(40))
+        mixtures, objective = BoostedMmi(aligned.states, hmms, 0.2).step(mixtures, aligned)
         objectives.append(objective)
     assert (np.diff(objectives) > 0).all()
     assert objectives[0] < plain
@@ -87,9 +87,9 @@ def test_warping_moves_a_tone_as_a_shorter_tract_would():
 def test_cuts_fall_in_pauses_and_lose_nothing(rng):
     samples, times = say(sentence(rng, 200), rng, pause=0.15)
     clip = Clip.from_samples(samples)
-    starts, pieces = zip(*cut_at_pauses(clip), strict=True)
-    assert (np.concatenate([piece.energies for piece in pieces]) == clip.energies).all()
-    assert max(len(piece.energies) for piece in pieces) <= LONGEST_FRAMES
+    starts = cut_at_pauses(clip)
+    assert (starts[0], starts[-1]) == (0, clip.n_frames)
+    assert 0 < np.diff(starts).min() <= np.diff(starts).max() <= LONGEST_FRAMES
     assert not any(begin < start / 100 < end for start in starts for begin, end in times)
 
 
@@ -98,7 +98,9 @@ def test_discriminants_agree_with_scikit_learn(rng):
     frames = (
         (rng.normal(size=(4, 6))[states] + rng.normal(size=(3000, 6))) @ rng.normal(size=(6, 6))
     ).astype(np.float32)
-    ours = discriminants(zip(np.split(frames, 3), np.split(states, 3), strict=True), 4)
+    ours = discriminants(
+        scatter_of(frames[:1000], states[:1000], 4) + scatter_of(frames[1000:], states[1000:], 4)
+    )
     theirs = LinearDiscriminantAnalysis().fit_transform(frames, states)
     assert np.abs(frames @ ours[:3, :-1].T + ours[:3, -1]) == pytest.approx(np.abs(theirs), abs=0.1)
 

@@ -86,11 +86,11 @@ def test_alignment_finds_the_best_way_of_saying_a_transcript(rng):
     hmms = random_hmms(rng, len(LEXICON.phones), 80)
     for words in [[], ["A"], ["AB", "A", "CA"], ["ABC", "AB", "AB"], ["A", "UNKNOWN"]]:
         scores = 3 * rng.standard_normal((40, hmms.tree.n_states)).astype(np.float32)
-        path, states = TranscriptGraph(words, LEXICON).align(hmms, GivenScores(), scores)
+        path, states = TranscriptGraph.of(words, LEXICON).align(hmms, GivenScores(), scores)
         steps = np.where(np.diff(path, append=-1), hmms.log_leave[states], hmms.log_stay[states])
         total = scores[np.arange(40), states].sum() + steps.sum()
         assert total == pytest.approx(best_saying(words, hmms, scores), abs=1e-3)
-    assert TranscriptGraph(["ABC"], LEXICON).align(hmms, GivenScores(), scores[:8]) is None
+    assert TranscriptGraph.of(["ABC"], LEXICON).align(hmms, GivenScores(), scores[:8]) is None
 
 
 def test_twenty_thousand_words_fit_the_search(rng):
@@ -100,7 +100,7 @@ def test_twenty_thousand_words_fit_the_search(rng):
     words, hmms = list(lexicon.pronunciations), random_hmms(rng, 32, 400)
     model = estimate([rng.zipf(1.2, 10) % 20_000 for _ in range(3000)], words, 4)
     spoken = [words[number] for number in rng.integers(20_000, size=8)]
-    graph = TranscriptGraph(spoken, lexicon)
+    graph = TranscriptGraph.of(spoken, lexicon)
     states = graph.align(hmms, GivenScores(), rng.standard_normal((400, 400)).astype(np.float32)).states
     scores = rng.normal(-8, 2, (400, 400)).astype(np.float32)
     scores[np.arange(400), states] = 0

@@ -179,7 +179,13 @@ def test_decoding_goes_on_past_a_bad_file(cli, spoken, plain_model):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--acoustic", "dnn"], "no neural"),
+        (["--acoustic", "dnn", "--mllr"], "change Gaussians"),
+        (["--acoustic", "dnn", "--mmi", 1], "change Gaussians"),
+        (["--acoustic", "dnn", "--width", 10**5], "smaller"),
+        (["--acoustic", "dnn", "--code", "soft"], "--adapt domain"),
+        (["--acoustic", "dnn", "--adapt", "domain", "--code", "hard"], "soft | one-hot"),
+        (["--acoustic", "dnn", "--adapt", "domain", "--relevance", 5], "--acoustic gmm"),
+        (["--layers", 2], "--acoustic dnn"),
         (["--acoustic", "svm"], "gmm or dnn"),
         (["--adapt", "both"], "speaker,domain"),
         (["--domains", 4], "--adapt domain"),

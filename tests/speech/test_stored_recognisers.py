@@ -10,7 +10,7 @@ import pytest
 from audiolect import load_model
 
 
-@pytest.mark.parametrize("acoustic", ["gmm"])
+@pytest.mark.parametrize("acoustic", ["gmm", "dnn"])
 def test_a_stored_recogniser_gives_its_recorded_answers(acoustic, tmp_path):
     shutil.unpack_archive(Path(__file__).with_name(f"{acoustic}-format-1.zip"), tmp_path)
     model = load_model(tmp_path / "model")

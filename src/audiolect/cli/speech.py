@@ -6,6 +6,7 @@ import typer
 
 import audiolect
 from audiolect.cli.common import (
+    Cluster,
     Domains,
     Features,
     Inputs,
@@ -56,6 +57,13 @@ def train(
         bool, typer.Option("--whole-lexicon", help="Recognise also the lexicon's words that the text lacks.")
     ] = False,
     acoustic: Annotated[str, typer.Option(metavar="gmm|dnn", help="The kind of acoustic model.")] = "gmm",
+    layers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The network's hidden layers.")
+    ] = None,
+    width: Annotated[int | None, typer.Option(min=1, metavar="N", help="The units in each of them.")] = None,
+    epochs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The network's most passes over the corpus.")
+    ] = None,
     adapt: Annotated[
         str, typer.Option(metavar="none|speaker|domain|speaker,domain", help="What to adapt to.")
     ] = "none",
@@ -63,6 +71,10 @@ def train(
     domain_column: Annotated[
         str | None,
         typer.Option(metavar="COLUMN", help="Adapt to this column's values, not to latent domains."),
+    ] = None,
+    code: Annotated[
+        str | None,
+        typer.Option(metavar="pooled|soft|one-hot", help="How the network is told the latent domain."),
     ] = None,
     relevance: Annotated[
         float | None, typer.Option(metavar="TAU", help="The frames that the pooled model counts as in MAP.")
@@ -87,6 +99,7 @@ def train(
     ] = None,
     arpa: Annotated[str | None, typer.Option(metavar="FILE", help="Save the language model.")] = None,
     track: Track = None,
+    cluster: Cluster = None,
 ) -> None:
     """Learn a recogniser from transcripts and a lexicon."""
     from audiolect.tasks.speech_training import train_speech
@@ -95,7 +108,7 @@ def train(
         audiolect.read_corpus(*corpus, track=track), output, lexicon=lexicon, lm=lm or (), order=order,
         whole_lexicon=whole_lexicon, acoustic=acoustic, adapt=adapt, domains=number_or_word(domains),
         domain_column=domain_column, relevance=relevance, n_states=states, n_gaussians=gaussians, mmi_passes=mmi,
-        warp=warp, boost=boost,
+        warp=warp, boost=boost, layers=layers, width=width, epochs=epochs, code=code, cluster=cluster,
         mllr=mllr, lm_weight=lm_weight, word_penalty=word_penalty, beam=beam, max_active=max_active,
         features=features, missing=missing, arpa=arpa, seed=run.seed, jobs=run.jobs, on_error=run.fail,
     )  # fmt: skip
@@ -117,6 +130,7 @@ def decode(
     beam: Beam = None,
     max_active: MaxActive = None,
     track: Track = None,
+    cluster: Cluster = None,
 ) -> None:
     """Recognise the words: path and text.
 
@@ -129,7 +143,7 @@ def decode(
     rows = decode_speech(
         model, audiolect.read_corpus(*inputs, track=track), output, times=times, lm=lm or (), mllr=mllr,
         lm_weight=lm_weight, word_penalty=word_penalty, beam=beam, max_active=max_active, jobs=run.jobs,
-        on_error=run.fail,
+        cluster=cluster, on_error=run.fail,
     )  # fmt: skip
     if output is None:
         run.show(*transcription_table(rows, timed=times))
@@ -143,6 +157,7 @@ def align(
     output: Output = None,
     phones: Annotated[bool, typer.Option("--phones", help="Time the phones, not the words.")] = False,
     track: Track = None,
+    cluster: Cluster = None,
 ) -> None:
     """Time the words of known transcripts: path, start, end and label.
 
@@ -151,7 +166,9 @@ def align(
     from audiolect.tasks.speech_decoding import align_speech
 
     corpus = audiolect.read_corpus(*inputs, track=track)
-    rows = align_speech(model, corpus, output, phones=phones, jobs=run.jobs, on_error=run.fail)
+    rows = align_speech(
+        model, corpus, output, phones=phones, cluster=cluster, jobs=run.jobs, on_error=run.fail
+    )
     if output is None:
         run.show(audiolect.Segment._fields, [word for row in rows for word in row.words])
 

@@ -1,15 +1,12 @@
 """Frames whose states are known, as an alignment gives them. A state of -1 leaves its frame out."""
 
 import numpy as np
+from scipy import sparse
 
-from audiolect import parallel
-from audiolect.arrays import Floats, Integers
+from audiolect.arrays import Doubles, Floats, Integers
 from audiolect.gaussian import kernels
 from audiolect.gaussian.mixtures import Mixtures
 from audiolect.gaussian.statistics import MixtureStatistics
-
-TASK_FRAMES = 1 << 16
-_ALL = slice(None)
 
 
 class AlignedFrames:
@@ -18,23 +15,18 @@ class AlignedFrames:
     def __init__(self, frames: Floats, states: Integers) -> None:
         self.frames = frames
         self.order = np.argsort(states, kind="stable")[np.count_nonzero(states < 0) :]
-        self.states = states[self.order]
+        self.states = states[self.order].astype(np.int64)
 
-    def statistics(self, mixtures: Mixtures, jobs: int | None = 1) -> MixtureStatistics:
-        def gather(start: int) -> MixtureStatistics:
-            statistics = MixtureStatistics.zeros(mixtures)
-            self.add_to(statistics, part=slice(start, start + TASK_FRAMES))
-            return statistics
+    def statistics(self, mixtures: Mixtures) -> MixtureStatistics:
+        statistics = MixtureStatistics.zeros(mixtures)
+        self.add_to(statistics)
+        return statistics
 
-        return parallel.map_reduce(gather, range(0, max(len(self.order), 1), TASK_FRAMES), jobs)
-
-    def add_to(
-        self, statistics: MixtureStatistics, weights: Floats | None = None, part: slice = _ALL
-    ) -> None:
-        """Accumulate a `part` of `order`. `weights` has one entry for each frame."""
-        if len(rows := self.order[part]):
-            occupancy = None if weights is None else weights[rows, None]
-            statistics.accumulate(self.frames[rows], occupancy, _runs(self.states[part]))
+    def add_to(self, statistics: MixtureStatistics, weights: Floats | None = None) -> None:
+        """`weights` has one entry for each frame."""
+        if len(self.order):
+            occupancy = None if weights is None else weights[self.order, None]
+            statistics.accumulate(self.frames[self.order], occupancy, _runs(self.states))
 
     def best_gaussians(self, mixtures: Mixtures) -> Integers:
         """For the frames of `order`, the most probable Gaussian of each one's state."""
@@ -48,6 +40,12 @@ class AlignedFrames:
                 frames, mixtures.packed, mixtures.offsets, spans, mixtures.scratch(), winners
             )
         return winners
+
+
+def sums_by(groups: Integers, rows: Doubles, count: int) -> Doubles:
+    """The sum of the rows in each of `count` groups."""
+    adder = sparse.csc_array((np.ones(len(rows)), groups, np.arange(len(rows) + 1)), shape=(count, len(rows)))
+    return np.asarray(adder @ rows)
 
 
 def _runs(states: Integers) -> Integers:

@@ -73,7 +73,7 @@ def semi_tied(frames: Floats, mixtures: Mixtures, gaussians: Integers) -> Double
     return constrained_mllr(statistics)[:, :-1]
 
 
-def transformed(frames: Floats, transform: Doubles) -> Floats:
+def transformed(frames: Floats, transform: Doubles | Floats) -> Floats:
     matrix = transform.astype(np.float32)
     return np.asarray(frames @ matrix[:, :-1].T + matrix[:, -1])
 

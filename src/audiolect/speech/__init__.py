@@ -1,4 +1,4 @@
-"""A GMM-HMM speech recogniser, adapted to speakers and to latent domains."""
+"""A speech recogniser with mixtures or a network, adapted to speakers and to latent domains."""
 
 from audiolect.speech.lexicon import Lexicon
 from audiolect.speech.passes import Word

@@ -8,7 +8,7 @@ import numpy as np
 
 from audiolect.arrays import Floats, Integers
 from audiolect.speech.hmms import Emissions, PhoneHmms
-from audiolect.speech.lexicon import SILENCE, Lexicon
+from audiolect.speech.lexicon import SILENCE, Lexicon, Pronunciation
 from audiolect.speech.tree import BEGINS, ENDS
 from audiolect.trellis import Graph
 from audiolect.trellis.chain import chain_path
@@ -19,6 +19,8 @@ BEAMS = (200.0, 1000.0, np.inf)
 BLOCK_FRAMES = 1024
 PAUSE_CONTEXT = (SILENCE, SILENCE, SILENCE, 0)
 _START = -1
+Ways = Sequence[Sequence[Pronunciation]]
+"""The pronunciations of each word of a transcript."""
 
 
 class Alignment(NamedTuple):
@@ -39,7 +41,7 @@ class TranscriptGraph:
     Row i of `contexts` is a phone in context, and `owners[i]` is the place of its word, or -1 for a pause.
     """
 
-    def __init__(self, words: Sequence[str], lexicon: Lexicon) -> None:
+    def __init__(self, ways: Ways) -> None:
         phones: list[tuple[int, ...]] = []
         arcs: list[tuple[int, int]] = []
 
@@ -48,7 +50,6 @@ class TranscriptGraph:
             phones.append((*context, owner))
             return len(phones) - 1
 
-        ways = [lexicon.ways_to_say(word) for word in words]
         openings = [[SILENCE, *dict.fromkeys(way[0] for way in each)] for each in [*ways, []]]
         # The phones that may come just before, by the phone that they expect next and then by their own.
         ends = {first: {SILENCE: [_START]} for first in openings[0]}
@@ -73,8 +74,16 @@ class TranscriptGraph:
             ends = following
 
         table = np.array(phones)
-        self.contexts, self.owners = np.ascontiguousarray(table[:, :-1]), table[:, -1]
+        self.contexts, self.owners = np.ascontiguousarray(table[:, :-1]), table[:, -1].copy()
         self._expand(np.array(arcs), np.array([pause, *(node for node in before_pause if node != _START)]))
+
+    @classmethod
+    def of(cls, words: Sequence[str], lexicon: Lexicon) -> "TranscriptGraph":
+        return cls([lexicon.ways_to_say(word) for word in words])
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in vars(self).values())
 
     def align(self, hmms: PhoneHmms, emissions: Emissions, frames: Floats) -> Alignment | None:
         """None if the frames are too few for the words."""

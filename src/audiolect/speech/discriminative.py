@@ -1,18 +1,19 @@
 """Boosted MMI (Povey and others, 2008), without lattices: the rivals are all paths through a bigram of states."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from scipy import sparse
 
-from audiolect import parallel
+from audiolect import progress, resume
 from audiolect.arrays import Floats, Integers
 from audiolect.features import pieces_of
 from audiolect.gaussian import Mixtures, MixtureStatistics
-from audiolect.gaussian.aligned import TASK_FRAMES, AlignedFrames
+from audiolect.gaussian.aligned import AlignedFrames
 from audiolect.gaussian.updates import extended_baum_welch
 from audiolect.speech.hmms import PhoneHmms
-from audiolect.speech.training import TranscribedSpeech
+from audiolect.speech.transcribed import Aligned, Labels, Part
 from audiolect.trellis import Graph
 from audiolect.trellis.pruned import PrunedSum
 from audiolect.trellis.words import PHONE_STATES
@@ -41,32 +42,25 @@ class MmiStatistics:
 class BoostedMmi:
     """A rival path gains `boost` for each frame at which it is in another phone than the alignment."""
 
-    def __init__(self, speech: TranscribedSpeech, hmms: PhoneHmms, boost: float) -> None:
-        self._speech, self._boost = speech, boost
-        self._rivals = PrunedSum(state_bigram(speech.states, hmms), BEAM)
-        phones = hmms.tree.root_of_states() // PHONE_STATES
-        self._phones, self._boosts = (
-            phones,
-            np.float32(boost) * (np.arange(phones.max() + 1)[:, None] != phones),
-        )
+    def __init__(self, states: Labels, hmms: PhoneHmms, boost: float) -> None:
+        self._rivals = PrunedSum(state_bigram(states, hmms), BEAM)
+        self._phones = hmms.tree.root_of_states() // PHONE_STATES
+        self._boosts = np.float32(boost) * (np.arange(self._phones.max() + 1)[:, None] != self._phones)
 
-    def step(self, mixtures: Mixtures, places: Sequence[int]) -> tuple[Mixtures, float]:
-        """Better mixtures for these utterances, and the objective a frame of the old ones."""
-        speech = self._speech
-        tasks = parallel.batches(speech.lengths[list(places)], TASK_FRAMES // 4)
-        total = parallel.map_reduce(lambda task: self._gather(mixtures, places[task]), tasks, speech.jobs)
+    def step(self, mixtures: Mixtures, aligned: Aligned) -> tuple[Mixtures, float]:
+        """Better mixtures for this speech, and the objective a frame of the old ones."""
+        speech, states = aligned
+        total = speech.total(partial(self._gather, mixtures), states)
         updated = extended_baum_welch(total.numerator, total.denominator, speech.floor, SMOOTHING_FRAMES)
-        return updated, total.objective / float(speech.lengths[list(places)].sum())
+        return updated, total.objective / sum(speech.sizes)
 
-    def _gather(self, mixtures: Mixtures, places: Sequence[int]) -> MmiStatistics:
-        speech = self._speech
+    def _gather(self, mixtures: Mixtures, part: Part, states: Integers) -> MmiStatistics:
         total = MmiStatistics(MixtureStatistics.zeros(mixtures), MixtureStatistics.zeros(mixtures), 0.0)
-        for rows in (speech.rows[place] for place in places):
-            for frames, states in zip(
-                pieces_of(speech.frames[rows]), pieces_of(speech.states[rows]), strict=True
-            ):
-                if states[0] >= 0:
-                    self._add(total, frames, states)
+        frames = part.frames.get()
+        for rows in part.rows:
+            for piece, known in zip(pieces_of(frames[rows]), pieces_of(states[rows]), strict=True):
+                if known[0] >= 0:
+                    self._add(total, piece, known)
         return total
 
     def _add(self, total: MmiStatistics, frames: Floats, states: Integers) -> None:
@@ -83,15 +77,29 @@ class BoostedMmi:
         AlignedFrames(frames[when], rival).add_to(total.denominator, shares)
 
 
-def state_bigram(states: Integers, hmms: PhoneHmms) -> Graph:
+def train_discriminatively(mmi: BoostedMmi, mixtures: Mixtures, aligned: Aligned, passes: int) -> Mixtures:
+    def advance(mixtures: Mixtures, number: int) -> Mixtures:
+        mixtures, objective = mmi.step(mixtures, aligned)
+        progress.say(f"Boosted MMI pass {number}: the objective was {objective:.4f} a frame")
+        return mixtures
+
+    return resume.rounds("Boosted MMI", mixtures, advance, passes, shown=True)
+
+
+def state_bigram(alignment: Labels, hmms: PhoneHmms) -> Graph:
     """Tied states follow each other as often as they do in the alignment."""
-    count = hmms.tree.n_states
-    moves = (states[:-1] != states[1:]) & (np.minimum(states[:-1], states[1:]) >= 0)
-    pairs, counts = np.unique(states[:-1][moves] * count + states[1:][moves], return_counts=True)
-    before, after = np.divmod(pairs, count)
+    count, last = hmms.tree.n_states, -1
+    moves, frames = sparse.csr_array((count, count)), np.ones(count)
+    for states in alignment:
+        earlier, last = np.append(last, states[:-1]), states[-1]
+        moved = (earlier != states) & (np.minimum(earlier, states) >= 0)
+        moves += sparse.csr_array((np.ones(moved.sum()), (earlier[moved], states[moved])), (count, count))
+        frames += np.bincount(states[states >= 0], minlength=count)
+    pairs = moves.tocoo()
+    before, after, counts = pairs.row, pairs.col, pairs.data
     onward = np.log(counts / np.bincount(before, counts)[before]) + ACOUSTIC_SCALE * hmms.log_leave[before]
     own = np.arange(count)
     sources, targets = np.append(own, before), np.append(own, after)
     weights, order = np.append(ACOUSTIC_SCALE * hmms.log_stay, onward), np.argsort(targets, kind="stable")
-    initial = np.log((np.bincount(states[states >= 0], minlength=count) + 1) / (len(states) + count))
+    initial = np.log(frames / (sum(map(len, alignment)) + count))
     return Graph(own, initial, np.zeros(count), sources[order], targets[order], weights[order])

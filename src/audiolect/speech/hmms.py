@@ -1,5 +1,6 @@
 """The phones' HMMs apart from their emissions, and all that a search asks of those."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -33,11 +34,13 @@ class PhoneHmms:
         )
 
     @classmethod
-    def from_alignment(cls, tree: PhoneTree, states: Integers) -> "PhoneHmms":
-        """From each frame's tied state, or -1."""
-        used = states >= 0
-        frames = np.bincount(states[used], minlength=tree.n_states)
-        visits = np.bincount(states[used & (np.diff(states, prepend=-1) != 0)], minlength=tree.n_states)
+    def from_alignment(cls, tree: PhoneTree, parts: Iterable[Integers]) -> "PhoneHmms":
+        """From each frame's tied state, or -1, in any number of parts."""
+        frames, visits = np.zeros((2, tree.n_states))
+        for states in parts:
+            used = states >= 0
+            frames += np.bincount(states[used], minlength=tree.n_states)
+            visits += np.bincount(states[used & (np.diff(states, prepend=-1) != 0)], minlength=tree.n_states)
         return cls(tree, (frames - visits + 1) / (frames + 2))
 
     @cached_property

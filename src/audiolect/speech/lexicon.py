@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from audiolect import progress
 from audiolect.corpus import read_lexicon
 from audiolect.errors import require
 from audiolect.files import PathName
@@ -16,6 +17,7 @@ from audiolect.store import stored
 SILENCE, GARBAGE = 0, 1
 """The phones that every model has: one for pauses, and one for words that the lexicon lacks."""
 Pronunciation = tuple[int, ...]
+MOST_WORDS_LISTED = 20
 
 _STRESS = re.compile(r"\b(A[AEHOWXY]|E[HRY]|I[HXY]|O[WY]|U[HW])[012]\b")
 _BREAKS = re.compile(r"</?s>|[-–—/…]|\.{2,}")
@@ -33,6 +35,17 @@ def plain_words(text: str) -> list[str]:
         marks = "".join(c for c in token if unicodedata.category(c)[0] in "PS")
         words.append(token.strip(marks))
     return [word for word in words if word]
+
+
+def report_missing(counts: dict[str, int]) -> None:
+    """Tell the user the result of `Lexicon.missing`."""
+    if counts:
+        listed = ", ".join(f"{word} ({count})" for word, count in list(counts.items())[:MOST_WORDS_LISTED])
+        more = f", and {len(counts) - MOST_WORDS_LISTED} more" if len(counts) > MOST_WORDS_LISTED else ""
+        progress.say(
+            f"The lexicon lacks {len(counts)} words, said {sum(counts.values())} times. "
+            f"A garbage phone stands in for them: {listed}{more}"
+        )
 
 
 @stored("lexicon")

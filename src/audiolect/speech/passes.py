@@ -1,23 +1,26 @@
 """Decoding in passes: the words of each pass supervise the adaptation for the next."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from audiolect import parallel
-from audiolect.arrays import Doubles, Floats, Integers
-from audiolect.gaussian import Mixtures
+from audiolect.arrays import Doubles, Integers
 from audiolect.gaussian.transforms import transformed
+from audiolect.speech.acoustics import Acoustics, Scorer
 from audiolect.speech.alignment import TranscriptGraph
+from audiolect.speech.batches import Batch
 from audiolect.speech.decoder import Decoder
-from audiolect.speech.hmms import PhoneHmms
 from audiolect.speech.lexicon import Lexicon
+from audiolect.speech.projection import projected
 from audiolect.speech.speakers import SpeakerFitter, with_speaker_means
 from audiolect.speech.tree import PHONE
 from audiolect.speech.utterances import is_mute, places_by
 from audiolect.trellis.words import PHONE_STATES
 
+SUPERVISING_PASSES = 2
+"""With speaker adaptation, before the last."""
 CMLLR_ROUNDS = 2
 
 
@@ -33,43 +36,43 @@ class Word(NamedTuple):
 
 
 class Passes:
-    """Utterances, each with its present frames, mixtures and words."""
+    """A batch's utterances, each with its present frames, mixtures and words."""
 
-    def __init__(
-        self,
-        frames: list[Floats],
-        speakers: Sequence[Hashable],
-        mixtures: list[Mixtures],
-        hmms: PhoneHmms,
-        lexicon: Lexicon,
-        jobs: int | None,
-    ) -> None:
-        self.sentences: list[list[str]] = [[] for _ in frames]
-        self._original, self._frames, self._mixtures = frames, list(frames), mixtures
-        self._speakers, self._hmms, self._lexicon, self._jobs = speakers, hmms, lexicon, jobs
-        self._transforms: dict[Hashable, Doubles] = {}
+    def __init__(self, batch: Batch, acoustics: Acoustics, lexicon: Lexicon, jobs: int | None) -> None:
+        self.sentences: list[list[str]] = [[] for _ in batch.clips]
+        self._batch, self._acoustics, self._lexicon, self._jobs = batch, acoustics, lexicon, jobs
+        self._original = [projected(each, acoustics.projection) for each in batch.cepstra(acoustics.features)]
+        self._frames, self._final = list(self._original), acoustics.mixtures_for(batch.clips)
+        first = acoustics.first_pass_mixtures
+        self._mixtures = [first] * len(batch.clips) if first else self._final
+        self._speakers = [range(run.start, run.stop) for run in batch.speakers]
+        self._transforms: dict[range, Doubles] = {}
 
-    def decode(self, decoder: Decoder) -> None:
-        def decode_one(place: int) -> list[str]:
-            return self._words(decoder, self._mixtures[place], place)
+    def decode(self, decoder: Decoder, scorers: Sequence[Scorer] = ()) -> None:
+        """With a scorer for each utterance, or else with its mixtures."""
+        scorers = scorers or [each.score for each in self._mixtures]
+        self.sentences = self._map(lambda place: self._words(decoder, scorers[place], place))
 
-        self.sentences = self._map(decode_one, range(len(self._frames)), "Decoding")
+    def learn_speakers(self, decoder: Decoder) -> None:
+        """The passes that come before the last, if the model adapts to speakers."""
+        for _ in range(SUPERVISING_PASSES if self._acoustics.first_pass_mixtures else 0):
+            self.decode(decoder)
+            self.normalise_speakers()
 
-    def normalise_speakers(self, pooled: Mixtures, mixtures: list[Mixtures]) -> None:
-        """Fit each speaker to the `pooled` model by CMLLR, and go on with `mixtures`, which expect that."""
-        fitter, states = SpeakerFitter(pooled), self._map(self._states, range(len(self._frames)))
+    def normalise_speakers(self) -> None:
+        """Fit each speaker to the pooled mixtures by CMLLR, and go on with those that expect it."""
+        fitter, states = SpeakerFitter(self._acoustics.mixtures), self._map(self._states)
 
-        def fit(places: list[int]) -> None:
-            frames = np.concatenate([self._original[place] for place in places])
-            known = np.concatenate([states[place] for place in places])
-            speaker = self._speakers[places[0]]
+        def fit(speaker: range) -> None:
+            frames = np.concatenate([self._original[place] for place in speaker])
+            known = np.concatenate([states[place] for place in speaker])
             for _ in range(CMLLR_ROUNDS):
                 self._transforms[speaker] = fitter.transform(frames, known, self._transforms.get(speaker))
-            for place in places:
+            for place in speaker:
                 self._frames[place] = transformed(self._original[place], self._transforms[speaker])
 
-        self._map(fit, places_by(self._speakers), "Adapting to speakers")
-        self._mixtures = mixtures
+        self._map(fit, self._speakers)
+        self._mixtures = self._final
 
     def decode_with_mllr(self, decoder: Decoder) -> None:
         """Each speaker's means are used at once and dropped, since all of them would fill the memory."""
@@ -79,17 +82,17 @@ class Passes:
             states = np.concatenate([self._states(place) for place in places])
             mixtures = with_speaker_means(self._mixtures[places[0]], frames, states)
             for place in places:
-                self.sentences[place] = self._words(decoder, mixtures, place)
+                self.sentences[place] = self._words(decoder, mixtures.score, place)
 
         self._map(
-            decode_group, places_by(zip(self._speakers, self._mixtures, strict=True)), "Decoding with MLLR"
+            decode_group, places_by((run, self._mixtures[place]) for run in self._speakers for place in run)
         )
 
     def timed_words(self, *, phones: bool = False) -> list[list[Word]]:
         def time(place: int) -> list[Word]:
             words = self.sentences[place]
-            graph = TranscriptGraph(words, self._lexicon)
-            found = graph.align(self._hmms, self._mixtures[place], self._frames[place])
+            graph = TranscriptGraph.of(words, self._lexicon)
+            found = graph.align(self._acoustics.hmms, self._mixtures[place], self._frames[place])
             if found is None:
                 return []
             rows = found.path // PHONE_STATES
@@ -102,18 +105,19 @@ class Passes:
                 if (owner := graph.owners[row]) >= 0
             ]
 
-        return self._map(time, range(len(self._frames)), "Aligning")
+        return self._map(time)
 
-    def _words(self, decoder: Decoder, mixtures: Mixtures, place: int) -> list[str]:
+    def _words(self, decoder: Decoder, scorer: Scorer, place: int) -> list[str]:
         frames = self._frames[place]
-        return [] if is_mute(frames) else decoder.decode(mixtures.score(frames))[1]
+        return [] if is_mute(frames) else decoder.decode(scorer(frames))[1]
 
     def _states(self, place: int) -> Integers:
         frames = self._frames[place]
-        found = TranscriptGraph(self.sentences[place], self._lexicon).align(
-            self._hmms, self._mixtures[place], frames
+        found = TranscriptGraph.of(self.sentences[place], self._lexicon).align(
+            self._acoustics.hmms, self._mixtures[place], frames
         )
         return found.states if found and not is_mute(frames) else np.full(len(frames), -1)
 
-    def _map(self, work: Callable[[Any], Any], items: Sequence[Any], description: str = "") -> list[Any]:
-        return list(parallel.map_in_order(work, items, self._jobs, description))
+    def _map(self, work: Callable[[Any], Any], items: Sequence[Any] = ()) -> list[Any]:
+        """Over the places of the utterances, unless there are other items."""
+        return list(parallel.map_in_order(work, items or range(len(self._frames)), self._jobs))

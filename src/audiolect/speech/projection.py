@@ -1,12 +1,11 @@
 """Features learned from an alignment: the linear discriminants of a frame and its neighbours."""
 
-from collections.abc import Iterable
-
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from audiolect.arrays import Doubles, Floats, Integers
 from audiolect.features import CEPSTRA
+from audiolect.gaussian.aligned import sums_by
 from audiolect.gaussian.transforms import transformed
 
 DIMENSIONS = 39
@@ -21,22 +20,24 @@ def projected(frames: Floats, projection: Doubles) -> Floats:
 
 def spliced(frames: Floats, neighbours: int = NEIGHBOURS) -> Floats:
     """The static cepstra of each frame and its neighbours, in one row."""
-    times = np.arange(len(frames))[:, None] + np.arange(-neighbours, neighbours + 1)
-    return frames[np.clip(times, 0, len(frames) - 1), :CEPSTRA].reshape(len(frames), -1)
+    return with_neighbours(frames[:, :CEPSTRA], np.arange(-neighbours, neighbours + 1))
 
 
-def sums_by(groups: Integers, rows: Doubles, count: int) -> Doubles:
-    """The sum of the rows in each of `count` groups."""
-    adder = sparse.csc_array((np.ones(len(rows)), groups, np.arange(len(rows) + 1)), shape=(count, len(rows)))
-    return np.asarray(adder @ rows)
+def with_neighbours(frames: Floats, offsets: Integers) -> Floats:
+    """For each frame, those at the offsets from it, in one row. The first and the last stand in beyond the ends."""
+    times = np.arange(len(frames))[:, None] + offsets
+    return frames.take(times, axis=0, mode="clip").reshape(len(frames), -1)
 
 
-def discriminants(blocks: Iterable[tuple[Floats, Integers]], n_states: int) -> Doubles:
-    """The transform that best separates the states, from blocks of rows and their states, or -1."""
-    scatter, sums = np.zeros((1, 1)), np.zeros((1, 1))
-    for frames, states in blocks:
-        rows = np.column_stack([frames.astype(np.float64), np.ones(len(frames))])[states >= 0]
-        scatter, sums = scatter + rows.T @ rows, sums + sums_by(states[states >= 0], rows, n_states)
+def scatter_of(frames: Floats, states: Integers, n_states: int) -> Doubles:
+    """Statistics that add: the sum of [x, 1] in each state, above the sum of its outer products. -1 is no state."""
+    rows = np.column_stack([frames.astype(np.float64), np.ones(len(frames))])[states >= 0]
+    return np.vstack([sums_by(states[states >= 0], rows, n_states), rows.T @ rows])
+
+
+def discriminants(statistics: Doubles) -> Doubles:
+    """The transform that best separates the states, from a sum of `scatter_of`."""
+    sums, scatter = np.split(statistics, [-statistics.shape[1]])
     counts, sums, total = sums[:, -1], sums[:, :-1], scatter[-1, -1]
     explained, mean = (sums.T / np.maximum(counts, 1)) @ sums / total, sums.sum(axis=0) / total
     within = scatter[:-1, :-1] / total - explained + 1e-3 * np.eye(len(mean))

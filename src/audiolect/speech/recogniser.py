@@ -1,50 +1,52 @@
-"""The GMM-HMM recogniser, with its adaptation to speakers and to domains."""
+"""The recogniser as an estimator: its settings, and the order in which its parts are trained."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from audiolect import progress
-from audiolect.arrays import Floats
+from audiolect import parallel, progress, resume
 from audiolect.domains import AcousticDomains
-from audiolect.errors import FileError, require
+from audiolect.errors import FileError, import_extra, require
 from audiolect.estimator import Model
 from audiolect.features import Audio, Clip, FeatureSettings, as_clip, as_list
 from audiolect.gaussian import Mixtures
-from audiolect.gaussian.aligned import AlignedFrames
-from audiolect.gaussian.updates import maximum_a_posteriori
 from audiolect.ngram import NgramModel
 from audiolect.speech import training
+from audiolect.speech.acoustics import CODES, Acoustics, DomainFinder
 from audiolect.speech.alignment import least_frames
+from audiolect.speech.batches import in_batches, map_batches
 from audiolect.speech.decoder import Decoder, Search, vocabulary
-from audiolect.speech.discriminative import BoostedMmi
+from audiolect.speech.discriminative import BoostedMmi, train_discriminatively
+from audiolect.speech.domain_mixtures import adapt_to_domains, check_room
+from audiolect.speech.hybrid import Size, train_perceptron
 from audiolect.speech.language import estimate_language_model
-from audiolect.speech.lexicon import Lexicon
-from audiolect.speech.passes import Passes, Word
-from audiolect.speech.projection import DIMENSIONS, projected
+from audiolect.speech.lexicon import Lexicon, report_missing
+from audiolect.speech.passes import Word
+from audiolect.speech.perceptron import Perceptron
 from audiolect.speech.scoring import count_errors
-from audiolect.speech.training import TranscribedSpeech
-from audiolect.speech.utterances import cell, cut_at_pauses, normalised_frames, places_by, speakers_of, warped
-from audiolect.store import MAX_UNPACKED_BYTES, stored
+from audiolect.speech.transcribed import Aligned, TranscribedSpeech
+from audiolect.speech.transcriber import Transcriber
+from audiolect.speech.utterances import cell, speakers_of, warped
+from audiolect.store import stored
 from audiolect.timeline import to_seconds
 from audiolect.topics import check_topic_count
 
 ADAPTATIONS = ("none", "speaker", "domain", "speaker,domain")
 FEATURES = FeatureSettings(range_db=None)
 """Taking out the mean removes the volume already."""
-DECODING_PASSES = 2
-"""With speaker adaptation, after the first."""
 WARPS = (0.93, 1.07)
 MOST_GAUSSIANS = 50_000
 """Unless more are asked for."""
-MOST_WORDS_LISTED = 20
+LATENT_DOMAINS = {"gmm": 16, "dnn": 64}
+"""For each acoustic model, unless others are asked for."""
 
 
 @stored("speech-recogniser")
 class SpeechRecogniser(Model):
-    """Tied triphones with Gaussian mixtures. X is a list of recordings, and y their transcripts.
+    """Tied triphones scored by Gaussian mixtures or a network. X is a list of recordings, and y their transcripts.
 
     A recording's speaker is its `speaker` column. One without it is its own speaker.
 
@@ -53,11 +55,16 @@ class SpeechRecogniser(Model):
     lexicon : The words that can be trained on, aligned and recognised.
     language_model : By default, the one estimated from the transcripts.
     order, whole_lexicon : Of that estimate: 1 to 4, and whether words outside the transcripts get a place.
+    acoustic : "gmm", or "dnn" for a network that learns from the mixtures' alignment.
+    layers, width, epochs : The network's hidden layers, the units in each, and its most passes over the corpus.
+        None suits them to the amount of audio.
     n_states, n_gaussians : The most tied states, and about how many Gaussians they share. None suits them to
         the amount of audio. With no more states than three a phone, the phones are monophones.
     warp : Whether to train also on two copies of each speaker, with a longer and a shorter vocal tract.
     adapt : "none", "speaker", "domain" or "speaker,domain".
     domains : The `AcousticDomains` that finds latent domains, or the name of a column of named ones.
+    code : How a network is told the latent domain: "one-hot" for a segment's most probable one, "soft" for the
+        root of its posterior, or "pooled" for the root of the mean posterior of its speaker's segments.
     relevance : MAP's τ: the frames that the pooled model counts as, for each Gaussian.
     mmi_passes, boost : Of boosted MMI, after maximum likelihood.
     mllr : Whether decoding ends with a pass under each speaker's mean MLLR.
@@ -70,12 +77,17 @@ class SpeechRecogniser(Model):
     hmms_, mixtures_ : The tree with the transitions, and the pooled mixtures.
     first_pass_mixtures_ : Those for frames without CMLLR, or None without speaker adaptation.
     domain_mixtures_ : The adapted mixtures by the name of their domain.
+    perceptron_ : The network, or None.
+    domain_names_ : The domains, in the order of the network's codes.
     latent_domains_ : The fitted `AcousticDomains`, or None.
     transcript_language_model_ : The estimate from the transcripts.
     missing_words_ : How often the transcripts have each word that the lexicon lacks.
     """
 
     reads = "audio"
+    # Files from before there were networks lack these.
+    perceptron_: Perceptron | None = None
+    domain_names_: Sequence[str] = ()
 
     def __init__(
         self,
@@ -84,11 +96,16 @@ class SpeechRecogniser(Model):
         *,
         order: int = 3,
         whole_lexicon: bool = False,
+        acoustic: str = "gmm",
+        layers: int | None = None,
+        width: int | None = None,
+        epochs: int | None = None,
         n_states: int | None = None,
         n_gaussians: int | None = None,
         warp: bool = False,
         adapt: str = "none",
         domains: AcousticDomains | str | None = None,
+        code: str = "pooled",
         relevance: float = 40.0,
         mmi_passes: int = 0,
         boost: float = 0.1,
@@ -105,11 +122,16 @@ class SpeechRecogniser(Model):
         self.language_model = language_model
         self.order = order
         self.whole_lexicon = whole_lexicon
+        self.acoustic = acoustic
+        self.layers = layers
+        self.width = width
+        self.epochs = epochs
         self.n_states = n_states
         self.n_gaussians = n_gaussians
         self.warp = warp
         self.adapt = adapt
         self.domains = domains
+        self.code = code
         self.relevance = relevance
         self.mmi_passes = mmi_passes
         self.boost = boost
@@ -122,9 +144,10 @@ class SpeechRecogniser(Model):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @parallel.one_blas_thread()
     def fit(self, X: Iterable[Audio], y: Iterable[str] | None = None) -> Self:
         """Without y, the transcripts are the recordings' own `text` or subtitles."""
-        self.check_settings()
+        self.check_settings(training=True)
         clips, sentences = self._transcribed(X, y)
         self.features_ = self.features or FEATURES
         self.missing_words_ = self.lexicon.missing(sentences)
@@ -134,69 +157,57 @@ class SpeechRecogniser(Model):
         self.transcript_language_model_ = estimate_language_model(
             sentences, self.lexicon, self.order, whole_lexicon=self.whole_lexicon
         )
-        speech, speakers = self._training_speech(clips, sentences)
-        rng = self._rng()
-        n_states = self.n_states or round(speech.lengths[: len(clips)].sum() ** 0.5 / 2)
-        n_gaussians = self.n_gaussians or min(len(speech.frames) // 100, MOST_GAUSSIANS)
+        speech, rng = self._training_speech(clips, sentences), self._rng()
+        n_states = self.n_states or round(sum(clip.n_frames for clip in clips) ** 0.5 / 2)
+        n_gaussians = self.n_gaussians or min(sum(speech.sizes) // 100, MOST_GAUSSIANS)
         self._check_room(clips, max(n_states, n_gaussians))
-        self.projection_, self.hmms_, self.mixtures_ = training.train_pooled(
-            speech, n_states, n_gaussians, rng
+        self.projection_, self.hmms_, self.mixtures_, aligned = training.train_pooled(
+            speech, len(self.lexicon.phones), n_states, n_gaussians, rng
         )
         self.first_pass_mixtures_: Mixtures | None = None
         if "speaker" in self.adapt:
             self.first_pass_mixtures_ = self.mixtures_
-            self.mixtures_ = training.train_speaker_adaptively(
-                speech, speakers, self.hmms_, self.mixtures_, rng
+            self.mixtures_, aligned = training.train_speaker_adaptively(
+                aligned, self.hmms_, self.mixtures_, rng
             )
-        for number in range(self.mmi_passes):
-            mmi = BoostedMmi(speech, self.hmms_, self.boost)
-            self.mixtures_, objective = mmi.step(self.mixtures_, range(len(speakers)))
-            progress.say(f"Boosted MMI pass {number + 1}: the objective was {objective:.4f} a frame")
-        self._fit_domains(clips, speech)
+        if self.mmi_passes:
+            mmi = BoostedMmi(aligned.states, self.hmms_, self.boost)
+            self.mixtures_ = train_discriminatively(mmi, self.mixtures_, aligned, self.mmi_passes)
+        self._fit_last_stage(clips, aligned)
         return self
 
+    @parallel.one_blas_thread()
     def fit_domains(self, X: Iterable[Audio], y: Iterable[str] | None = None) -> Self:
-        """Adapt the fitted pooled model afresh, as `adapt`, `domains` and `relevance` now say."""
+        """Keep the fitted pooled mixtures, and learn the domains and any network afresh, as the settings now say."""
         check_is_fitted(self)
-        self.check_settings()
+        self.check_settings(training=True)
         require(
             ("speaker" in self.adapt) == bool(self.first_pass_mixtures_),
             "only `fit` can add or remove speaker adaptation",
         )
         clips, sentences = self._transcribed(X, y)
         self._check_room(clips, len(self.mixtures_.weights))
-        speech = TranscribedSpeech(
-            self._frames(clips, speakers_of(clips)), sentences, self.lexicon, self.n_jobs
-        )
-        speech.align(self.hmms_, self.first_pass_mixtures_ or self.mixtures_)
+        speech = self._training_speech(clips, sentences).projected(self.projection_)
+        states = speech.align(self.hmms_, self.first_pass_mixtures_ or self.mixtures_)
         if self.first_pass_mixtures_:
-            groups = places_by(speakers_of(clips))
-            training.normalise_speakers(speech, speech.frames, groups, [None] * len(groups), self.mixtures_)
-        self._fit_domains(clips, speech)
+            speech = speech.normalised(training.speaker_transforms(Aligned(speech, states), self.mixtures_))
+            states = speech.align(self.hmms_, self.mixtures_)
+        self._fit_last_stage(clips, Aligned(speech, states))
         return self
 
     def predict(self, X: Iterable[Audio]) -> list[str]:
         """Each recording's words."""
-        passes, owners, _ = self._recognise(X)
-        return [" ".join(word for place in places for word in passes.sentences[place]) for places in owners]
+        return list(map(" ".join, self.transcriber().words(_clips(X), self.decoder(), mllr=self.mllr)))
 
     def transcribe(self, X: Iterable[Audio]) -> list[list[Word]]:
         """Each recording's words, with their frames."""
-        passes, owners, starts = self._recognise(X)
-        timed = passes.timed_words()
-        return [[word.later(starts[place]) for place in places for word in timed[place]] for places in owners]
+        return self.transcriber().timed_words(_clips(X), self.decoder(), mllr=self.mllr)
 
     def align(
         self, X: Iterable[Audio], y: Iterable[str] | None = None, *, phones: bool = False
     ) -> list[list[Word]]:
         """The frames of each transcript's words, or of their phones. The list is empty if no path fits."""
-        check_is_fitted(self)
-        clips, sentences = self._transcribed(X, y)
-        passes = self._passes(clips, speakers_of(clips))
-        passes.sentences = sentences
-        if self.first_pass_mixtures_:
-            passes.normalise_speakers(self.mixtures_, self._mixtures_for(clips))
-        return passes.timed_words(phones=phones)
+        return self.transcriber().align(*self._transcribed(X, y), phones=phones)
 
     def score(self, X: Iterable[Audio], y: Iterable[str] | None = None) -> float:
         """1 − the word error rate."""
@@ -205,20 +216,36 @@ class SpeechRecogniser(Model):
         return float(1 - counts[:, 1:].sum() / max(counts[:, 0].sum(), 1))
 
     def predict_domains(self, X: Iterable[Audio]) -> list[str]:
-        """The domain whose mixtures suit each recording. A latent one comes from the sound alone."""
-        check_is_fitted(self)
-        clips = as_list(X)
-        if self.latent_domains_ is None:
-            return [cell(clip, self.domains) if isinstance(self.domains, str) else "" for clip in clips]
-        names = self.latent_domains_.names
-        return [names[best] for best in self.latent_domains_.transform(clips).argmax(axis=1)]
+        """Each recording's domain. A latent one comes from the sound alone."""
+        return self.transcriber().acoustics.domains.names_of(_clips(X))
 
-    def check_settings(self) -> None:
-        """Raise now what `fit` or `predict` would raise later."""
+    def transcriber(self) -> Transcriber:
+        """The fitted parts that hear."""
+        check_is_fitted(self)
+        acoustics = Acoustics(
+            self.features_, self.projection_, self.hmms_, self.mixtures_, self.first_pass_mixtures_,
+            self.domain_mixtures_, self.perceptron_, self._domain_finder(),
+        )  # fmt: skip
+        return Transcriber(acoustics, self.lexicon, self.n_jobs)
+
+    def decoder(self) -> Decoder:
+        """The search under the present settings."""
+        self.check_settings()
+        language_model = self.language_model or self.transcript_language_model_
+        return Decoder(self.hmms_, self.lexicon, language_model, self._search())
+
+    def check_settings(self, *, training: bool = False) -> None:
+        """Raise now what `predict`, or with `training` what `fit`, would raise later."""
         require(
             isinstance(self.lexicon, Lexicon), "the lexicon must be a Lexicon; make one with Lexicon.read"
         )
         require(self.adapt in ADAPTATIONS, f"adapt is one of {' | '.join(ADAPTATIONS)}, not {self.adapt!r}")
+        require(self.acoustic in LATENT_DOMAINS, f"the acoustic model is gmm or dnn, not {self.acoustic!r}")
+        require(self.code in CODES, f"a domain's code is one of {' | '.join(CODES)}, not {self.code!r}")
+        require(
+            self.acoustic == "gmm" or not (self.mllr or self.mmi_passes),
+            "MLLR and MMI change Gaussians, so they cannot be used with a network",
+        )
         require(0 < self.relevance < np.inf, "the relevance must be a positive number")
         require(
             self.mmi_passes >= 0 and 0 <= self.boost <= 10,
@@ -228,123 +255,89 @@ class SpeechRecogniser(Model):
             all(size is None or size > 0 for size in (self.n_states, self.n_gaussians)),
             "sizes must be positive",
         )
+        Size(self.layers, self.width, self.epochs).check()
         self._search().check()
         if isinstance(self.domains, AcousticDomains):
             check_topic_count(self.domains.n_domains)
         if self.language_model:
             vocabulary(self.lexicon, self.language_model)
+        if training and self.acoustic == "dnn":
+            import_extra("torch", "neural")
 
     def checked_words(self, clip: Clip, text: str) -> list[str]:
         """A transcript's words. Raises a `FileError` if they cannot be aligned with the recording."""
         if not (words := self.lexicon.words_of(text)):
             raise FileError(clip.recording.name, "has no transcript: give it a text column or subtitles")
-        if (least := least_frames(words, self.lexicon)) > len(clip.energies):
+        if (least := least_frames(words, self.lexicon)) > clip.n_frames:
             raise FileError(
                 clip.recording.name, f"is too short for its transcript, which needs {to_seconds(least)} s"
             )
         return words
 
     def _transcribed(self, X: Iterable[Audio], y: Iterable[str] | None) -> tuple[list[Clip], list[list[str]]]:
-        clips = [as_clip(item) for item in as_list(X)]
+        clips = _clips(X)
         texts = [clip.text for clip in clips] if y is None else list(y)
         require(len(texts) == len(clips), f"there are {len(clips)} recordings, but {len(texts)} transcripts")
         return clips, self._each(lambda pair: self.checked_words(*pair), list(zip(clips, texts, strict=True)))
 
-    def _training_speech(
-        self, clips: list[Clip], sentences: list[list[str]]
-    ) -> tuple[TranscribedSpeech, list[Hashable]]:
-        """The recordings and then their warped copies, and the speaker of each."""
+    def _training_speech(self, clips: list[Clip], sentences: list[list[str]]) -> TranscribedSpeech:
+        """The recordings, and then their warped copies."""
         own = speakers_of(clips)
-        frames, speakers = self._cepstra(clips, own), list(own)
+        heard, speakers = list(clips), list(own)
         for factor in WARPS if self.warp else ():
-            frames += self._cepstra([warped(clip, factor) for clip in clips], own)
+            heard += [warped(clip, factor) for clip in clips]
             speakers += [(speaker, factor) for speaker in own]
-        return TranscribedSpeech(
-            frames, sentences * (len(frames) // len(clips)), self.lexicon, self.n_jobs
-        ), speakers
-
-    def _cepstra(self, clips: Sequence[Clip], speakers: Sequence[Hashable]) -> list[Floats]:
-        return normalised_frames(clips, speakers, self.features_, self.n_jobs)
-
-    def _frames(self, clips: Sequence[Clip], speakers: Sequence[Hashable]) -> list[Floats]:
-        return self._each(lambda frames: projected(frames, self.projection_), self._cepstra(clips, speakers))
+        batches, sentences = in_batches(heard, speakers), sentences * (len(heard) // len(clips))
+        return TranscribedSpeech.of(batches, sentences, self.lexicon, self.features_, self.n_jobs)
 
     def _check_room(self, clips: list[Clip], n_gaussians: int) -> None:
-        """Each domain has all the Gaussians, and the model's file must still open."""
+        if "domain" not in self.adapt or self.acoustic != "gmm":
+            return
         if isinstance(self.domains, str):
-            count = len({cell(clip, self.domains) for clip in clips})
-        else:
-            asked = (self.domains or AcousticDomains()).n_domains
-            count = 1 if isinstance(asked, str) else min(asked, len(clips))
-        size = count * n_gaussians * (2 * DIMENSIONS + 1) * 8
-        require(
-            "domain" not in self.adapt or size < 0.9 * MAX_UNPACKED_BYTES,
-            f"{count} domains of {n_gaussians} Gaussians would take {size / 2**30:.1f} GiB; ask for fewer of either",
-        )
+            check_room(len({cell(clip, self.domains) for clip in clips}), n_gaussians)
+        elif not isinstance(asked := self._latent_template().n_domains, str):
+            check_room(min(asked, len(clips)), n_gaussians)
 
-    def _fit_domains(self, clips: list[Clip], speech: TranscribedSpeech) -> None:
+    def _fit_last_stage(self, clips: list[Clip], aligned: Aligned) -> None:
+        """The domains, and then the network or each domain's mixtures."""
         self.domain_mixtures_: dict[str, Mixtures] = {}
         self.latent_domains_: Any = None
-        if "domain" not in self.adapt:
-            return
-        if not isinstance(self.domains, str):
-            self.latent_domains_ = self._inner(self.domains or AcousticDomains()).fit(clips)
-        names = self.predict_domains(clips)
-        mmi = BoostedMmi(speech, self.hmms_, self.boost) if self.mmi_passes else None
-        groups = places_by(names)
-        for places in progress.track(groups, len(groups), "Adapting to domains"):
-            rows = speech.frames_of(places)
-            statistics = AlignedFrames(speech.frames[rows], speech.states[rows]).statistics(
-                self.mixtures_, self.n_jobs
+        self.perceptron_, self.domain_names_ = None, []
+        if "domain" in self.adapt and isinstance(self.domains, str):
+            self.domain_names_ = sorted({cell(clip, self.domains) for clip in clips})
+        elif "domain" in self.adapt:
+            self.latent_domains_ = self._fit_part(self._latent_template(), clips)
+            self.domain_names_ = self.latent_domains_.names
+        finder, speakers = self._domain_finder(), speakers_of(clips)
+
+        def of_each_clip(find: Any) -> list[Any]:
+            batches, title = in_batches(clips, speakers), "Finding domains" if finder.latent else ""
+            return map_batches(find, batches, self.n_jobs, title)
+
+        if self.acoustic == "dnn":
+            codes, size = np.array(of_each_clip(finder.codes_of)), Size(self.layers, self.width, self.epochs)
+            train = partial(
+                train_perceptron, aligned, speakers, codes, self.mixtures_.n_states, size, self._rng()
             )
-            adapted = maximum_a_posteriori(statistics, self.relevance)
-            # MAP draws the mixtures back towards maximum likelihood, so MMI has the last word.
-            self.domain_mixtures_[names[places[0]]] = mmi.step(adapted, places)[0] if mmi else adapted
+            self.perceptron_ = resume.step("Network", train)
+        elif self.domain_names_:
+            mmi = BoostedMmi(aligned.states, self.hmms_, self.boost) if self.mmi_passes else None
+            names = of_each_clip(lambda batch: finder.names_of(batch.clips))
+            self.domain_mixtures_ = adapt_to_domains(aligned, names, self.mixtures_, self.relevance, mmi)
 
-    def _mixtures_for(self, clips: Sequence[Clip]) -> list[Mixtures]:
-        if not self.domain_mixtures_:
-            return [self.mixtures_] * len(clips)
-        return [self.domain_mixtures_.get(name, self.mixtures_) for name in self.predict_domains(clips)]
+    def _latent_template(self) -> AcousticDomains:
+        if isinstance(self.domains, AcousticDomains):
+            return self.domains
+        return AcousticDomains(LATENT_DOMAINS[self.acoustic])
 
-    def _passes(self, clips: Sequence[Clip], speakers: Sequence[Hashable]) -> Passes:
-        frames = self._frames(clips, speakers)
-        first = self.first_pass_mixtures_
-        mixtures = [first] * len(clips) if first else self._mixtures_for(clips)
-        return Passes(frames, speakers, mixtures, self.hmms_, self.lexicon, self.n_jobs)
+    def _domain_finder(self) -> DomainFinder:
+        latent = self.latent_domains_
+        column = self.domains if isinstance(self.domains, str) else None
+        return DomainFinder(latent.names if latent else self.domain_names_, latent, column, self.code)
 
     def _search(self) -> Search:
         return Search(self.lm_weight, self.word_penalty, self.beam, self.max_active)
 
-    def _recognise(self, X: Iterable[Audio]) -> tuple[Passes, list[list[int]], Sequence[int]]:
-        """The decoded pieces, the places of each recording's pieces, and each piece's first frame."""
-        check_is_fitted(self)
-        clips = [as_clip(item) for item in as_list(X)]
-        language_model = self.language_model or self.transcript_language_model_
-        decoder = Decoder(self.hmms_, self.lexicon, language_model, self._search())
-        cuts = [
-            (owner, *piece)
-            for owner, pieces in enumerate(self._each(cut_at_pauses, clips))
-            for piece in pieces
-        ]
-        owners, starts, pieces = zip(*cuts, strict=True)
-        speakers = speakers_of(clips)
-        passes = self._passes(pieces, [speakers[owner] for owner in owners])
-        passes.decode(decoder)
-        if self.first_pass_mixtures_:
-            mixtures = self._mixtures_for(pieces)
-            for _ in range(DECODING_PASSES):
-                passes.normalise_speakers(self.mixtures_, mixtures)
-                passes.decode(decoder)
-        if self.mllr:
-            passes.decode_with_mllr(decoder)
-        return passes, places_by(owners), starts
 
-
-def report_missing(counts: dict[str, int]) -> None:
-    if counts:
-        listed = ", ".join(f"{word} ({count})" for word, count in list(counts.items())[:MOST_WORDS_LISTED])
-        more = f", and {len(counts) - MOST_WORDS_LISTED} more" if len(counts) > MOST_WORDS_LISTED else ""
-        progress.say(
-            f"The lexicon lacks {len(counts)} words, said {sum(counts.values())} times. "
-            f"A garbage phone stands in for them: {listed}{more}"
-        )
+def _clips(X: Iterable[Audio]) -> list[Clip]:
+    return [as_clip(item) for item in as_list(X)]

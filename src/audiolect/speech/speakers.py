@@ -4,7 +4,7 @@ import numpy as np
 
 from audiolect.arrays import Doubles, Floats, Integers
 from audiolect.gaussian import Mixtures
-from audiolect.gaussian.aligned import TASK_FRAMES, AlignedFrames
+from audiolect.gaussian.aligned import AlignedFrames
 from audiolect.gaussian.transforms import TransformStatistics, constrained_mllr, mean_mllr, transformed
 from audiolect.speech.lexicon import GARBAGE
 from audiolect.trellis.words import PHONE_STATES
@@ -13,6 +13,7 @@ CMLLR_PRIOR_FRAMES = 200.0
 MLLR_PRIOR_FRAMES = 1000.0
 """Imagined frames that need no adapting. They keep a transform sound however little a speaker says."""
 FIRST_SPEECH_STATE = (GARBAGE + 1) * PHONE_STATES
+_BLOCK_FRAMES = 1 << 16
 
 
 class SpeakerFitter:
@@ -23,8 +24,8 @@ class SpeakerFitter:
     def transform(self, frames: Floats, states: Integers, earlier: Doubles | None = None) -> Doubles:
         """CMLLR for one speaker's frames. Pauses say nothing about a voice, and are left out."""
         statistics = self._prior
-        for start in range(0, len(frames), TASK_FRAMES):
-            block, known = frames[start : start + TASK_FRAMES], states[start : start + TASK_FRAMES]
+        for start in range(0, len(frames), _BLOCK_FRAMES):
+            block, known = frames[start : start + _BLOCK_FRAMES], states[start : start + _BLOCK_FRAMES]
             seen = block if earlier is None else transformed(block, earlier)
             aligned = AlignedFrames(seen, np.where(known >= FIRST_SPEECH_STATE, known, -1))
             gaussians = aligned.best_gaussians(self._mixtures)

@@ -1,34 +1,33 @@
-"""Viterbi training from a flat start: monophones, tied triphones, and speaker-adaptive training."""
+"""Viterbi training from a flat start: monophones, tied triphones, and speaker-adaptive training.
 
-from collections.abc import Hashable, Sequence
+Each stage starts from the alignment of the last, and is a step that a stopped run need not repeat.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from audiolect import parallel, progress
+from audiolect import resume
 from audiolect.arrays import Doubles, Floats, Integers
-from audiolect.features import variance_floor
-from audiolect.gaussian import (
-    BATCH_FRAMES,
-    FRAMES_PER_GAUSSIAN,
-    Mixtures,
-    maximum_likelihood,
-    mean_and_variance,
-    split,
-)
-from audiolect.gaussian.aligned import TASK_FRAMES, AlignedFrames
-from audiolect.gaussian.transforms import semi_tied, transformed
-from audiolect.speech.alignment import TranscriptGraph
+from audiolect.gaussian import FRAMES_PER_GAUSSIAN, Mixtures, maximum_likelihood, split
+from audiolect.gaussian.aligned import AlignedFrames
+from audiolect.gaussian.transforms import semi_tied
 from audiolect.speech.hmms import PhoneHmms
-from audiolect.speech.lexicon import SILENCE, Lexicon
-from audiolect.speech.projection import DIMENSIONS, discriminants, projected, spliced, sums_by
+from audiolect.speech.lexicon import SILENCE
+from audiolect.speech.projection import DIMENSIONS, discriminants, scatter_of, spliced
 from audiolect.speech.speakers import FIRST_SPEECH_STATE, SpeakerFitter
-from audiolect.speech.tree import PhoneTree, grow_tree
-from audiolect.speech.utterances import places_by
+from audiolect.speech.transcribed import Aligned, Labels, Part, TranscribedSpeech, compact
+from audiolect.speech.tree import ContextMoments, PhoneTree, grow_tree
 from audiolect.trellis.words import PHONE_STATES
 
+SAMPLE_FRAMES = 2_000_000
+SAMPLE_FRAMES_A_STATE = 2000
+"""The tree and the projection are learned from a sample: the larger of these two."""
 MONOPHONE_FRAMES = 200_000
-"""Monophones only have to give a first alignment, for which a sample is enough."""
+"""Monophones only have to give a first alignment, for which a smaller sample is enough."""
 MONOPHONE_SIZES = (1, 1, 1, 1, 1.5, 2, 2, 3, 4, 4, 6, 6)
 """Gaussians a state, on average, at each alignment."""
 TRIPHONE_SHARES = (0.3, 0.65, 1.0, 1.0)
@@ -42,194 +41,199 @@ SIZE_POWER = 0.25
 """A state's share of the Gaussians goes as this power of its frames."""
 
 
-class TranscribedSpeech:
-    """Utterances with their transcripts, and the latest alignment: `states` and `paths` have one entry a frame."""
+def train_pooled(
+    cepstra: TranscribedSpeech, n_phones: int, n_states: int, n_gaussians: int, rng: np.random.Generator
+) -> tuple[Doubles, PhoneHmms, Mixtures, Aligned]:
+    """All stages up to the speaker-independent model. The first result is the projection."""
+    sample = cepstra.sample(max(SAMPLE_FRAMES, SAMPLE_FRAMES_A_STATE * n_states), rng)
 
-    def __init__(
-        self, frames: Sequence[Floats], sentences: Sequence[Sequence[str]], lexicon: Lexicon, jobs: int | None
-    ) -> None:
-        self.sentences, self.lexicon, self.jobs = sentences, lexicon, jobs
-        self.hold(np.concatenate(frames))
-        self.lengths = np.array([len(each) for each in frames])
-        self.rows = [
-            slice(stop - size, stop) for stop, size in zip(self.lengths.cumsum(), self.lengths, strict=True)
-        ]
-        self.graphs = [TranscriptGraph(words, lexicon) for words in sentences]
-        self.states, self.paths = np.full((2, len(self.frames)), -1)
+    def stage(train: Any, *arguments: Any) -> Any:
+        return resume.step(train.__name__, partial(train, *arguments, rng), rng)
 
-    def hold(self, frames: Floats) -> None:
-        self.frames, self.floor = frames, variance_floor(mean_and_variance([frames])[1])
-
-    def align(self, hmms: PhoneHmms, mixtures: Mixtures, places: Sequence[int] | None = None) -> None:
-        def align_one(place: int) -> None:
-            rows = self.rows[place]
-            found = self.graphs[place].align(hmms, mixtures, self.frames[rows])
-            self.paths[rows], self.states[rows] = found or (-1, -1)
-
-        list(parallel.map_in_order(align_one, range(len(self.rows)) if places is None else places, self.jobs))
-
-    def frames_of(self, places: Sequence[int]) -> Integers:
-        return np.concatenate([np.arange(self.rows[place].start, self.rows[place].stop) for place in places])
+    monophones = PhoneTree.of_monophones(n_phones)
+    contexts = stage(train_monophones, sample, monophones)
+    hmms, _, contexts = stage(train_triphones, sample, monophones, contexts, n_states, [n_gaussians // 3] * 2)
+    projection = stage(train_projection, sample, hmms.tree, contexts, n_gaussians // 4)
+    speech, sizes = sample.projected(projection), [round(s * n_gaussians) for s in TRIPHONE_SHARES]
+    hmms, mixtures, contexts = stage(train_triphones, speech, hmms.tree, contexts, n_states, sizes)
+    if sample is cepstra:
+        states = _tied(hmms.tree, contexts)
+    else:
+        speech = cepstra.projected(projection)
+        states = resume.step("Aligning", partial(speech.align, hmms, mixtures))
+        mixtures = stage(reestimate, speech, states, mixtures, n_gaussians)
+    return projection, hmms, mixtures, Aligned(speech, states)
 
 
-def train_monophones(speech: TranscribedSpeech, rng: np.random.Generator) -> None:
-    tree = PhoneTree.of_monophones(len(speech.lexicon.phones))
+def train_monophones(speech: TranscribedSpeech, tree: PhoneTree, rng: np.random.Generator) -> Labels:
+    """The context of every frame."""
+    places, lengths = (
+        np.concatenate([getattr(p, name) for p in speech.parts]) for name in ("places", "lengths")
+    )
     # Short utterances are the ones that an even split nearly fits.
-    order = np.argsort(speech.lengths * rng.uniform(1, 4, len(speech.lengths)))
-    sample = order[: np.searchsorted(speech.lengths[order].cumsum(), MONOPHONE_FRAMES) + 1].tolist()
-    for place in sample:
-        rows = speech.rows[place]
-        phones = [phone for word in speech.sentences[place] for phone in speech.lexicon.ways_to_say(word)[0]]
-        speech.states[rows] = _even_states(phones, speech.frames[rows, 0])
-    mixtures = _flat(speech, tree.n_states)
-    for number, size in enumerate(progress.track(MONOPHONE_SIZES, len(MONOPHONE_SIZES), "Monophones"), 1):
-        mixtures = reestimate(speech, mixtures, round(size * tree.n_states), rng)
-        hmms = PhoneHmms.from_alignment(tree, speech.states)
-        speech.align(hmms, mixtures, sample if number < len(MONOPHONE_SIZES) else None)
+    order = np.argsort(lengths * rng.uniform(1, 4, len(lengths)))
+    chosen = np.zeros(places.max() + 1, np.bool_)
+    chosen[places[order[: np.searchsorted(lengths[order].cumsum(), MONOPHONE_FRAMES) + 1]]] = True
+    sample = speech.only(chosen)
+
+    def advance(state: list[Any], number: int) -> list[Any]:
+        hmms, mixtures = state
+        states = sample.align(hmms, mixtures) if hmms else sample.map(_flat_start)
+        size = round(MONOPHONE_SIZES[number - 1] * tree.n_states)
+        return [PhoneHmms.from_alignment(tree, states), reestimate(sample, states, mixtures, size, rng)]
+
+    first = [None, _flat(speech, tree.n_states)]
+    hmms, mixtures = resume.rounds("Monophones", first, advance, len(MONOPHONE_SIZES), rng, shown=True)
+    return speech.align(hmms, mixtures, contexts=True)
 
 
 def train_triphones(
-    speech: TranscribedSpeech, n_states: int, sizes: Sequence[int], rng: np.random.Generator
-) -> tuple[PhoneHmms, Mixtures]:
-    """From any earlier alignment. The frames are realigned at each of the `sizes`, in Gaussians."""
-    tree = _tie_states(speech, n_states)
-    mixtures = _flat(speech, tree.n_states)
-    for size in progress.track(sizes, len(sizes), "Triphones"):
-        mixtures = reestimate(speech, mixtures, size, rng)
-        hmms = PhoneHmms.from_alignment(tree, speech.states)
-        speech.align(hmms, mixtures)
-    return hmms, reestimate(speech, mixtures, sizes[-1], rng)
+    speech: TranscribedSpeech,
+    earlier: PhoneTree,
+    contexts: Labels,
+    n_states: int,
+    sizes: Sequence[int],
+    rng: np.random.Generator,
+) -> list[Any]:
+    """The HMMs, the mixtures and the contexts. The frames are realigned at each of the `sizes`, in Gaussians."""
+    tree = resume.step("Tree", partial(_tie_states, speech, earlier, contexts, n_states))
+
+    def advance(state: list[Any], number: int) -> list[Any]:
+        states = _tied(tree, state[2])
+        hmms = PhoneHmms.from_alignment(tree, states)
+        mixtures = reestimate(speech, states, state[1], sizes[number - 1], rng)
+        return [hmms, mixtures, speech.align(hmms, mixtures, contexts=True)]
+
+    first = [None, _flat(speech, tree.n_states), contexts]
+    hmms, mixtures, contexts = resume.rounds("Triphones", first, advance, len(sizes), rng, shown=True)
+    return [hmms, reestimate(speech, _tied(tree, contexts), mixtures, sizes[-1], rng), contexts]
 
 
 def train_projection(
-    speech: TranscribedSpeech, n_states: int, size: int, rng: np.random.Generator
+    cepstra: TranscribedSpeech, tree: PhoneTree, contexts: Labels, size: int, rng: np.random.Generator
 ) -> Doubles:
-    """Linear discriminant analysis, then MLLT. `speech` is left holding the projected frames."""
-    blocks = (
-        (
-            np.concatenate([spliced(speech.frames[rows]) for rows in speech.rows[batch]]),
-            np.concatenate([speech.states[rows] for rows in speech.rows[batch]]),
-        )
-        for batch in parallel.batches(speech.lengths, BATCH_FRAMES)
-    )
-    projection = discriminants(blocks, n_states)
-    speech.hold(np.concatenate([projected(speech.frames[rows], projection) for rows in speech.rows]))
-    mixtures = reestimate(speech, _flat(speech, n_states), size, rng)
-    sample = np.flatnonzero(speech.states >= FIRST_SPEECH_STATE)
-    sample = sample[:: len(sample) // MLLT_FRAMES + 1]
-    for _ in range(MLLT_ROUNDS if len(sample) > FRAMES_PER_GAUSSIAN * DIMENSIONS else 0):
-        aligned = AlignedFrames(speech.frames[sample], speech.states[sample])
+    """Linear discriminant analysis, then MLLT."""
+    states = _tied(tree, contexts)
+    projection = discriminants(cepstra.total(partial(_scatter, tree.n_states), states))
+    speech = cepstra.projected(projection)
+    mixtures = reestimate(speech, states, _flat(speech, tree.n_states), size, rng)
+    rows = _even_sample([own >= FIRST_SPEECH_STATE for own in states], MLLT_FRAMES)
+    known = np.concatenate([own[some] for own, some in zip(states, rows, strict=True)])
+    for _ in range(MLLT_ROUNDS if len(known) > FRAMES_PER_GAUSSIAN * DIMENSIONS else 0):
+        aligned = AlignedFrames(np.concatenate(speech.map(_frames_at, rows)), known)
         turn = semi_tied(aligned.frames[aligned.order], mixtures, aligned.best_gaussians(mixtures))
         projection = turn @ projection
-        speech.hold(speech.frames @ turn.T.astype(np.float32))
-        mixtures = reestimate(speech, replace(mixtures, means=mixtures.means @ turn.T), 0, rng)
+        speech = cepstra.projected(projection)
+        mixtures = reestimate(speech, states, replace(mixtures, means=mixtures.means @ turn.T), 0, rng)
     return projection
 
 
-def train_pooled(
-    speech: TranscribedSpeech, n_states: int, n_gaussians: int, rng: np.random.Generator
-) -> tuple[Doubles, PhoneHmms, Mixtures]:
-    """All stages up to the speaker-independent model. Each one starts from the alignment of the last."""
-    train_monophones(speech, rng)
-    hmms, _ = train_triphones(speech, n_states, [n_gaussians // 3] * 2, rng)
-    projection = train_projection(speech, hmms.tree.n_states, n_gaussians // 4, rng)
-    sizes = [round(share * n_gaussians) for share in TRIPHONE_SHARES]
-    return projection, *train_triphones(speech, n_states, sizes, rng)
-
-
 def train_speaker_adaptively(
-    speech: TranscribedSpeech,
-    speakers: Sequence[Hashable],
-    hmms: PhoneHmms,
-    mixtures: Mixtures,
-    rng: np.random.Generator,
-) -> Mixtures:
-    """Mixtures for frames that CMLLR has normalised. `speech` is left holding those frames."""
-    original, groups = speech.frames.copy(), places_by(speakers)
-    transforms: list[Doubles | None] = [None] * len(groups)
-    for _ in progress.track(range(SPEAKER_ROUNDS), SPEAKER_ROUNDS, "Speaker-adaptive training"):
-        transforms = normalise_speakers(speech, original, groups, transforms, mixtures)
-        mixtures = reestimate(speech, mixtures, 0, rng)
-        speech.align(hmms, mixtures)
-    return reestimate(speech, mixtures, 0, rng)
+    aligned: Aligned, hmms: PhoneHmms, mixtures: Mixtures, rng: np.random.Generator
+) -> tuple[Mixtures, Aligned]:
+    """Mixtures for frames that CMLLR has normalised, and those frames."""
+    original = aligned.speech
+
+    def advance(state: list[Any], number: int) -> list[Any]:
+        mixtures, states, earlier = state
+        transforms = speaker_transforms(Aligned(original, states), mixtures, earlier)
+        speech = original.normalised(transforms)
+        mixtures = reestimate(speech, states, mixtures, 0, rng)
+        states = speech.align(hmms, mixtures)
+        if number == SPEAKER_ROUNDS:
+            mixtures = reestimate(speech, states, mixtures, 0, rng)
+        return [mixtures, states, transforms]
+
+    mixtures, states, transforms = resume.rounds(
+        "Speaker-adaptive training",
+        [mixtures, aligned.states, None],
+        advance,
+        SPEAKER_ROUNDS,
+        rng,
+        shown=True,
+    )
+    return mixtures, Aligned(original.normalised(transforms), states)
 
 
-def normalise_speakers(
-    speech: TranscribedSpeech,
-    original: Floats,
-    groups: list[list[int]],
-    earlier: Sequence[Doubles | None],
-    mixtures: Mixtures,
-) -> list[Doubles | None]:
-    """Fill `speech` with the `original` frames under each group's CMLLR transform, and return the transforms."""
-    fitter = SpeakerFitter(mixtures)
-
-    def fit(group: int) -> Doubles:
-        rows = speech.frames_of(groups[group])
-        transform = fitter.transform(original[rows], speech.states[rows], earlier[group])
-        speech.frames[rows] = transformed(original[rows], transform)
-        return transform
-
-    return list(parallel.map_in_order(fit, range(len(groups)), speech.jobs))
+def speaker_transforms(
+    aligned: Aligned, mixtures: Mixtures, earlier: list[Floats] | None = None
+) -> list[Floats]:
+    """For each part, the CMLLR transform of each of its speakers."""
+    work = partial(_fit_speakers, SpeakerFitter(mixtures))
+    before: Sequence[Any] = earlier or [[None] * len(part.speakers) for part in aligned.speech.parts]
+    return aligned.speech.map(work, aligned.states, before, description="Adapting to speakers")
 
 
 def reestimate(
-    speech: TranscribedSpeech, mixtures: Mixtures, size: int, rng: np.random.Generator
+    speech: TranscribedSpeech, states: Labels, mixtures: Mixtures, size: int, rng: np.random.Generator
 ) -> Mixtures:
-    """EM on the present alignment, with splits until there are about `size` Gaussians."""
-    aligned = AlignedFrames(speech.frames, speech.states)
-    statistics = aligned.statistics(mixtures, speech.jobs)
+    """EM on an alignment, with splits until there are about `size` Gaussians."""
+    statistics = speech.statistics(mixtures, states)
     mixtures, frames = maximum_likelihood(statistics, speech.floor), statistics.state_counts
     shares = frames**SIZE_POWER / (frames**SIZE_POWER).sum()
     sizes = np.maximum(np.minimum(np.round(size * shares), frames // FRAMES_PER_GAUSSIAN), 1).astype(np.int64)
     for _ in range(max(1, int(np.ceil(np.log2((sizes / mixtures.sizes).max()))))):
         mixtures = split(mixtures, statistics.counts, sizes, rng)
         for _ in range(PASSES):
-            statistics = aligned.statistics(mixtures, speech.jobs)
+            statistics = speech.statistics(mixtures, states)
             mixtures = maximum_likelihood(statistics, speech.floor)
     return mixtures
 
 
 def _flat(speech: TranscribedSpeech, n_states: int) -> Mixtures:
-    mean, variance = mean_and_variance([speech.frames])
-    return Mixtures.of_single_gaussians(np.tile(mean, (n_states, 1)), np.tile(variance, (n_states, 1)))
+    return Mixtures.of_single_gaussians(*(np.tile(each, (n_states, 1)) for each in speech.spread))
 
 
-def _even_states(phones: list[int], loudness: Floats) -> Integers:
-    """The quiet ends are pauses, and the phones share the rest equally."""
-    loud = np.flatnonzero(loudness >= np.percentile(loudness, [5, 95]).mean())
-    parts = (
-        ([SILENCE], loud[0]),
-        (phones or [SILENCE], loud[-1] + 1 - loud[0]),
-        ([SILENCE], len(loudness) - 1 - loud[-1]),
-    )
-    spread = []
-    for part, count in parts:
-        states = (PHONE_STATES * np.array(part)[:, None] + np.arange(PHONE_STATES)).ravel()
-        spread.append(states[np.arange(count) * len(states) // max(count, 1)])
+def _flat_start(part: Part) -> Integers:
+    """The quiet ends of each utterance are pauses, and its phones share the rest equally."""
+    frames, spread = part.frames.get(), []
+    for rows, transcript in zip(part.rows, part.transcripts, strict=True):
+        loudness = frames[rows, 0]
+        loud = np.flatnonzero(loudness >= np.percentile(loudness, [5, 95]).mean())
+        for phones, count in (
+            ([SILENCE], loud[0]),
+            ([phone for ways in transcript for phone in ways[0]], loud[-1] + 1 - loud[0]),
+            ([SILENCE], len(loudness) - 1 - loud[-1]),
+        ):
+            states = (PHONE_STATES * np.array(phones)[:, None] + np.arange(PHONE_STATES)).ravel()
+            spread.append(states[np.arange(count) * len(states) // max(count, 1)])
     return np.concatenate(spread)
 
 
-def _tie_states(speech: TranscribedSpeech, n_states: int) -> PhoneTree:
-    """Grow a tree on the alignment, and rewrite the alignment in its states."""
-    every = np.concatenate([graph.contexts for graph in speech.graphs])
-    n_phones = len(speech.lexicon.phones)
-    _, first, kinds = np.unique(
-        np.ravel_multi_index(tuple(every.T), (n_phones, n_phones, n_phones, 4)),
-        return_index=True,
-        return_inverse=True,
+def _tie_states(speech: TranscribedSpeech, earlier: PhoneTree, contexts: Labels, n_states: int) -> PhoneTree:
+    seen = speech.total(_context_moments, contexts)
+    return grow_tree(
+        *earlier.contexts(seen.numbers), seen.moments, len(earlier.roots), n_states, speech.floor
     )
-    offsets = np.cumsum([0, *(len(graph.contexts) for graph in speech.graphs[:-1])]).repeat(speech.lengths)
-    used = np.flatnonzero(speech.paths >= 0)
-    rows, positions = np.divmod(speech.paths[used], PHONE_STATES)
-    seen, member = np.unique(kinds[offsets[used] + rows] * PHONE_STATES + positions, return_inverse=True)
-    contexts, positions = every[first[seen // PHONE_STATES]], seen % PHONE_STATES
 
-    moments = np.zeros((len(seen), 2 * speech.frames.shape[1] + 1))
-    for start in range(0, len(used), TASK_FRAMES):
-        block = speech.frames[used[start : start + TASK_FRAMES]].astype(np.float64)
-        powers = np.column_stack([block, block**2, np.ones(len(block))])
-        moments += sums_by(member[start : start + TASK_FRAMES], powers, len(seen))
-    tree = grow_tree(contexts, positions, moments, n_phones, n_states, speech.floor)
-    speech.states[used] = tree.states(contexts)[np.arange(len(seen)), positions][member]
-    return tree
+
+def _tied(tree: PhoneTree, contexts: Labels) -> Labels:
+    return [compact(tree.tied(own), tree.n_states) for own in contexts]
+
+
+def _even_sample(allowed: list[Any], most: int) -> list[Integers]:
+    """For each array of flags, the places of every nth true one among them all."""
+    counts = [np.count_nonzero(flags) for flags in allowed]
+    step = sum(counts) // most + 1
+    return [
+        np.flatnonzero(flags)[-before % step :: step].copy()
+        for flags, before in zip(allowed, np.cumsum([0, *counts[:-1]]), strict=True)
+    ]
+
+
+def _frames_at(part: Part, rows: Integers) -> Floats:
+    return part.frames.get()[rows]
+
+
+def _context_moments(part: Part, contexts: Integers) -> ContextMoments:
+    return ContextMoments.of(part.frames.get(), contexts)
+
+
+def _scatter(n_states: int, part: Part, states: Integers) -> Doubles:
+    frames = part.frames.get()
+    return scatter_of(np.concatenate([spliced(frames[rows]) for rows in part.rows]), states, n_states)
+
+
+def _fit_speakers(fitter: SpeakerFitter, part: Part, states: Integers, earlier: Sequence[Any]) -> Floats:
+    frames, speakers = part.frames.get(), zip(part.speaker_rows, earlier, strict=True)
+    return np.array([fitter.transform(frames[rows], states[rows], own) for rows, own in speakers], np.float32)

@@ -1,13 +1,15 @@
 """The decision tree that ties the states of triphones (Young, Odell and Woodland, 1994)."""
 
 import heapq
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
 
-from audiolect.arrays import Doubles, Flags, Integers
+from audiolect.arrays import Doubles, Flags, Floats, Integers
 from audiolect.errors import require
+from audiolect.gaussian.aligned import sums_by
 from audiolect.simd import kernel
 from audiolect.speech.lexicon import GARBAGE
 from audiolect.store import stored
@@ -58,6 +60,29 @@ class PhoneTree:
         """The (contexts, 3) tied states. Contexts that training never saw have them too."""
         return _descend(self.roots, self.nodes, self.questions, contexts)
 
+    @property
+    def n_numbers(self) -> int:
+        return math.prod(self._number_shape)
+
+    def numbers(self, contexts: Integers) -> Integers:
+        """(contexts, 3): one number for each position of each context. All trees of these phones agree on it."""
+        return np.ravel_multi_index((*contexts.T[:, :, None], np.arange(PHONE_STATES)), self._number_shape)
+
+    def contexts(self, numbers: Integers) -> tuple[Integers, Integers]:
+        """The contexts and the positions that `numbers` stand for."""
+        *columns, positions = np.unravel_index(numbers, self._number_shape)
+        return np.column_stack(columns), positions
+
+    def tied(self, numbers: Integers) -> Integers:
+        """The tied state of each number. A -1 stays."""
+        seen, members = np.unique(numbers, return_inverse=True)
+        contexts, positions = self.contexts(np.maximum(seen, 0))
+        return np.where(seen < 0, -1, self.states(contexts)[np.arange(len(seen)), positions])[members]
+
+    @property
+    def _number_shape(self) -> tuple[int, ...]:
+        return *[len(self.roots)] * 3, BEGINS + ENDS + 1, PHONE_STATES
+
     def root_of_states(self) -> Integers:
         """The monophone state that each tied state belongs to."""
         owners, pending = np.empty(self.n_states, np.int64), list(enumerate(self.roots.ravel().tolist()))
@@ -67,6 +92,28 @@ class PhoneTree:
             else:
                 pending += [(root, child) for child in self.nodes[node, 2:].tolist()]
         return owners
+
+
+@dataclass(frozen=True, eq=False)
+class ContextMoments:
+    """The sums of [x, x², 1] over the frames of each of the sorted `PhoneTree.numbers`."""
+
+    numbers: Integers
+    moments: Doubles
+
+    @classmethod
+    def of(cls, frames: Floats, numbers: Integers) -> "ContextMoments":
+        """A frame whose number is -1 is left out."""
+        used = frames[numbers >= 0].astype(np.float64)
+        return cls._merged(numbers[numbers >= 0], np.column_stack([used, used**2, np.ones(len(used))]))
+
+    def __add__(self, other: "ContextMoments") -> "ContextMoments":
+        return self._merged(np.append(self.numbers, other.numbers), np.vstack([self.moments, other.moments]))
+
+    @classmethod
+    def _merged(cls, numbers: Integers, rows: Doubles) -> "ContextMoments":
+        seen, members = np.unique(numbers, return_inverse=True)
+        return cls(seen, sums_by(members, rows, len(seen)))
 
 
 def grow_tree(

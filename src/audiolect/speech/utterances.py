@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import pairwise
+from functools import cache, partial
 
 import numpy as np
 
-from audiolect import parallel
 from audiolect.arrays import Floats
 from audiolect.corpus import column_key
 from audiolect.features import Clip, FeatureSettings, has_sound, load_frames
@@ -20,27 +19,19 @@ PAUSE_FRAMES = to_frame(0.3)
 """Longer than the closure of a plosive."""
 
 
-def cut_at_pauses(clip: Clip) -> list[tuple[int, Clip]]:
-    """Pieces of at most 20 s with their first frames. Each cut is at the quietest moment within reach."""
-    energies, cuts = clip.energies, [0]
-    if len(energies) <= LONGEST_FRAMES:
-        return [(0, clip)]
-    loudness = np.convolve(energies[:, -1], np.hanning(PAUSE_FRAMES + 1), "same")
-    while len(energies) - cuts[-1] > LONGEST_FRAMES:
-        low, high = (
-            cuts[-1] + SHORTEST_FRAMES,
-            min(cuts[-1] + LONGEST_FRAMES, len(energies) - SHORTEST_FRAMES),
-        )
-        cuts.append(low + int(loudness[low:high].argmin()))
-    return [(start, clip.part(slice(start, stop))) for start, stop in pairwise([*cuts, len(energies)])]
+def cut_at_pauses(clip: Clip) -> list[int]:
+    """The edges of pieces of at most 20 s, in frames. Each cut is at the quietest moment within reach."""
+    count, cuts, window = clip.n_frames, [0], np.hanning(PAUSE_FRAMES + 1)
+    while count - cuts[-1] > LONGEST_FRAMES:
+        low, high = cuts[-1] + SHORTEST_FRAMES, min(cuts[-1] + LONGEST_FRAMES, count - SHORTEST_FRAMES)
+        around = clip.part(slice(low - len(window) // 2, high + len(window) // 2))
+        cuts.append(low + int(np.convolve(around.loudness, window, "valid").argmin()))
+    return [*cuts, count]
 
 
 def warped(clip: Clip, factor: float) -> Clip:
     """As if said through a vocal tract `factor` times shorter (Jaitly and Hinton, 2013)."""
-    centres, bands = band_edges()[1:-1], np.arange(BANDS)
-    sources = np.interp(to_mel(band_centres() / factor), centres, bands)
-    blend = np.maximum(0, 1 - np.abs(sources - bands[:, None])).astype(np.float32)
-    return Clip(clip.recording, np.column_stack([clip.energies[:, :BANDS] @ blend, clip.energies[:, BANDS]]))
+    return clip.altered(partial(_warp, factor))
 
 
 def cell(clip: Clip, column: str) -> str:
@@ -61,26 +52,29 @@ def places_by(keys: Iterable[Hashable]) -> list[list[int]]:
     return list(groups.values())
 
 
-def normalised_frames(
-    clips: Sequence[Clip], speakers: Sequence[Hashable], settings: FeatureSettings, jobs: int | None
-) -> list[Floats]:
-    """Cepstra without their speaker's mean, which takes out the microphone."""
-    frames = list(
-        parallel.map_in_order(lambda clip: load_frames(_with_room_tone(clip), settings), clips, jobs)
-    )
-    for places in places_by(speakers):
-        heard = [frames[place] for place in places if not is_mute(frames[place])] or [frames[places[0]]]
-        mean = np.asarray(
-            sum(each.sum(axis=0, dtype=np.float64) for each in heard) / sum(map(len, heard)), np.float32
-        )
-        for place in places:
-            frames[place] -= mean
-    return frames
+def normalised_frames(clips: Sequence[Clip], settings: FeatureSettings) -> list[Floats]:
+    """One speaker's cepstra without their mean, which takes out the microphone."""
+    frames = [load_frames(_with_room_tone(clip), settings) for clip in clips]
+    heard = [each for each in frames if not is_mute(each)] or frames[:1]
+    total = sum(each.sum(axis=0, dtype=np.float64) for each in heard)
+    mean = np.asarray(total / sum(map(len, heard)), np.float32)
+    return [each - mean for each in frames]
 
 
 def is_mute(frames: Floats) -> bool:
     """Whether the frames never change."""
     return bool(np.ptp(frames[:, 0]) < 0.01)
+
+
+def _warp(factor: float, energies: Floats) -> Floats:
+    return np.column_stack([energies[:, :BANDS] @ _blend(factor), energies[:, BANDS]])
+
+
+@cache
+def _blend(factor: float) -> Floats:
+    bands = np.arange(BANDS)
+    sources = np.interp(to_mel(band_centres() / factor), band_edges()[1:-1], bands)
+    return np.asarray(np.maximum(0, 1 - np.abs(sources - bands[:, None])), np.float32)
 
 
 def _with_room_tone(clip: Clip) -> Clip:

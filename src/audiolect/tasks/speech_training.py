@@ -3,10 +3,13 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from audiolect import progress
+from audiolect.cluster import Cluster, clustered
 from audiolect.corpus import Recording, subtitle_file
+from audiolect.corpus.text import file_version
 from audiolect.domains import AcousticDomains
 from audiolect.errors import FileError, require
 from audiolect.features import Clip
@@ -20,6 +23,7 @@ from audiolect.speech.recogniser import FEATURES
 from audiolect.tasks.inputs import (
     OnError,
     Source,
+    advise_on_cache,
     all_readable,
     as_corpus,
     guard,
@@ -27,22 +31,25 @@ from audiolect.tasks.inputs import (
     readable_clips,
     warn,
 )
+from audiolect.tasks.methods import given
+from audiolect.tasks.streaming import resumable
 
 Paths = PathName | Sequence[PathName]
 
 
+@clustered
 def train_speech(
     corpus: Source,
     output: PathName | None = None,
     *,
     lexicon: Paths,
     lm: Paths = (),
-    acoustic: str = "gmm",
     domains: int | str | None = None,
     domain_column: str | None = None,
     features: str = "mfcc",
     missing: PathName | None = None,
     arpa: PathName | None = None,
+    cluster: Cluster = None,
     seed: int = 0,
     jobs: int | None = None,
     on_error: OnError = warn,
@@ -53,8 +60,6 @@ def train_speech(
     `lm` is an ARPA file, or text and subtitle files. `missing` and `arpa` name files for the words that the
     lexicon lacks and for the language model. The `settings` are parameters of `SpeechRecogniser`.
     """
-    require(acoustic != "dnn", "this version has no neural acoustic model; use --acoustic gmm")
-    require(acoustic == "gmm", f"the acoustic model is gmm or dnn, not {acoustic!r}")
     require(
         domains is None or domain_column is None, "domains are latent or named: give a number or a column"
     )
@@ -70,8 +75,8 @@ def train_speech(
         random_state=seed,
         n_jobs=jobs,
     )
-    model.set_params(**given(settings))
-    require(model.domains is None or "domain" in model.adapt, "domains are used only with --adapt domain")
+    model.set_params(**given(**settings))
+    _check_all_are_used(model, given(**settings))
     if domain_column is not None:
         corpus.column(domain_column)
     check_order(model.order)
@@ -79,22 +84,26 @@ def train_speech(
         model.language_model = read_language_model(
             texts, model.lexicon, model.order, whole_lexicon=model.whole_lexicon
         )
-    model.check_settings()
+    model.check_settings(training=True)
     if model.language_model:
         total, spoken = len(model.language_model.words), len(vocabulary(model.lexicon, model.language_model))
         progress.say(f"The lexicon has {spoken} of the language model's {total} words")
 
     _, clips = all_readable(transcribed_clips(model, corpus.recordings, jobs, on_error))
-    model.fit(clips)
-    if output is not None:
-        model.save(output)
+    advise_on_cache(clips)
+    choices = [sorted(given(**settings).items()), domains, domain_column, features, seed, len(lexicons)]
+    with resumable("speech train", [*choices, *versions(*lexicons, *texts)], (c.recording for c in clips)):
+        model.fit(clips)
+        if output is not None:
+            model.save(output)
     if missing is not None:
         write_table(("word", "count"), model.missing_words_.items(), missing)
     if arpa is not None:
         write_arpa(model.language_model or model.transcript_language_model_, arpa)
-    adapted = f", adapted to {len(model.domain_mixtures_)} domains" if model.domain_mixtures_ else ""
+    adapted = f", adapted to {len(model.domain_names_)} domains" if model.domain_names_ else ""
+    network = f" and a network of {model.perceptron_.n_weights:,} weights" if model.perceptron_ else ""
     progress.say(
-        f"Learned {model.mixtures_.n_states} tied states with {len(model.mixtures_.weights)} Gaussians "
+        f"Learned {model.mixtures_.n_states} tied states with {len(model.mixtures_.weights)} Gaussians{network} "
         f"from {len(clips)} recordings{adapted}"
     )
     return model
@@ -104,16 +113,15 @@ def as_paths(paths: Paths) -> list[PathName]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
-def given(settings: dict[str, Any]) -> dict[str, Any]:
-    """None leaves a setting as it is."""
-    return {name: value for name, value in settings.items() if value is not None}
+def versions(*paths: PathName) -> list[object]:
+    """What tells these files from others, and from their own later edits."""
+    return [(Path(path).absolute(), file_version(Path(path))) for path in paths]
 
 
 def transcribed_clips(
     model: SpeechRecogniser, recordings: Sequence[Recording], jobs: int | None, on_error: OnError
 ) -> Iterator[tuple[int, Clip]]:
     """The readable recordings that can hold their transcripts."""
-
     for place, clip in readable_clips(recordings, jobs=jobs, on_error=on_error):
         try:
             model.checked_words(clip, clip.text)
@@ -121,3 +129,18 @@ def transcribed_clips(
             on_error(error)
         else:
             yield place, clip
+
+
+def _check_all_are_used(model: SpeechRecogniser, settings: dict[str, Any]) -> None:
+    """A setting that would do nothing is probably a mistake."""
+    neural, adapted = model.acoustic != "gmm", "domain" in model.adapt
+    require(model.domains is None or adapted, "domains are used only with --adapt domain")
+    for name in settings.keys() & {"layers", "width", "epochs", "code"}:
+        require(neural, f"--{name} is used only with --acoustic dnn")
+    require(
+        "code" not in settings or (adapted and not isinstance(model.domains, str)),
+        "--code is used only with --adapt domain, for latent domains",
+    )
+    require(
+        model.acoustic != "dnn" or "relevance" not in settings, "--relevance is used only with --acoustic gmm"
+    )

@@ -1,0 +1,73 @@
+"""Which acoustic model, and which domain's version of it, scores each utterance."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from audiolect.arrays import Doubles, Floats
+from audiolect.domains import AcousticDomains
+from audiolect.features import Clip, FeatureSettings
+from audiolect.gaussian import Mixtures
+from audiolect.speech.batches import Batch
+from audiolect.speech.hmms import PhoneHmms
+from audiolect.speech.perceptron import Perceptron
+from audiolect.speech.utterances import cell
+
+CODES = ("pooled", "soft", "one-hot")
+Scorer = Callable[[Floats], Floats]
+"""From one utterance's frames to the scores of the tied states."""
+
+
+@dataclass(frozen=True, eq=False)
+class DomainFinder:
+    """Domains are `latent`, or the values of a `column`. With neither there are no `names`."""
+
+    names: Sequence[str]
+    latent: AcousticDomains | None
+    column: str | None
+    code: str
+
+    def names_of(self, clips: Sequence[Clip]) -> list[str]:
+        if self.latent is None:
+            return [cell(clip, self.column) if self.column else "" for clip in clips]
+        return [self.names[best] for best in self.latent.transform(clips).argmax(axis=1)]
+
+    def codes_of(self, batch: Batch) -> Floats:
+        """(clips, domains). A value that training never saw is all domains equally."""
+        clips = batch.clips
+        if self.latent is not None and self.code != "one-hot":
+            posteriors = self.latent.transform(clips)
+            for run in batch.speakers if self.code == "pooled" else ():
+                posteriors[run] = posteriors[run].mean(axis=0)
+            # Like a one-hot code, the roots have a length of 1. The posteriors themselves teach more slowly.
+            return np.asarray(np.sqrt(posteriors), np.float32)
+        codes = np.array([[name == each for each in self.names] for name in self.names_of(clips)], np.float32)
+        codes[~codes.any(axis=1)] = 1 / max(len(self.names), 1)
+        return codes
+
+
+@dataclass(frozen=True, eq=False)
+class Acoustics:
+    """What a fitted `SpeechRecogniser` knows about sound, under the names of its attributes."""
+
+    features: FeatureSettings
+    projection: Doubles
+    hmms: PhoneHmms
+    mixtures: Mixtures
+    first_pass_mixtures: Mixtures | None
+    domain_mixtures: dict[str, Mixtures]
+    perceptron: Perceptron | None
+    domains: DomainFinder
+
+    def mixtures_for(self, clips: Sequence[Clip]) -> list[Mixtures]:
+        if not self.domain_mixtures:
+            return [self.mixtures] * len(clips)
+        return [self.domain_mixtures.get(name, self.mixtures) for name in self.domains.names_of(clips)]
+
+    def networks_for(self, batch: Batch) -> list[Scorer]:
+        """Empty if there is no network."""
+        if self.perceptron is None:
+            return []
+        return [partial(self.perceptron.score, code=code) for code in self.domains.codes_of(batch)]
