@@ -1,7 +1,8 @@
 """Times every feature beside its fastest peer and its floor, on one thread, and prints Markdown tables.
 
-It needs Linux, `make benchmark-tools`, and Kaldi: micromamba create -p KALDI -c conda-forge 'kaldi=*=cpu*'
-On a busy machine, set BENCHMARK_CLOCK=cpu.
+It needs Linux, the extras `dev` and `benchmarks`, and Kaldi:
+micromamba create -p KALDI -c conda-forge 'kaldi=*=cpu*'
+On a busy machine, set BENCHMARK_CLOCK=cpu; the times for two threads then mean nothing.
 """
 
 import argparse
@@ -20,6 +21,7 @@ The goal is to be 2× as fast as the fastest peer, or within 1.3× of the floor.
 - Python is a call in a process that has made one before. † is instead the command's own time after its imports.
 - A peer that is a program is compared with the command where there is one, and a library with Python.
 - Peers read 16 kHz WAV files. Where the input is compressed, the time to decode it is added to theirs.
+- Where no peer is named, none of those installed does the job as it comes.
 - A percentage is the share of the work that a peer was given; its time is scaled up to the whole.
 - \\> marks a peer that was stopped, or that did only the part of the job that is named.
 - The floor is the time to decode any audio, plus a trained model's arithmetic at the rate of a matrix product.\

@@ -15,6 +15,8 @@ from timing.tables import Peer
 
 PATIENCE = 25
 """Seconds after which Kaldi's training is stopped. `speech_kaldi.py` runs it to the end, and compares errors."""
+EPOCHS = 4
+"""Too few for an early stop, so the arithmetic is known."""
 
 
 class Impatient(Kaldi):
@@ -26,29 +28,57 @@ class Impatient(Kaldi):
         super().run(*commands)
 
 
-def speech(inputs):
-    data = inputs.data / "an4"
-    language = {"lexicon": data / "lexicon.txt", "lm": data / "unigram.arpa"}
-    train, test = (
-        Audio(inputs, f"`an4` {name}", partial(inputs.corpus, f"an4/{name}.csv"))
-        for name in ("train", "test")
-    )
-    one = Audio(inputs, "one utterance", lambda: test.recordings[0].path)
-    rows = inputs.scratch / "rows.csv"
+class An4:
+    """The corpus, and our recognisers of it."""
 
-    def model_path(acoustic):
-        path = inputs.scratch / f"{acoustic}.recogniser"
-        if not path.exists():
-            al.train_speech(train.path, path, acoustic=acoustic, jobs=1, **language)
-        return path
+    def __init__(self, inputs, acoustic, **options):
+        data, self._inputs = inputs.data / "an4", inputs
+        self.options = {
+            "lexicon": data / "lexicon.txt",
+            "lm": data / "unigram.arpa",
+            "acoustic": acoustic,
+            **options,
+        }
+        self.train, self.test = (
+            Audio(inputs, f"`an4` {name}", partial(inputs.corpus, f"an4/{name}.csv"))
+            for name in ("train", "test")
+        )
+        self.one = Audio(inputs, "one utterance", lambda: self.test.recordings[0].path)
+        self._path = inputs.scratch / f"{acoustic}.recogniser"
+
+    def model_path(self):
+        """The row that trains it leaves it here. Without that row, it is trained now."""
+        if not self._path.exists():
+            al.train_speech(self.train.path, self._path, jobs=1, **self.options)
+        return self._path
+
+    def model(self):
+        return al.load_model(self.model_path())
+
+    def learn(self, peers=list, flops=lambda: 0):
+        return both_ways(
+            self._inputs, "speech train", self.train.path, output=self._path, peers=peers,
+            floor=lambda: self.train.floor(flops()), **self.options,
+        )  # fmt: skip
+
+    def apply(self, verb, audio, peers=list, flops=lambda: 0):
+        return both_ways(
+            self._inputs, f"speech {verb}", self.model_path(), audio.path, output=self._inputs.scratch / "rows.csv",
+            peers=peers, floor=lambda: audio.floor(flops()),
+        )  # fmt: skip
+
+
+def mixtures(inputs):
+    an4 = An4(inputs, "gmm")
+    train = an4.train
 
     def recipe(folder):
         """Ready to train at the size of our model."""
         folder.mkdir(exist_ok=True)
-        ours, programs = al.load_model(model_path("gmm")), Impatient(inputs.kaldi, folder)
+        ours, programs = an4.model(), Impatient(inputs.kaldi, folder)
         clips = [al.Clip(each) for each in train.recordings]
         programs.write_speech("train", clips, ours)
-        programs.write_language(ours.lexicon, language["lm"], clips)
+        programs.write_language(ours.lexicon, an4.options["lm"], clips)
         return programs, (ours.mixtures_.n_states, len(ours.mixtures_.weights))
 
     def training_peers():
@@ -74,7 +104,7 @@ def speech(inputs):
 
     def decoding_peers(audio):
         """At beam 10, where it makes more errors than we do."""
-        ours, programs, (paths, share) = al.load_model(model_path("gmm")), trained_kaldi(), audio.waves
+        ours, programs, (paths, share) = an4.model(), trained_kaldi(), audio.waves
         programs.write_speech("test", [al.Clip(al.Recording(path)) for path in paths], ours)
         search = (
             f"gmm-decode-faster --beam=10 --acoustic-scale={1 / ours.lm_weight} mdl HCLG.fst ark:- ark:heard"
@@ -89,39 +119,32 @@ def speech(inputs):
         seconds = timed(lambda: programs.run(f"{programs.project('train', '-')} | {align}"), 1)[0]
         return [Peer("`gmm-align`", seconds, program=True).after(kaldi.mfcc(inputs, train).seconds)]
 
-    def learn(acoustic, peers):
-        output = inputs.scratch / f"{acoustic}.recogniser"
-        return both_ways(
-            inputs,
-            "speech train",
-            train.path,
-            output=output,
-            acoustic=acoustic,
-            peers=peers,
-            floor=train.floor,
-            **language,
-        )
-
-    def apply(verb, acoustic, audio, peers):
-        return both_ways(
-            inputs,
-            f"speech {verb}",
-            model_path(acoustic),
-            audio.path,
-            output=rows,
-            peers=peers,
-            floor=audio.floor,
-        )
-
-    yield "`speech train`", train.name, partial(learn, "gmm", training_peers)
-    for audio in (one, test, inputs.long):
+    yield "`speech train`", train.name, partial(an4.learn, training_peers)
+    for audio in (an4.one, an4.test, inputs.long):
         yield (
             "`speech decode`",
             audio.name,
-            partial(apply, "decode", "gmm", audio, partial(decoding_peers, audio)),
+            partial(an4.apply, "decode", audio, partial(decoding_peers, audio)),
         )
-    yield "`speech align`", train.name, partial(apply, "align", "gmm", train, aligning_peers)
+    yield "`speech align`", train.name, partial(an4.apply, "align", train, aligning_peers)
     yield "`speech score`", f"{inputs.count(10_000):,} sentences", partial(scoring, inputs)
+
+
+def network(inputs):
+    an4 = An4(inputs, "dnn", epochs=EPOCHS)
+
+    def flops(passes=1):
+        """For one frame. A step of training is three passes through the weights."""
+        return passes * 2 * sum(each.size for each in an4.model().perceptron_.weights)
+
+    yield (
+        f"`speech train --epochs {EPOCHS}`",
+        an4.train.name,
+        partial(an4.learn, flops=partial(flops, 3 * EPOCHS)),
+    )
+    for audio in (an4.one, an4.test, inputs.long):
+        yield "`speech decode`", audio.name, partial(an4.apply, "decode", audio, flops=flops)
+    yield "`speech align`", an4.train.name, partial(an4.apply, "align", an4.train, flops=flops)
 
 
 def scoring(inputs):
@@ -152,4 +175,7 @@ def scoring(inputs):
     return both_ways(inputs, "speech score", *tables, output=folder / "errors.csv", peers=peers)
 
 
-PARTS = {"speech": ("Speech", COLUMNS, speech)}
+PARTS = {
+    "speech": ("Speech, with mixtures", COLUMNS, mixtures),
+    "network": ("Speech, with `--acoustic dnn`; no recipe for Kaldi's networks is set up", COLUMNS, network),
+}

@@ -40,7 +40,7 @@ def judged(python, peers=(), floor=None, command=None):
     def lead(peer):
         return peer.seconds / (command if peer.program and command else python)
 
-    cells, met = {"Fastest peer": "none does this"}, []
+    cells, met = {"Fastest peer": "none"}, []
     verdict = "no peer; over the floor" if floor else "nothing to compare"
     if peers:
         peer = min(peers, key=lead)
