@@ -56,11 +56,22 @@ def run_audiolect(*words, **environment):
 
 def run_command(words, environment, function="__version__"):
     """The same, and then the part of the time that came after importing `audiolect.function`."""
-    script = (
-        f"import atexit, sys; sys.path.append({str(Path(__file__).parent)!r}); from common import clock, memory;"
-        f"import audiolect; from audiolect.cli import main; audiolect.{function}; start = clock();"
-        "atexit.register(lambda: print(memory('VmHWM'), clock() - start)); main()"
-    )
+    # The import is made inside `main`, so that it gains from the command line's quick start.
+    script = f"""
+import atexit, sys
+sys.path.append({str(Path(__file__).parent)!r})
+from common import clock, memory
+import audiolect, audiolect.cli as cli
+
+def timed_app(app=cli.app, **options):
+    audiolect.{function}
+    start = clock()
+    atexit.register(lambda: print(memory("VmHWM"), clock() - start))
+    app(**options)
+
+cli.app = timed_app
+cli.main()
+"""
     command = [sys.executable, "-c", script, *map(str, words)]
     seconds, done = timed(
         lambda: subprocess.run(command, env=os.environ | environment, capture_output=True, text=True), 1
