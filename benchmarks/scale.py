@@ -5,8 +5,8 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-import time
 import wave
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import cache
@@ -229,22 +229,22 @@ class Traffic:
     """A display that sums the bytes which pass between this process and the cluster, for each step."""
 
     def __init__(self):
-        self.steps, self.current = {}, None
+        self.steps = defaultdict(lambda: np.zeros(2))
+        self.current = self.steps["All the rest"]
 
     def say(self, message): ...
 
     def track(self, items, count, description, frames):
-        outer, self.current = self.current, self.steps.setdefault(description, np.zeros(3))
-        self.current[2] -= time.perf_counter()
-        yield from items
-        self.current[2] += time.perf_counter()
-        self.current = outer
+        outer, self.current = self.current, self.steps[description]
+        try:
+            yield from items
+        finally:
+            self.current = outer
 
     def counting(self, function, column, size):
         def counted(*arguments):
             result = function(*arguments)
-            if self.current is not None:
-                self.current[column] += size(arguments, result)
+            self.current[column] += size(arguments, result)
             return result
 
         return counted
@@ -266,15 +266,9 @@ def on_cluster(options):
             al.index(corpus, f"{scratch}/index", model=f"{scratch}/remote", cluster=dask.client)
         run(scratch, "discover", corpus, "-o", f"{scratch}/local")
         equal = result_of(Path(scratch, "local")) == result_of(Path(scratch, "remote"))
-    heading(
-        f"10 hours on a cluster. The model equals the local one: {equal}",
-        "Step",
-        "MB sent",
-        "MB back",
-        "Seconds",
-    )
-    for step, (sent, back, seconds) in traffic.steps.items():
-        row(step, f"{sent / 1e6:.2f}", f"{back / 1e6:.2f}", f"{seconds:.1f}")
+    heading(f"10 hours on a cluster. The model equals the local one: {equal}", "Step", "MB sent", "MB back")
+    for step, (sent, back) in traffic.steps.items():
+        row(step, f"{sent / 1e6:.2f}", f"{back / 1e6:.2f}")
 
 
 if __name__ == "__main__":
