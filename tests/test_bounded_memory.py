@@ -25,7 +25,7 @@ from audiolect.features.rows import Chosen
 from audiolect.memory import Lazy
 from audiolect.tasks.simulation import simulate, write_wav
 from audiolect.timeline import even_ends
-from audiolect.units import estimator, training
+from audiolect.units import training
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +65,6 @@ def test_a_long_recording_is_decoded_as_in_one_piece(archive, long_file, monkeyp
     whole, energies = load_frames(long_file), al.Clip(al.Recording(long_file)).energies
     expected = model.units_.timeline(whole), domains.timeline(whole), model.units_.class_scores(whole)
     monkeypatch.setattr(acoustic, "STEPS_AT_ONCE", 100)
-    monkeypatch.setattr(estimator, "SEARCHED_FRAMES", 1)
     found = (
         model.units_.timeline(long_file),
         domains.timeline(long_file),

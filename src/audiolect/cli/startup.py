@@ -19,8 +19,9 @@ def quick_process() -> Iterator[None]:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # scikit-learn imports this first of all, and few commands use it.
     _defer("scipy.stats")
-    # Imports make many objects and no garbage, and the end of the process frees all that is left.
-    gc.set_threshold(200_000, 2, 5)
+    # A full collection walks all that the imports made, and frees none of it. The young ones must stay frequent,
+    # since each resampled file leaves megabytes in a cycle.
+    gc.set_threshold(700, 10, 100)
     # Dask logs a traceback for each failure that it also raises, and that gets a message of ours.
     logging.disable(logging.ERROR)
     try:
@@ -33,7 +34,7 @@ def quick_process() -> Iterator[None]:
             os._exit(INTERRUPTED)
         raise
     finally:
-        gc.freeze()
+        gc.freeze()  # The end of the process frees it all.
 
 
 def _defer(name: str) -> None:

@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from audiolect.corpus.numbers import is_blank
@@ -86,6 +87,7 @@ def _read_column(cells: Sequence[str], column: str) -> dict[str, _Readings] | No
     return readings
 
 
+@lru_cache(1 << 17)  # Training reads a column several times.
 def _read_cell(cell: str) -> _Readings:
     text = " ".join(cell.casefold().split())
     if len(text) > _LONGEST:

@@ -29,7 +29,6 @@ from audiolect.units.reserved import Reserved
 from audiolect.units.training import UnitSettings, learn_units
 
 DEFAULT_BEAM = 60.0
-SEARCHED_FRAMES = 40_000_000
 
 
 class Excerpt(NamedTuple):
@@ -140,14 +139,7 @@ class AcousticUnits(TransformerMixin, Model):  # type: ignore[misc]
         check_is_fitted(self)
         frames = stream_frames(audio, self.features_)
         grammars = [loop_grammar(model, self.language_weight) for model in self.class_language_models_]
-        # Each search holds its own transcript, so those of a very long recording take turns.
-        scores, at_once = [], max(1, SEARCHED_FRAMES // len(frames))
-        for start in range(0, len(grammars), at_once):
-            some = grammars[start : start + at_once]
-            for grammar, (total, found) in zip(some, self.hmms_.decode(frames, some, self.beam), strict=True):
-                language = grammar.score(found.units)
-                scores.append([total - language, language])
-        return np.asarray(np.array(scores) / len(frames))
+        return self.hmms_.best_scores(frames, grammars, self.beam) / len(frames)
 
     def transform(self, X: Iterable[AudioOrFrames]) -> Doubles:
         """(recordings, units): the share of each recording's time that each unit takes."""
