@@ -1,8 +1,8 @@
 """The slides' two tables for hybrid networks, on the pooled corpora of `speech_domains.py`.
 
-`tables` uses the test sets. `held_out` uses none, and also compares the kinds of code: it is where the settings
-are chosen. `cost` times the command on `speechocean`. The seeds are those of the network and of the domains;
-all rows share the mixtures that align the speech and find the speakers' transforms.
+`tables` uses the test sets. `held_out` and `codes` use speakers held out from training: they are where the
+settings are chosen. `cost` times the command on `speechocean`. The seeds are those of the network and of the
+domains; all rows share the mixtures that align the speech and find the speakers' transforms.
 """
 
 import copy
@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -48,13 +49,16 @@ class ShuffledDomains(al.AcousticDomains):
 
 # Each system's settings, and the system that it is compared with.
 SYSTEMS = {
+    GMM: ({"adapt": "speaker", "mmi_passes": 4}, None),
     "DNN": ({"adapt": "none"}, GMM),
     "+SAT": ({"adapt": "speaker"}, "DNN"),
     "+LDA": ({"adapt": "domain"}, "DNN"),
     "+LDA+SAT": ({"adapt": "speaker,domain"}, "+SAT"),
     "+shuffled codes": ({"adapt": "domain", "domains": ShuffledDomains(64)}, "DNN"),
 }
-OTHER_CODES = {f"+LDA, {code}": ({"adapt": "domain", "code": code}, "DNN") for code in ("soft", "one-hot")}
+CODES = {"no code": ({"adapt": "none"}, None)} | {
+    code: ({"adapt": "domain", "code": code}, "no code") for code in ("one-hot", "soft", "pooled")
+}
 
 
 class Listener:
@@ -103,18 +107,24 @@ def compare(title, data, training, test, systems, seeds):
         runs[name].append(count_errors(texts, heard))
         print(f"{name}: {rate(runs[name][-1])}", file=sys.stderr, flush=True)
 
-    listeners = [Listener(mixtures(adapt=adapt), training, test) for adapt in ("none", "speaker")]
+    listener = cache(
+        lambda speaker: Listener(mixtures(adapt="speaker" if speaker else "none"), training, test)
+    )
     for seed in seeds:
         for name, (settings, _) in systems.items():
-            note(name, listeners["speaker" in settings["adapt"]].hear(random_state=seed, **settings))
-    note(GMM, mixtures(adapt="speaker", mmi_passes=4).fit(training).predict(test))
+            if name != GMM:
+                note(name, listener("speaker" in settings["adapt"]).hear(random_state=seed, **settings))
+    if GMM in systems:
+        note(GMM, mixtures(**systems[GMM][0]).fit(training).predict(test))
 
-    means = {name: np.mean(runs[name], axis=0) for name in (GMM, *systems)}
+    means = {name: np.mean(runs[name], axis=0) for name in systems}
     heading(
         title, "System", "Mean", "Seeds", "Compared with", "Fewer errors", "95% interval of the difference"
     )
-    row(GMM, rate(means[GMM]), "", "", "", "")
     for name, (_, baseline) in systems.items():
+        if baseline is None:
+            row(name, rate(means[name]), "", "", "", "")
+            continue
         interval = difference_interval(means[name], means[baseline], column(test, "speaker"), seed=0)
         gain = percent(1 - means[name][:, 1:].sum() / means[baseline][:, 1:].sum())
         each = ", ".join(map(rate, runs[name]))
@@ -132,7 +142,13 @@ def tables(args):
 
 def held_out(args):
     split = hold_out(clips(args.data, "train", False))
-    compare("Held-out speakers", args.data, *split, SYSTEMS | OTHER_CODES, [0])
+    compare("Held-out speakers", args.data, *split, SYSTEMS, [0])
+
+
+def codes(args):
+    compare(
+        "Kinds of code, held-out speakers", args.data, *hold_out(clips(args.data, "train", False)), CODES, [0]
+    )
 
 
 def cost(args):
@@ -155,4 +171,4 @@ def cost(args):
 
 
 if __name__ == "__main__":
-    main(__doc__, [cost, tables, held_out])
+    main(__doc__, [cost, tables, held_out, codes])
