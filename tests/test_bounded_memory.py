@@ -169,3 +169,10 @@ def test_models_of_samples_and_shards_still_classify(archive, tmp_path, monkeypa
     model = al.train(archive / "train", tmp_path / "sampled", method=method, **sizes)
     assert (tmp_path / "sampled").read_bytes() != (tmp_path / "whole").read_bytes()
     assert al.evaluate(archive / "new", model=model).accuracy >= 11 / 12
+
+
+def test_the_features_of_a_long_recording_are_written_whole(long_file, cli, tmp_path):
+    cli("features", long_file, "-o", tmp_path / "frames.npy")
+    expected = cepstra(al.Clip(al.Recording(long_file)).energies, al.FeatureSettings())
+    np.testing.assert_array_equal(np.load(tmp_path / "frames.npy"), expected)
+    np.testing.assert_array_equal(al.extract_features(long_file), expected)

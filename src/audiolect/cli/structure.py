@@ -97,9 +97,9 @@ def features(
     track: Track = None,
 ) -> None:
     """Save 39 features a frame, 100 frames a second."""
-    audiolect.extract_features(
-        audiolect.read_corpus(recording, track=track), output, features=features, absolute=absolute
-    )
+    from audiolect.tasks.extraction import save_features
+
+    save_features(audiolect.read_corpus(recording, track=track), output, features=features, absolute=absolute)
 
 
 @command(app)

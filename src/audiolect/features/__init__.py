@@ -21,7 +21,7 @@ from audiolect.features.pieces import (
     sample_frames,
 )
 from audiolect.features.pretrained import fetch_encoder
-from audiolect.features.rows import Rows, blocks_of, by_blocks
+from audiolect.features.rows import Rows, blocks_of, by_blocks, whole
 from audiolect.features.settings import BANDS, CEPSTRA, SAMPLE_RATE, FeatureSettings
 
 __all__ = [
@@ -58,5 +58,6 @@ __all__ = [
     "sample_frames",
     "stream_frames",
     "variance_floor",
+    "whole",
     "with_omitted_speech",
 ]

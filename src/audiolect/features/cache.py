@@ -90,33 +90,41 @@ class _Recipe:
         for block in blocks:
             head.append(block)
             if (size := size + block.size) > LONG_VALUES:
-                return self._write(chain(head, blocks)) or np.concatenate(list(self._blocks()))
+                return self._spill(chain(head, blocks)) or np.concatenate(list(self._blocks()))
         rows = np.concatenate(head) if head else np.empty((0, 1), np.float32)
         if self.keep and size:
-            self._write([rows])
+            with suppress(FileError):
+                self._write([rows])
+            self._make_room(size)
         return rows
 
     def _blocks(self) -> Iterable[Floats]:
         return self.analyse(stream_audio(self.recording, SAMPLE_RATE))
 
-    def _write(self, blocks: Iterable[Floats]) -> Entry | None:
-        path = self.path
+    def _write(self, blocks: Iterable[Floats]) -> None:
+        with replacing(self.path, durable=False) as file:
+            write_entry(blocks, file)
+
+    def _spill(self, blocks: Iterable[Floats]) -> Entry | None:
+        """None if the disk does not take them."""
         try:
             if not self.keep:
                 cache_folder().mkdir(parents=True, exist_ok=True)
                 write_entry(blocks, scratch := tempfile.TemporaryFile(dir=cache_folder()))  # noqa: SIM115
                 return Entry(scratch)
-            with replacing(path, durable=False) as file:
-                write_entry(blocks, file)
-            entry = Entry(path.open("rb"))
+            self._write(blocks)
+            entry = Entry(self.path.open("rb"))
         except (OSError, FileError) as error:
-            if isinstance(error, FileError) and error.path != str(path):
+            if isinstance(error, FileError) and error.path != str(self.path):
                 raise
             return None
-        # A name is random, so on average the cache is measured each time a twentieth of its limit is written.
-        if int(self.entry_name[:8], 16) / 16**8 * size_limit() < 20 * 4 * entry.size:
-            trim_cache(size_limit())
+        self._make_room(entry.size)
         return entry
+
+    def _make_room(self, values: int) -> None:
+        # A name is random, so on average the cache is measured each time a twentieth of its limit is written.
+        if int(self.entry_name[:8], 16) / 16**8 * size_limit() < 20 * 4 * values:
+            trim_cache(size_limit())
 
 
 def size_limit() -> int:

@@ -55,14 +55,14 @@ def _whole_frames(blocks: Iterable[Floats]) -> Iterator[Floats]:
     for block in blocks:
         held = np.concatenate([held, block], dtype=np.float32)
         if not started and len(held) >= WINDOW:
-            held, started = np.pad(held, (lead, 0), "symmetric"), True
+            held, started = np.concatenate([held[lead - 1 :: -1], held]), True
         # Hold a frame back, so that there is always enough to mirror at the end.
         count = (len(held) - WINDOW) // HOP
         if started and count > 0:
             yield held[: (count - 1) * HOP + WINDOW]
             held = held[count * HOP :]
     if started:
-        yield np.pad(held, (0, lead + HOP // 2), "symmetric")
+        yield np.concatenate([held, held[: -1 - lead - HOP // 2 : -1]])
 
 
 def _analyse(samples: Floats) -> Floats:

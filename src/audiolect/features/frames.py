@@ -11,7 +11,7 @@ from audiolect.arrays import Flags, Floats
 from audiolect.errors import require
 from audiolect.features.cepstra import CONTEXT_FRAMES, cepstra
 from audiolect.features.clips import MIN_FRAMES, AudioOrFrames, Clip, as_clip
-from audiolect.features.rows import BLOCK_ROWS, Rows
+from audiolect.features.rows import BLOCK_ROWS, Rows, whole
 from audiolect.features.settings import FeatureSettings
 from audiolect.timeline import Timeline
 
@@ -111,7 +111,7 @@ def stream_frames(audio: AudioOrFrames, settings: FeatureSettings | None = None)
 
 def load_frames(audio: AudioOrFrames, settings: FeatureSettings | None = None) -> Floats:
     """`open_frames` as one array."""
-    return open_frames(audio, settings)[:]
+    return whole(open_frames(audio, settings))
 
 
 def load_all_frames(recordings: Sequence[Any], settings: FeatureSettings, jobs: int | None) -> list[Floats]:

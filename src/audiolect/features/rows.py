@@ -23,6 +23,16 @@ def blocks_of(rows: Rows, size: int = BLOCK_ROWS) -> Iterator[Floats]:
     return (rows[start : start + size] for start in range(0, len(rows), size))
 
 
+def whole(rows: Rows) -> Floats:
+    """`rows[:]` with no more memory than the result takes."""
+    if len(rows) <= BLOCK_ROWS or isinstance(rows, np.ndarray):
+        return rows[:]
+    array = np.empty((len(rows), rows[:1].shape[1]), np.float32)
+    for target, block in zip(blocks_of(array), blocks_of(rows), strict=True):
+        target[:] = block
+    return array
+
+
 def by_blocks(rows: Rows, function: Callable[[Floats], np.ndarray]) -> Any:
     """`function` of all the rows, where it treats each row alone and gives little for it."""
     return np.concatenate([np.ascontiguousarray(function(block)) for block in blocks_of(rows)])
