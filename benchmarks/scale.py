@@ -15,11 +15,12 @@ from tempfile import TemporaryDirectory
 
 import av
 import numpy as np
-from common import heading, main, row, run_audiolect, timed
+from common import heading, main, percent, row, run_audiolect, timed
 from timing.remix import Remixer
 
 import audiolect as al
 from audiolect import cluster, progress
+from audiolect.classify import auto, folds
 from audiolect.features import SAMPLE_RATE
 
 THREADS = 2
@@ -182,6 +183,30 @@ def many_files(options):
         )
 
 
+def shards(options):
+    """What `auto` loses by learning in shards, on a corpus that needs none."""
+    heading(
+        "`speechocean`, with 2,500 utterances for training",
+        "Recordings in a shard",
+        "Age and sex of new speakers",
+        "125 speakers",
+    )
+    train, test = (al.read_corpus(options.data / f"speechocean/{name}.csv") for name in ("train", "test"))
+    fifths = [
+        al.Corpus(tuple(each for i, each in enumerate(train.recordings) if (i % 5 > 0) == side))
+        for side in (True, False)
+    ]
+    for size in (2500, 1000, 500):
+        auto.MOST_AT_ONCE, folds.LEAST_IN_A_SHARD = size, 4
+        scores = [
+            al.AutoClassifier(events=False, narrowband=False)
+            .fit(seen.recordings, seen.labels(column))
+            .score(new.recordings, new.labels(column))
+            for seen, new, column in ((train, test, "domain"), (*fifths, "speaker"))
+        ]
+        row(size, *map(percent, scores))
+
+
 def result_of(path):
     """A file's bytes, or all the rows and models of an archive."""
     if path.is_file():
@@ -272,5 +297,5 @@ def on_cluster(options):
 
 
 if __name__ == "__main__":
-    parts = [long_recording, hours, compressed, many_files, kills, on_cluster]
+    parts = [long_recording, hours, compressed, many_files, shards, kills, on_cluster]
     main(__doc__, parts, work="a folder for the simulated audio, which takes 18 GB")
