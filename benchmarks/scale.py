@@ -19,7 +19,7 @@ from common import heading, main, percent, row, run_audiolect, timed
 from timing.remix import Remixer
 
 import audiolect as al
-from audiolect import cluster, progress
+from audiolect import parcels, progress
 from audiolect.classify import auto, folds
 from audiolect.features import SAMPLE_RATE
 
@@ -280,9 +280,9 @@ def on_cluster(options):
     from loopback import running_cluster
 
     corpus, traffic = mixes(options, 10, 3600), Traffic()
-    cluster._Packer.pack = traffic.counting(cluster._Packer.pack, 0, lambda given, packed: len(packed))
-    cluster._Unpickler.__init__ = traffic.counting(
-        cluster._Unpickler.__init__, 1, lambda given, _: len(given[1])
+    parcels.Packer.pack = traffic.counting(parcels.Packer.pack, 0, lambda given, packed: len(packed))
+    parcels.Unpickler.__init__ = traffic.counting(
+        parcels.Unpickler.__init__, 1, lambda given, _: len(given[1])
     )
     with TemporaryDirectory(dir=options.work) as scratch:
         os.environ["AUDIOLECT_CACHE"] = f"{scratch}/shared"

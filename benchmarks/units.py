@@ -9,7 +9,6 @@ from sklearn.base import clone
 from sklearn.metrics import normalized_mutual_info_score
 
 import audiolect as al
-from audiolect.features import load_all_frames
 from audiolect.hmm import loop_grammar
 from audiolect.units import DEFAULT_BEAM
 
@@ -102,7 +101,7 @@ def phones(args):
 
 def beam(args):
     corpus = al.read_corpus(args.data / "esc10/clips.csv")
-    frames = load_all_frames(corpus.recordings, al.FeatureSettings(), None)
+    frames = al.Cepstra().transform(corpus.recordings)
     train, test = (
         [x for x, fold in zip(frames, corpus.column("fold"), strict=True) if (fold == "5") == side]
         for side in (False, True)

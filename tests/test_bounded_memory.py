@@ -25,7 +25,7 @@ from audiolect.features.rows import Chosen
 from audiolect.memory import Lazy
 from audiolect.tasks.simulation import simulate, write_wav
 from audiolect.timeline import even_ends
-from audiolect.units import training
+from audiolect.units import settings as unit_settings
 
 
 @pytest.fixture(scope="module")
@@ -160,7 +160,7 @@ def test_shards_hold_every_recording_and_each_has_every_class(rng):
 def test_models_of_samples_and_shards_still_classify(archive, tmp_path, monkeypatch, method):
     sizes = {"units": {"units": 8}, "domains": {"domains": 8, "symbols": 32}}.get(method, {})
     al.train(archive / "train", tmp_path / "whole", method=method, **sizes)
-    monkeypatch.setattr(training, "SAMPLE_FRAMES", (3000, 3000))
+    monkeypatch.setattr(unit_settings, "SAMPLE_FRAMES", (3000, 3000))
     monkeypatch.setattr(acoustic, "SAMPLE_FRAMES", 4000)
     monkeypatch.setattr(acoustic, "LEAST_SAMPLED_SEGMENTS", 1)
     monkeypatch.setattr(class_models, "ENOUGH_FRAMES_PER_GAUSSIAN", 30)

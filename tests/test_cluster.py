@@ -9,7 +9,7 @@ from archive_material import content
 import audiolect as al
 from audiolect import parallel, progress
 from audiolect.gaussian import Mixtures, MixtureStatistics
-from audiolect.topics import lda
+from audiolect.topics import batches
 
 SMALL = ["--units", 8, "--domains", 4, "--symbols", 32]
 
@@ -65,11 +65,11 @@ def test_sharded_lda_is_the_same_on_a_cluster_and_close_to_unsharded(dask_cluste
     counts = rng.poisson(40 * rng.dirichlet(np.full(3, 0.3), 600) @ rng.dirichlet(np.full(12, 0.3), 3))
     model = al.LatentDirichletAllocation(3, n_passes=4, learn_prior=True)
     whole, prior = model.fit(counts).components_, model.prior_
-    monkeypatch.setattr(lda, "SHARD_COUNTS", 1)
+    monkeypatch.setattr(batches, "SHARD_COUNTS", 1)
     sharded, before = model.fit(counts).components_, tasks_by_worker(dask_cluster)
     with al.on_cluster(dask_cluster.client):
         np.testing.assert_array_equal(model.fit(counts).components_, sharded)
-    assert sum(tasks_by_worker(dask_cluster).values()) >= sum(before.values()) + 4 * lda.LEAST_SHARDS
+    assert sum(tasks_by_worker(dask_cluster).values()) >= sum(before.values()) + 4 * batches.LEAST_SHARDS
     np.testing.assert_allclose(sharded, whole, atol=1e-4)
     np.testing.assert_allclose(model.prior_, prior, rtol=1e-3)
 

@@ -1,13 +1,11 @@
 """Runs the portable maps on a Dask cluster. Only this module knows Dask."""
 
-import io
-import pickle
 import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, partial, wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
@@ -15,7 +13,7 @@ from weakref import WeakKeyDictionary
 import audiolect
 from audiolect import parallel, progress
 from audiolect.errors import AudiolectError, import_extra, require
-from audiolect.store import is_stored
+from audiolect.parcels import Packer, Parcel, Unpickler, pack_result
 
 Options = ParamSpec("Options")
 Result = TypeVar("Result")
@@ -73,67 +71,6 @@ def _connect(cluster: Cluster, stack: ExitStack) -> Any:
     return client
 
 
-class _Packer:
-    """Pickles for a worker. Paths become absolute, and the parts of models and the residents are noted."""
-
-    def __init__(self) -> None:
-        self.parts: list[Any] = []
-        self.residents: list[parallel.Resident[Any]] = []
-        self.witness: Path | None = None
-        """One file that exists here, to find out whether a worker shares the storage."""
-
-    def pack(self, value: Any) -> bytes:
-        packer, file = self, io.BytesIO()
-
-        class Pickler(import_extra("cloudpickle", "cluster").Pickler):  # type: ignore[misc]
-            def persistent_id(self, each: Any) -> int | None:
-                if type(each) is not parallel.Resident:
-                    return None
-                packer.residents.append(each)
-                return len(packer.residents) - 1
-
-            def reducer_override(self, each: Any) -> Any:
-                if isinstance(each, Path):
-                    packer.witness = packer.witness or (each.absolute() if each.is_file() else None)
-                    return Path, (str(each.absolute()),)
-                if is_stored(each):
-                    packer.parts.append(each)
-                return super().reducer_override(each)
-
-        pickler = Pickler(file, pickle.HIGHEST_PROTOCOL)
-        pickler.dump(value)
-        pickler.dump(list(self.parts))  # The pickler remembers them, so these are references.
-        return file.getvalue()
-
-
-class _Unpickler(pickle.Unpickler):
-    def __init__(self, packed: bytes, known: Sequence[Any]) -> None:
-        super().__init__(io.BytesIO(packed))
-        self._known = known
-
-    def persistent_load(self, place: int) -> Any:
-        return self._known[place]
-
-
-class _Parcel:
-    """A value that stays on the workers. It moves between them as bytes, and each opens it once."""
-
-    def __init__(self, packed: bytes) -> None:
-        self._packed = packed
-
-    @cached_property
-    def contents(self) -> tuple[Any, list[Any]]:
-        """The value, and the parts of models in it."""
-        reader = _Unpickler(self._packed, ())
-        return reader.load(), reader.load()
-
-    def __sizeof__(self) -> int:
-        return len(self._packed)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Parcel, (self._packed,)
-
-
 class _Workers:
     """A `parallel.Pool`. The scheduler keeps the recipe of all that workers hold, so it can replace a lost one."""
 
@@ -146,8 +83,8 @@ class _Workers:
         self._pending: set[Any] = set()
         self._count, self._width, self._counted = 0, 0, 0.0
         with self._as_error():
-            packer = _Packer()
-            self._work, self._parts = self._start("model", _Parcel, packer.pack(work)), packer.parts
+            packer = Packer()
+            self._work, self._parts = self._start("model", Parcel, packer.pack(work)), packer.parts
 
     def width(self) -> int:
         if time.monotonic() - self._counted > 2:
@@ -159,11 +96,11 @@ class _Workers:
 
     def submit(self, items: Sequence[Any]) -> Callable[[], tuple[list[Any], float]]:
         with self._as_error():
-            packer = _Packer()
+            packer = Packer()
             packed = packer.pack(items)
             for each in packer.residents:
                 if each not in self._placed:
-                    self._placed[each] = self._start("data", _Parcel, _Packer().pack(each.value))
+                    self._placed[each] = self._start("data", Parcel, Packer().pack(each.value))
             residents = [self._placed[each] for each in packer.residents]
             future = self._start("task", _run, _program(), packer.witness, self._work, packed, *residents)
         self._pending.add(future)
@@ -183,7 +120,7 @@ class _Workers:
         with self._as_error():
             packed = future.result()
         self._pending.remove(future)
-        found: tuple[list[Any], float] = _Unpickler(packed, self._parts).load()
+        found: tuple[list[Any], float] = Unpickler(packed, self._parts).load()
         return found
 
     @contextmanager
@@ -207,21 +144,13 @@ def _program() -> str:
     return f"audiolect {audiolect.__version__} with vectors of {LANES}"
 
 
-def _run(program: str, witness: Path | None, parcel: _Parcel, packed: bytes, *residents: _Parcel) -> bytes:
-    """On a worker. A result that refers to the model does so by number, so the model is not sent back."""
+def _run(program: str, witness: Path | None, parcel: Parcel, packed: bytes, *residents: Parcel) -> bytes:
+    """On a worker."""
     if program != _program():  # Arrays are padded for one width of vector.
         raise AudiolectError(f"a worker runs {_program()}, and this machine {program}; they must agree")
     if witness and not witness.exists():
         raise AudiolectError(f"a worker cannot see {witness}; all machines need the files at the same path")
     work, parts = parcel.contents
-    items = _Unpickler(packed, [parallel.Resident(each.contents[0]) for each in residents]).load()
+    items = Unpickler(packed, [parallel.Resident(each.contents[0]) for each in residents]).load()
     with parallel.one_blas_thread():
-        found = parallel.run_task(work, items, 1)
-    places, file = {id(part): place for place, part in enumerate(parts)}, io.BytesIO()
-
-    class Pickler(pickle.Pickler):
-        def persistent_id(self, each: Any) -> int | None:
-            return places.get(id(each))
-
-    Pickler(file, pickle.HIGHEST_PROTOCOL).dump(found)
-    return file.getvalue()
+        return pack_result(parallel.run_task(work, items, 1), parts)

@@ -5,7 +5,6 @@ from audiolect.features.clips import MIN_FRAMES, Audio, AudioOrFrames, Clip, as_
 from audiolect.features.frames import (
     heard_part,
     learn_features,
-    load_all_frames,
     load_frames,
     open_frames,
     stream_frames,
@@ -50,7 +49,6 @@ __all__ = [
     "learn_features",
     "length_of",
     "level",
-    "load_all_frames",
     "load_frames",
     "open_all_frames",
     "open_frames",

@@ -114,10 +114,6 @@ def load_frames(audio: AudioOrFrames, settings: FeatureSettings | None = None) -
     return whole(open_frames(audio, settings))
 
 
-def load_all_frames(recordings: Sequence[Any], settings: FeatureSettings, jobs: int | None) -> list[Floats]:
-    return list(parallel.map_in_order(lambda audio: load_frames(audio, settings), recordings, jobs))
-
-
 def heard_part(clip: Clip, settings: FeatureSettings) -> Clip:
     """The clip without its speech, if the settings omit that."""
     return clip.part(~_omitted(clip)) if settings.speech == "omit" else clip

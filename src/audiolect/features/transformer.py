@@ -1,13 +1,15 @@
 """Features as a step of a scikit-learn pipeline."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, Self
 
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from audiolect import parallel
 from audiolect.arrays import Floats
 from audiolect.features.clips import Audio, as_list
-from audiolect.features.frames import load_all_frames
+from audiolect.features.frames import load_frames
 from audiolect.features.settings import FeatureSettings
 
 
@@ -22,7 +24,9 @@ class Cepstra(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Iterable[Audio]) -> list[Floats]:
-        return load_all_frames(as_list(X), self.features or FeatureSettings(), self.n_jobs)
+        return list(
+            parallel.map_in_order(partial(load_frames, settings=self.features), as_list(X), self.n_jobs)
+        )
 
     def __sklearn_is_fitted__(self) -> bool:
         return True

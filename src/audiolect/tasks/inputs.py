@@ -17,14 +17,12 @@ from audiolect.features import BANDS, Clip
 from audiolect.features.cache import size_limit
 from audiolect.files import PathName, check_outputs
 from audiolect.report.tables import TABLE_ENDINGS
-from audiolect.timeline import to_frame
 
 Source = PathName | Corpus | Sequence[PathName]
 """A recording, a folder, a table or a manifest; several of these; or a corpus that was read already."""
 OnError = Callable[[FileError], None]
 """Told of each file that is passed over. It may raise, to stop the task."""
 
-FRAMES_IN_MEMORY = to_frame(3600)
 FRAME_BYTES = 4 * (BANDS + 1)
 
 

@@ -26,7 +26,8 @@ from audiolect.store import stored
 from audiolect.timeline import Timeline
 from audiolect.trellis import Transcript
 from audiolect.units.reserved import Reserved
-from audiolect.units.training import UnitSettings, learn_units
+from audiolect.units.settings import UnitSettings
+from audiolect.units.training import learn_units
 
 DEFAULT_BEAM = 60.0
 

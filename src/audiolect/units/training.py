@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from audiolect import ngram, parallel, progress, resume
-from audiolect.arrays import Doubles, Floats, Integers
-from audiolect.errors import require
-from audiolect.features import PIECE_FRAMES, Piece, Rows, Spans, variance_floor
+from audiolect import ngram, progress, resume
+from audiolect.arrays import Doubles, Integers
+from audiolect.features import PIECE_FRAMES, Rows, Spans, variance_floor
 from audiolect.gaussian import (
-    BATCH_FRAMES,
     Mixtures,
     MixtureStatistics,
     from_moments,
@@ -25,44 +23,11 @@ from audiolect.trellis import STATES, STEPS, LoopGrammar, Transcript
 from audiolect.units.growth import grow
 from audiolect.units.initial import initial_transcripts
 from audiolect.units.reserved import Reserved, only
+from audiolect.units.sample import Batch, Sample
+from audiolect.units.settings import UnitSettings
 
-MAX_UNITS = 1024
-MAX_TRIGRAM_UNITS = 256
-ENOUGH_FRAMES_PER_GAUSSIAN = 1000
-SAMPLE_FRAMES = to_frame(2 * 3600), to_frame(12 * 3600)
-"""The least and the most audio that the HMMs learn from, where the corpus has more."""
 CLASS_FRAMES = to_frame(30 * 60)
 """Enough for the language model of one class."""
-
-
-@dataclass(frozen=True)
-class UnitSettings:
-    """The parameters of `AcousticUnits`, checked."""
-
-    n_units: int
-    order: int
-    n_gaussians: int
-    n_rounds: int
-    language_weight: float
-    static_floor: float
-    beam: float
-
-    def __post_init__(self) -> None:
-        require(self.order in (1, 2, 3), f"the n-gram order must be 1, 2 or 3, not {self.order}")
-        most = MAX_TRIGRAM_UNITS if self.order == 3 else MAX_UNITS
-        require(
-            2 <= self.n_units <= most, f"the number of units must be from 2 to {most}, not {self.n_units}"
-        )
-        require(
-            min(self.n_gaussians, self.n_rounds, self.language_weight, self.beam) > 0,
-            "the Gaussians, the rounds, the language weight and the beam must be positive",
-        )
-
-    @property
-    def sample_frames(self) -> int:
-        return int(
-            np.clip(ENOUGH_FRAMES_PER_GAUSSIAN * self.n_units * STATES * self.n_gaussians, *SAMPLE_FRAMES)
-        )
 
 
 @dataclass(frozen=True)
@@ -93,7 +58,7 @@ def learn_units(
         recordings, classes = [*recordings, *excerpts], np.append(classes, [number] * len(excerpts))
     spans = Spans.cut(list(map(len, recordings)), PIECE_FRAMES)
     sampled = spans.sample(settings.sample_frames, rng, classes)
-    sample = _Sample(sampled.pieces(recordings), classes[sampled.owners], jobs)
+    sample = Sample(sampled.pieces(recordings), classes[sampled.owners], jobs)
 
     first = partial(_first_units, sample, int(n_labelled), settings, reserved, rng)
     hmms, packed, floor, n_ordinary, n_speech = resume.step("First units", first, rng)
@@ -107,7 +72,7 @@ def learn_units(
             ngram.estimate([transcripts[i].units for i in each], names, settings.order) for each in members
         ]
 
-    def decoder(hmms: BakisHmms, packed: list[Integers]) -> Callable[[_Batch], "_Decoded"]:
+    def decoder(hmms: BakisHmms, packed: list[Integers]) -> Callable[[Batch], "_Decoded"]:
         models = language_models(_unpacked(packed), sample.classes)
         grammars = [loop_grammar(model, settings.language_weight) for model in models] + anchors
         return partial(
@@ -137,7 +102,7 @@ def learn_units(
         # Many classes need more audio for their language models than the HMMs that they share do.
         sampled = spans.sample(n_classes * CLASS_FRAMES, rng, classes)
         owners = classes[sampled.owners]
-        wider = _Sample(sampled.pieces(recordings), owners, jobs)
+        wider = Sample(sampled.pieces(recordings), owners, jobs)
         transcripts = wider.total(decoder(hmms, packed), owners, "Transcribing the classes").transcripts
     return LearnedUnits(
         reserved.confined(hmms, n_ordinary, n_speech),
@@ -147,33 +112,8 @@ def learn_units(
     )
 
 
-_Batch = tuple[list[Floats], Any]
-"""Some pieces' frames, and something for each of them."""
-
-
-class _Sample:
-    """The pieces that training reads in each round, with their classes."""
-
-    def __init__(self, pieces: list[Piece], classes: Integers, jobs: int | None) -> None:
-        self.pieces, self.classes, self.jobs = pieces, classes, jobs
-        self._runs = parallel.batches(map(len, pieces), BATCH_FRAMES)
-        self._batches = [parallel.Resident(pieces[run]) for run in self._runs]
-        self.frames = [sum(map(len, pieces[run])) for run in self._runs]
-
-    def total(self, work: Callable[[_Batch], Any], given: Any, description: str = "") -> Any:
-        """The sum of `work` over the batches. `given` has an entry for each piece."""
-        return parallel.map_reduce(
-            lambda item: work(([piece.frames for piece in item[0].value], item[1])),
-            [(batch, given[run]) for batch, run in zip(self._batches, self._runs, strict=True)],
-            self.jobs,
-            description,
-            portable=True,
-            frames=self.frames,
-        )
-
-
 def _first_units(
-    sample: _Sample, n_labelled: int, settings: UnitSettings, reserved: Reserved, rng: np.random.Generator
+    sample: Sample, n_labelled: int, settings: UnitSettings, reserved: Reserved, rng: np.random.Generator
 ) -> list[Any]:
     """The HMMs, the packed transcripts, the variance floor, and the numbers of ordinary and of speech units."""
     mean, variance = from_moments(sample.total(lambda batch: moments(batch[0]), sample.classes))
@@ -222,7 +162,7 @@ class _Decoded:
 
 
 def _decode_and_count(
-    hmms: BakisHmms, grammars: Sequence[LoopGrammar], beam: float, batch: _Batch
+    hmms: BakisHmms, grammars: Sequence[LoopGrammar], beam: float, batch: Batch
 ) -> _Decoded:
     """Equation 3, and the statistics for equation 4, given each piece's class."""
     decoded = [hmms.decode(frames, [grammars[label]], beam)[0] for frames, label in zip(*batch, strict=True)]
@@ -230,11 +170,11 @@ def _decode_and_count(
     return _Decoded(hmms.count(batch[0], transcripts), transcripts, sum(score for score, _ in decoded))
 
 
-def _count(hmms: BakisHmms, batch: _Batch) -> BakisStatistics:
+def _count(hmms: BakisHmms, batch: Batch) -> BakisStatistics:
     return hmms.count(*batch)
 
 
-def _divide_evenly(flat: Mixtures, batch: _Batch) -> MixtureStatistics:
+def _divide_evenly(flat: Mixtures, batch: Batch) -> MixtureStatistics:
     """The statistics of giving each state a fifth of its unit's segments."""
     joined, fifths = Transcript.joined(batch[1]), np.arange(STATES)
     states = (joined.units[:, None] + flat.n_states // STATES * fifths).ravel()
