@@ -5,7 +5,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn import decomposition
 
 from audiolect import LatentDirichletAllocation, UsageError
-from audiolect.topics import Vocabulary, inverse_document_frequency, lda
+from audiolect.topics import Vocabulary, batches, inverse_document_frequency, lda
 from audiolect.topics.weighted import choose_topic_count
 
 
@@ -37,7 +37,7 @@ def test_a_planted_prior_is_learned(rng):
 
 @pytest.mark.parametrize("n_topics", [3, 40])
 def test_inference_on_real_weights_equals_scikit_learns(n_topics, rng, monkeypatch):
-    monkeypatch.setattr(lda, "TOLERANCE", 1e-7)
+    monkeypatch.setattr(batches, "TOLERANCE", 1e-7)
     monkeypatch.setattr(lda, "INFERENCE_STEPS", 3000)
     weights = planted(rng, documents=60)[2] * rng.uniform(0.2, 3, 120)
     model = LatentDirichletAllocation(n_topics, prior=0.6, n_passes=5).fit(weights)
@@ -50,7 +50,7 @@ def test_inference_on_real_weights_equals_scikit_learns(n_topics, rng, monkeypat
 
 
 def test_a_document_does_not_depend_on_its_batch_the_threads_or_its_format(rng, monkeypatch):
-    monkeypatch.setattr(lda, "_TASK_WORK", 1 << 12)
+    monkeypatch.setattr(batches, "_TASK_WORK", 1 << 12)
     counts = planted(rng, documents=90)[2]
     counts[3] = 0
     model = LatentDirichletAllocation(7, n_jobs=1).fit(counts)
