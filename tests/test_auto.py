@@ -37,14 +37,16 @@ def sound(samples):
 def test_pooled_patches_equal_the_naive_ones(name, rng):
     shape, sounds = PATCHES[name], [sound(simulate(label, 2.13, rng)) for label in SOUNDS]
     dictionary = PatchDictionary.learn(shape, sounds, rng)
-    patches = sliding_window_view(shape.spectrogram(sounds[0]), (shape.steps, shape.height))[:: shape.hop]
+    patches = sliding_window_view(shape.spectrograms(sounds[:1])[0], (shape.steps, shape.height))[
+        :: shape.hop
+    ]
     responses = np.maximum(np.tensordot(patches, dictionary.filters.astype(float)) + dictionary.biases, 0)
     expected = [
         pool(responses[:, bands], axis=(0, 1))
         for bands in shape.lowest_bands
         for pool in (np.mean, np.std, np.max)
     ]
-    np.testing.assert_allclose(dictionary.vector(sounds[0]), np.concatenate(expected), atol=5e-3)
+    np.testing.assert_allclose(dictionary.vectors(sounds[::-1])[-1], np.concatenate(expected), atol=5e-3)
 
 
 def test_the_fisher_vector_is_the_gradient_of_the_likelihood(rng):
@@ -58,13 +60,13 @@ def test_the_fisher_vector_is_the_gradient_of_the_likelihood(rng):
     scale = np.sqrt(mixture.weights[1] * mixture.variances[1, 3]) / (
         expectation(mixture, heard.fine).counts[1] + RELEVANCE
     )
-    assert view.vector(heard).reshape(2, -1)[1, 3] == pytest.approx((up - down) / 0.1 * scale, rel=0.03)
+    assert view.vectors([heard]).reshape(2, -1)[1, 3] == pytest.approx((up - down) / 0.1 * scale, rel=0.03)
 
 
 @pytest.mark.parametrize(("hertz", "column"), [(3, 2), (11, 5), (35, 8)])
 def test_modulation_finds_a_planted_beat(hertz, column, rng):
     beating = rng.normal(size=48000) * np.exp(np.sin(2 * np.pi * hertz * np.arange(48000) / 16000))
-    assert Modulation().vector(sound(beating)).reshape(30, 9)[:10].sum(axis=0).argmax() == column
+    assert Modulation().vectors([sound(beating)]).reshape(30, 9)[:10].sum(axis=0).argmax() == column
 
 
 def test_modulation_equals_its_definition_by_fourier_transforms(rng):
@@ -77,7 +79,9 @@ def test_modulation_equals_its_definition_by_fourier_transforms(rng):
         (abs(x) ** 2).mean(axis=0).reshape(n, -1, 65).sum(axis=1) for x, n in ((by_band, 10), (by_ripple, 20))
     ]
     expected = np.log1p(np.add.reduceat(np.vstack(powers), [1, 2, 3, 5, 8, 12, 18, 27, 40], axis=1))
-    np.testing.assert_allclose(Modulation().vector(heard), expected.ravel(), atol=1e-3)
+    np.testing.assert_allclose(
+        Modulation().vectors([sound(np.ones(800)), heard])[1], expected.ravel(), atol=1e-3
+    )
 
 
 @pytest.mark.parametrize("copies", [1, 2])

@@ -43,6 +43,8 @@ SAMPLE_FRAMES = to_frame(20 * 60)
 EXCERPT_FRAMES = to_frame(6)
 PIECE_FRAMES = to_frame(30)
 TASK_FRAMES = to_frame(60)
+LEAST_COST = to_frame(1)
+"""However short a sound is, its views take the time and the memory of this many frames."""
 PIECES_AT_ONCE = 256
 WORTH_SAVING = to_frame(10)
 """The views of shorter recordings take little longer to make again than to save in a checkpoint."""
@@ -120,7 +122,7 @@ class SoundViews(Model):
         self, work: Callable[[Sequence[Clip]], Vectors], clips: Sequence[Clip], *, saved: bool = False
     ) -> Vectors:
         lengths = [clip.n_frames for clip in clips]
-        runs, vectors = parallel.batches(lengths, TASK_FRAMES), {}
+        runs, vectors = parallel.batches((max(each, LEAST_COST) for each in lengths), TASK_FRAMES), {}
         tasks, frames = [clips[run] for run in runs], [sum(lengths[run]) for run in runs]
         found = parallel.map_in_order(
             work, tasks, self.n_jobs, "Describing", portable=True, saved=saved, frames=frames
@@ -149,27 +151,26 @@ class SoundViews(Model):
         }
 
     def _vectors(self, names: Collection[str], stretches: Sequence[Clip]) -> Vectors:
-        rows = [self._describe(Sound(each), names) for each in stretches]
-        vectors = {name: np.array([row[name] for row in rows], np.float32) for name in rows[0]}
-        if "domains" in names:
-            vectors["domains"] = np.sqrt(self.domains_.posteriors(vectors["symbols"]), dtype=np.float32)
-        if "symbols" in names:
-            vectors["symbols"] = np.sqrt(vectors["symbols"] / vectors["symbols"].sum(axis=1, keepdims=True))
-        return {name: vectors[name] for name in names}
-
-    def _describe(self, sound: Sound, names: Collection[str]) -> dict[str, np.ndarray]:
-        row = {name: self.describers_[name].vector(sound) for name in names if name not in SYMBOLIC}
+        sounds = list(map(Sound, stretches))
+        vectors = {name: self.describers_[name].vectors(sounds) for name in names if name not in SYMBOLIC}
         if "symbols" in names or "domains" in names:
             tokeniser = self.domains_.tokeniser_
-            row["symbols"] = np.bincount(
-                tokeniser.best_gaussians(sound.frames), minlength=len(tokeniser.weights)
+            symbols = (tokeniser.best_gaussians(sound.frames) for sound in sounds)
+            counts = np.array(
+                [np.bincount(each, minlength=len(tokeniser.weights)) for each in symbols], np.float32
             )
+            vectors["symbols"] = np.sqrt(counts / counts.sum(axis=1, keepdims=True))
+        if "domains" in names:
+            vectors["domains"] = np.sqrt(self.domains_.posteriors(counts), dtype=np.float32)
         if "units" in names:
-            found, count = self.units_.transcribe(sound.frames), self.units_.hmms_.n_units
-            pairs = np.bincount((found.units[:-1] * count + found.units[1:]) % PAIR_BINS, minlength=PAIR_BINS)
-            shares = np.bincount(found.units, found.lengths, count) / found.ends[-1]
-            row["units"] = np.sqrt(np.concatenate([shares, pairs / len(found.units) / 2]))
-        return row
+            vectors["units"] = np.array(list(map(self._unit_counts, sounds)), np.float32)
+        return {name: vectors[name] for name in names}
+
+    def _unit_counts(self, sound: Sound) -> np.ndarray:
+        found, count = self.units_.transcribe(sound.frames), self.units_.hmms_.n_units
+        pairs = np.bincount((found.units[:-1] * count + found.units[1:]) % PAIR_BINS, minlength=PAIR_BINS)
+        shares = np.bincount(found.units, found.lengths, count) / found.ends[-1]
+        return np.asarray(np.sqrt(np.concatenate([shares, pairs / len(found.units) / 2])))
 
 
 def _heard(settings: FeatureSettings, clip: Clip) -> Clip:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
-from audiolect.arrays import Floats
+from audiolect.arrays import Floats, Integers
 from audiolect.errors import require
 from audiolect.features import BANDS
 from audiolect.simd import (
@@ -25,7 +25,7 @@ from audiolect.simd import (
     store,
 )
 from audiolect.store import stored
-from audiolect.views.sound import Sound, padded
+from audiolect.views.sound import Sound, end_to_end
 
 PATCHES_SAMPLED = 12_000
 WHITENING_FLOOR = 0.1
@@ -52,10 +52,9 @@ class PatchShape:
         require(min(self.steps, self.step_frames, self.hop, self.regions) > 0, "a patch needs a size")
         require(1 < self.height <= BANDS and self.atoms % 32 == 0, "a patch does not fit the spectrum")
 
-    def spectrogram(self, sound: Sound) -> Floats:
-        bands = padded(sound.bands, (self.steps + 1) * self.step_frames)
-        whole = bands[: len(bands) // self.step_frames * self.step_frames]
-        return np.asarray(np.einsum("tfb->tb", whole.reshape(-1, self.step_frames, BANDS)) / self.step_frames)
+    def spectrograms(self, sounds: Sequence[Sound]) -> tuple[Floats, Integers]:
+        """The sounds' steps in one array, and where each sound ends."""
+        return end_to_end(sounds, self.steps + 1, self.step_frames)
 
     @cached_property
     def lowest_bands(self) -> list[Any]:
@@ -82,7 +81,7 @@ class PatchDictionary(LaidOutPerMachine):
     @classmethod
     def learn(cls, shape: PatchShape, sounds: Sequence[Sound], rng: np.random.Generator) -> "PatchDictionary":
         def sample(sound: Sound) -> Floats:
-            patches = sliding_window_view(shape.spectrogram(sound), (shape.steps, shape.height))
+            patches = sliding_window_view(shape.spectrograms([sound])[0], (shape.steps, shape.height))
             times, bands = rng.integers(patches.shape[:2], size=(-(-PATCHES_SAMPLED // len(sounds)), 2)).T
             return np.asarray(patches[times, bands].reshape(len(times), -1))
 
@@ -96,21 +95,23 @@ class PatchDictionary(LaidOutPerMachine):
         centred = (filters - filters.mean(axis=0)).reshape(shape.steps, shape.height, -1)
         return cls(shape, centred, -mean @ filters)
 
-    def vector(self, sound: Sound) -> Floats:
+    def vectors(self, sounds: Sequence[Sound]) -> Floats:
         """The mean, the deviation and the maximum of each atom's rectified response, in each region."""
-        shape, spectrogram = self.shape, self.shape.spectrogram(sound)
-        times = np.arange(0, len(spectrogram) - shape.steps + 1, shape.hop)
-        pooled = np.empty((shape.regions, 3, shape.atoms), np.float32)
+        shape, (spectrogram, ends) = self.shape, self.shape.spectrograms(sounds)
+        starts = np.append(0, ends[:-1])
+        counts = (ends - starts - shape.steps) // shape.hop + 1
+        bounds = np.append(0, counts.cumsum())
+        times = (starts - bounds[:-1] * shape.hop).repeat(counts) + np.arange(bounds[-1]) * shape.hop
+        pooled = np.empty((shape.regions, len(sounds), 3, shape.atoms), np.float32)
         for bands, out in zip(shape.lowest_bands, pooled, strict=True):
-            _pool_responses(
-                spectrogram.ravel(), (times[:, None] * BANDS + bands).ravel(), self._packed, self.biases, out
-            )
-        pooled[:, 1] = np.sqrt(np.maximum(pooled[:, 1] - pooled[:, 0] ** 2, 0))
-        return pooled.ravel()
+            corners = (times[:, None] * BANDS + bands).ravel()
+            _pool_responses(spectrogram.ravel(), corners, bounds * len(bands), self._packed, self.biases, out)
+        pooled[:, :, 1] = np.sqrt(np.maximum(pooled[:, :, 1] - pooled[:, :, 0] ** 2, 0))
+        return pooled.swapaxes(0, 1).reshape(len(sounds), -1)
 
     @cached_property
     def _packed(self) -> Floats:
-        """One vector of atoms after another, so that each stays in the cache for a whole sound."""
+        """One vector of atoms after another, so that each stays in the cache for all the sounds."""
         steps, height, atoms = self.filters.shape
         packed: Floats = aligned((atoms // LANES, steps, height, LANES))
         packed[:] = self.filters.reshape(steps, height, -1, LANES).transpose(2, 0, 1, 3)
@@ -137,12 +138,18 @@ def _pooled(response: Any, counts: bool, pools: tuple[Any, Any, Any]) -> tuple[A
 
 
 @kernel
-def _pool_responses(spectrogram: Floats, corners: Any, filters: Floats, biases: Floats, out: Floats) -> None:
-    """Convolve, rectify and pool in one pass, four patches at a time. `corners` index the flat spectrogram."""
-    last = len(corners) - 1
-    for block in range(len(filters)):
+def _pool_responses(
+    spectrogram: Floats, corners: Integers, bounds: Integers, filters: Floats, biases: Floats, out: Floats
+) -> None:
+    """Convolve, rectify and pool in one pass, four patches at a time.
+
+    `corners` index the flat spectrogram. Those of sound s run from `bounds[s]` to `bounds[s + 1]`.
+    """
+    for task in range(len(filters) * len(out)):
+        block, sound = divmod(task, len(out))
+        last, share = bounds[sound + 1] - 1, splat(1 / (bounds[sound + 1] - bounds[sound]))
         pools = splat(0.0), splat(0.0), splat(0.0)
-        for i in range(0, last + 1, 4):
+        for i in range(bounds[sound], last + 1, 4):
             a, b, c, d = (
                 corners[i],
                 corners[min(i + 1, last)],
@@ -159,6 +166,6 @@ def _pool_responses(spectrogram: Floats, corners: Any, filters: Floats, biases: 
                     fourth = fma(weights, splat(spectrogram[np.uint64(d + offset)]), fourth)
             pools = _pooled(second, i + 1 <= last, _pooled(first, True, pools))
             pools = _pooled(fourth, i + 3 <= last, _pooled(third, i + 2 <= last, pools))
-        store(out, (0, block * LANES), pools[0] * splat(1 / len(corners)))
-        store(out, (1, block * LANES), pools[1] * splat(1 / len(corners)))
-        store(out, (2, block * LANES), pools[2])
+        store(out, (sound, 0, block * LANES), pools[0] * share)
+        store(out, (sound, 1, block * LANES), pools[1] * share)
+        store(out, (sound, 2, block * LANES), pools[2])

@@ -1,10 +1,11 @@
 """The stretches of audio that views describe."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
-from audiolect.arrays import Floats
+from audiolect.arrays import Floats, Integers
 from audiolect.features import (
     BANDS,
     MIN_FRAMES,
@@ -20,6 +21,7 @@ RANGE_DB = 60
 WIDE_RANGE_DB = 80
 FINE_CEPSTRA = 30
 FINE_DELTAS = 12
+_CEPSTRA = FeatureSettings()
 
 
 class Sound:
@@ -31,11 +33,11 @@ class Sound:
 
     def __init__(self, clip: Clip) -> None:
         self.clip, energies = clip, clip.energies
-        relative = energies[:, :BANDS] - np.float32(level(energies[:, BANDS]))
+        relative = energies[:, :BANDS] - np.float32(reference := level(energies[:, BANDS]))
         self.bands: Floats = np.maximum(relative, np.float32(-RANGE_DB * NATS_PER_DB))
-        self.frames = cepstra(energies, FeatureSettings())
+        self.frames = cepstra(energies, _CEPSTRA, reference)
         static = np.maximum(relative, np.float32(-WIDE_RANGE_DB * NATS_PER_DB)) @ _fine_basis()
-        around = static[np.clip(np.arange(-2, len(static) + 2), 0, len(static) - 1), :FINE_DELTAS]
+        around = static[:, :FINE_DELTAS].take(np.arange(-2, len(static) + 2), axis=0, mode="clip")
         self.fine: Floats = np.hstack([static, around[3:-1] - around[1:-3] + 2 * (around[4:] - around[:-4])])
 
 
@@ -46,11 +48,19 @@ def audible(clip: Clip) -> slice:
     return slice(start, max(heard[-1] + 1, start + MIN_FRAMES))
 
 
-def padded(bands: Floats, length: int) -> Floats:
-    """At least `length` frames, with silence after a sound that is shorter."""
-    if len(bands) >= length:
-        return bands
-    return np.vstack([bands, np.full((length - len(bands), BANDS), -RANGE_DB * NATS_PER_DB, np.float32)])
+def end_to_end(sounds: Sequence[Sound], least: int, step: int = 1) -> tuple[Floats, Integers]:
+    """The sounds' bands in one array, as the means of `step` frames, and the row at which each sound ends.
+
+    One that has fewer than `least` steps is followed by silence.
+    """
+    counts = [max(len(sound.bands) // step, least) for sound in sounds]
+    bands, start = np.full((sum(counts) * step, BANDS), -RANGE_DB * NATS_PER_DB, np.float32), 0
+    for sound, count in zip(sounds, counts, strict=True):
+        own = sound.bands[: count * step]
+        bands[start : start + len(own)], start = own, start + count * step
+    return bands if step == 1 else np.einsum("tfb->tb", bands.reshape(-1, step, BANDS)) / step, np.cumsum(
+        counts
+    )
 
 
 @cache

@@ -6,14 +6,17 @@ from functools import cache
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Floats
+from audiolect.arrays import Doubles, Floats, Integers
 from audiolect.features import BANDS, FeatureSettings, variance_floor
-from audiolect.gaussian import Mixtures, expectation, grow_mixture, mean_and_variance
+from audiolect.gaussian import Mixtures, MixtureStatistics, grow_mixture, mean_and_variance
 from audiolect.store import stored
-from audiolect.views.sound import Sound, padded
+from audiolect.views.sound import Sound, end_to_end
 
 MODULATION_FRAMES = 128
 _RATE_EDGES = np.array([1, 2, 3, 5, 8, 12, 18, 27, 40])
+_RATE_GROUPS = np.eye(len(_RATE_EDGES), dtype=np.float32)[
+    :, _RATE_EDGES.searchsorted(np.arange(1, MODULATION_FRAMES // 2 + 1), "right") - 1
+]
 RELEVANCE = 16
 """Frames that a Gaussian must take for half of its shift to be believed."""
 
@@ -23,22 +26,32 @@ RELEVANCE = 16
 class Modulation:
     """How strongly each range of bands, and each ripple across the bands, beats at rates from 1 to 50 Hz."""
 
-    def vector(self, sound: Sound) -> Floats:
-        bands = padded(sound.bands, MODULATION_FRAMES)
-        count = -(-2 * (len(bands) - MODULATION_FRAMES) // MODULATION_FRAMES) + 1
-        starts = np.linspace(0, len(bands) - MODULATION_FRAMES, count).astype(np.int64)
-        windows = bands.take(np.arange(MODULATION_FRAMES)[:, None] + starts, axis=0)
+    def vectors(self, sounds: Sequence[Sound]) -> Floats:
+        bands, ends = end_to_end(sounds, MODULATION_FRAMES)
+        firsts, spare = np.append(0, ends[:-1]), np.diff(ends, prepend=0) - MODULATION_FRAMES
+        counts = -(-2 * spare // MODULATION_FRAMES) + 1
+        starts = [
+            first + _spread(*sizes)
+            for first, *sizes in zip(firsts, spare.tolist(), counts.tolist(), strict=True)
+        ]
+        windows = bands.take(np.concatenate(starts)[:, None] + np.arange(MODULATION_FRAMES), axis=0)
         in_time, across_bands = _modulation_bases()
-        by_band = (in_time @ windows.reshape(MODULATION_FRAMES, -1)).reshape(2, -1, BANDS)
-        by_ripple = by_band[0] @ across_bands[0] + by_band[1] @ across_bands[1]
+        by_band = (in_time @ windows).reshape(len(windows), 2, -1, BANDS)
+        by_ripple = by_band[:, 0] @ across_bands[0] + by_band[:, 1] @ across_bands[1]
         powers = []
         for parts, groups in (
-            (by_band.reshape(2, -1, count, BANDS).swapaxes(0, 1), 10),
-            (by_ripple.reshape(-1, count, 2, BANDS), 20),
+            (by_band, 10),
+            (by_ripple.reshape(len(windows), -1, 2, BANDS).swapaxes(1, 2), 20),
         ):
-            by_rate = np.add.reduceat(np.einsum("rijb,rijb->rb", parts, parts), _RATE_EDGES - 1)
-            powers.append(by_rate.T.reshape(groups, -1, len(_RATE_EDGES)).sum(axis=1))
-        return np.asarray(np.log1p(np.concatenate(powers, axis=None) / count))
+            by_rate = _RATE_GROUPS @ np.einsum("wprb,wprb->wrb", parts, parts)
+            powers.append(np.einsum("wrgb->wgr", by_rate.reshape(len(windows), len(_RATE_EDGES), groups, -1)))
+        sums = np.add.reduceat(np.hstack(powers).reshape(len(windows), -1), counts.cumsum() - counts)
+        return np.asarray(np.log1p(sums / counts[:, None]), np.float32)
+
+
+@cache
+def _spread(last: int, count: int) -> Integers:
+    return np.linspace(0, last, count).astype(np.int64)
 
 
 @cache
@@ -67,11 +80,11 @@ class Covariance:
     def learn(cls, sounds: Sequence[Sound]) -> "Covariance":
         return cls(np.sqrt(mean_and_variance([sound.frames for sound in sounds])[1]))
 
-    def vector(self, sound: Sound) -> Floats:
-        centred = (sound.frames - sound.frames.mean(axis=0)) / self.deviations
-        values, axes = np.linalg.eigh(centred.T @ centred / len(centred))
-        logarithm = (axes * np.log(values + 0.01)) @ axes.T
-        return np.asarray(logarithm[np.tri(len(values), dtype=np.bool_)], np.float32)
+    def vectors(self, sounds: Sequence[Sound]) -> Floats:
+        centred = ((sound.frames - sound.frames.mean(axis=0)) / self.deviations for sound in sounds)
+        values, axes = np.linalg.eigh([each.T @ each / len(each) for each in centred])
+        logarithms = (axes * np.log(values + 0.01)[:, None]) @ axes.swapaxes(1, 2)
+        return np.asarray(logarithms[:, np.tri(len(self.deviations), dtype=np.bool_)], np.float32)
 
 
 @stored("fisher-view")
@@ -91,16 +104,21 @@ class FisherVector:
         floor = variance_floor(mean_and_variance([frames])[1])
         return cls(grow_mixture(frames, size, variance_floor=floor, rng=rng, jobs=1), variances)
 
-    def vector(self, sound: Sound) -> Floats:
-        model, statistics = self.mixture, expectation(self.mixture, sound.fine, jobs=1)
-        counts, weights = statistics.counts[:, None], model.weights[:, None]
-        shifts = statistics.sums - counts * model.means
+    def vectors(self, sounds: Sequence[Sound]) -> Floats:
+        model, found = self.mixture, [MixtureStatistics.zeros(self.mixture) for _ in sounds]
+        for statistics, sound in zip(found, sounds, strict=True):
+            statistics.accumulate(sound.fine)
+        counts, sums = (
+            np.array([each.counts[:, None] for each in found]),
+            np.array([each.sums for each in found]),
+        )
+        shifts, weights = sums - counts * model.means, model.weights[:, None]
         parts = [shifts / (counts + RELEVANCE) * np.sqrt(weights / model.variances)]
         if self.variances:
-            squares = statistics.squares - (statistics.sums + shifts) * model.means
+            squares = np.array([each.squares for each in found]) - (sums + shifts) * model.means
             stretch = (squares / model.variances - counts) / (counts + RELEVANCE) * np.sqrt(weights / 2)
             parts.append(np.sign(stretch) * np.log1p(abs(stretch)))
-        return np.concatenate(parts, axis=None, dtype=np.float32)
+        return np.concatenate(parts, axis=1, dtype=np.float32).reshape(len(sounds), -1)
 
 
 @stored("encoder-view")
@@ -110,6 +128,6 @@ class EncoderSummary:
 
     features: FeatureSettings
 
-    def vector(self, sound: Sound) -> Floats:
-        frames = sound.clip.encoded(self.features)
-        return np.concatenate([frames.mean(axis=0), frames.std(axis=0)])
+    def vectors(self, sounds: Sequence[Sound]) -> Floats:
+        encoded = (sound.clip.encoded(self.features) for sound in sounds)
+        return np.array([np.concatenate([frames.mean(axis=0), frames.std(axis=0)]) for frames in encoded])
