@@ -10,7 +10,7 @@ from hypothesis import settings
 from loopback import running_cluster
 from typer.testing import CliRunner
 
-from audiolect import resume
+from audiolect import memory, resume
 from audiolect.cli import app
 from audiolect.store import write_model
 from audiolect.tasks.simulation import simulate_archive
@@ -66,6 +66,12 @@ def dask_cluster(tmp_path_factory):
     """A real scheduler and two worker processes on loopback: `address`, `client` and `add_worker()`."""
     with running_cluster(tmp_path_factory.mktemp("cluster")) as cluster:
         yield cluster
+
+
+@pytest.fixture
+def no_spare_memory(monkeypatch):
+    """Lets AUDIOLECT_MEMORY_GB go below its floor."""
+    monkeypatch.setattr(memory, "LEAST_BUDGET", 0)
 
 
 @pytest.fixture

@@ -14,7 +14,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import audiolect as al
-from audiolect import features
 from audiolect.archive import fingerprint
 from audiolect.classify import auto, class_models, folds
 from audiolect.domains import acoustic
@@ -82,6 +81,7 @@ def test_a_long_recording_is_decoded_at_most_twice(long_file, tmp_path, monkeypa
     monkeypatch.setattr(cache, "stream_audio", lambda *given: decoded.append(1) or stream(*given))
     monkeypatch.setenv("AUDIOLECT_CACHE", str(long_file / "x" if trouble == "unwritable" else tmp_path))
     monkeypatch.setenv("AUDIOLECT_CACHE_GB", "0" if trouble == "no room" else "1")
+    monkeypatch.setenv("AUDIOLECT_MEMORY_GB", "0")
     frames = open_frames(long_file)
     if trouble == "damaged":
         with next(tmp_path.glob("features/*/*")).open("r+b") as entry:
@@ -89,7 +89,9 @@ def test_a_long_recording_is_decoded_at_most_twice(long_file, tmp_path, monkeypa
             entry.write(b"harm")
     if trouble == "cleared":
         cache.trim_cache(0)
-    np.testing.assert_array_equal(np.concatenate(list(features.blocks_of(frames, 5000))), expected)
+    np.testing.assert_array_equal(
+        np.concatenate([piece.frames for piece in Spans.cut([len(frames)], 5000).pieces([frames])]), expected
+    )
     assert len(decoded) == 1 + (trouble in ("damaged", "unwritable"))
 
 
@@ -115,7 +117,7 @@ def test_a_file_that_changes_during_a_run_is_not_mixed_with_its_old_self(tmp_pat
         _ = pickle.loads(travelled).energies
 
 
-def test_lazy_values_keep_to_the_budget_and_go_with_their_owners(monkeypatch):
+def test_lazy_values_keep_to_the_budget_and_go_with_their_owners(monkeypatch, no_spare_memory):
     monkeypatch.setenv("AUDIOLECT_MEMORY_GB", "0.000003")
     values = [Lazy(lambda: np.zeros(1000, np.uint8)) for _ in range(5)]
     alive = [weakref.ref(each.get()) for each in values]
@@ -128,7 +130,7 @@ def test_lazy_values_keep_to_the_budget_and_go_with_their_owners(monkeypatch):
 
 
 @pytest.mark.parametrize("method", ["auto", "units"])
-def test_the_budget_does_not_change_a_model(archive, tmp_path, monkeypatch, method):
+def test_the_budget_does_not_change_a_model(archive, tmp_path, monkeypatch, no_spare_memory, method):
     for budget in ("1", "0"):
         monkeypatch.setenv("AUDIOLECT_MEMORY_GB", budget)
         al.train(archive / "new", tmp_path / budget, method=method, units=8)

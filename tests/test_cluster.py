@@ -1,5 +1,6 @@
 import os
 import signal
+import socket
 from pathlib import Path
 
 import numpy as np
@@ -7,16 +8,16 @@ import pytest
 from archive_material import content
 
 import audiolect as al
-from audiolect import parallel, progress
+from audiolect import cluster, parallel, progress
 from audiolect.gaussian import Mixtures, MixtureStatistics
 from audiolect.topics import batches
 
 SMALL = ["--units", 8, "--domains", 4, "--symbols", 32]
 
 
-def tasks_by_worker(cluster):
+def tasks_by_worker(dask):
     """How many tasks each worker has run so far."""
-    return cluster.client.run(lambda dask_worker: dask_worker.state.executed_count)
+    return dask.client.run(lambda dask_worker: dask_worker.state.executed_count)
 
 
 def test_discover_gives_the_local_model_and_uses_both_workers(
@@ -36,8 +37,8 @@ def test_discover_gives_the_local_model_and_uses_both_workers(
 @pytest.mark.parametrize("method", ["auto", "units", "class-gmm", "domains"])
 def test_training_and_labelling_give_the_local_results(dask_cluster, archive, tmp_path, method):
     sizes = {"units": {"units": 8}, "domains": {"domains": 4, "symbols": 32}}.get(method, {})
-    for name, cluster in (("local", None), ("remote", dask_cluster.client)):
-        al.train(archive / "train", tmp_path / name, method=method, cluster=cluster, **sizes)
+    for name, where in (("local", None), ("remote", dask_cluster.client)):
+        al.train(archive / "train", tmp_path / name, method=method, cluster=where, **sizes)
     assert (tmp_path / "remote").read_bytes() == (tmp_path / "local").read_bytes()
     for task in (al.predict, al.segment):
         model = tmp_path / "local"
@@ -124,7 +125,11 @@ def test_workers_that_lack_the_files_say_so(dask_cluster, tmp_path):
         os.close(own)
 
 
-def test_a_wrong_address_gets_a_clear_error(archive, cli, tmp_path):
+def test_a_wrong_address_gets_a_clear_error(dask_cluster, archive, cli, tmp_path, monkeypatch):
     command = "discover", archive / "new", "-o", tmp_path / "model", "--cluster"
     assert "no scheduler file" in cli(*command, tmp_path / "none.json", status=2).stderr
     assert "no Dask scheduler answers" in cli(*command, "nonsense://", status=1).stderr
+    assert "that is a worker" in cli(*command, min(dask_cluster.client.nthreads()), status=1).stderr
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        assert "timed out" in cli(*command, f"127.0.0.1:{silent.getsockname()[1]}", status=1).stderr.lower()

@@ -101,10 +101,13 @@ def test_the_cache_is_used_until_it_is_damaged_or_the_file_changes(tmp_path, mon
     assert abs(load_frames(path) - first).max() > 1
 
 
-def test_an_unwritable_cache_only_costs_time(archive, tmp_path, monkeypatch):
+def test_an_unwritable_cache_only_costs_time(archive, cli, tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("AUDIOLECT_CACHE", str(tmp_path / "file" / "cache"))
     assert load_frames(archive / "new/rain/rain-01.wav").shape == (200, 39)
+    said = cli("features", archive / "new/rain/rain-01.wav", "-o", tmp_path / "frames.npy").stderr
+    assert said.count("cannot be written") == 1
+    assert "cannot be written" in cli("cache", status=1).stderr
 
 
 def test_the_cache_keeps_to_its_limit_and_clears_only_its_own_files(archive, cli, tmp_path, monkeypatch):

@@ -1,9 +1,10 @@
 """Runs the portable maps on a Dask cluster. Only this module knows Dask."""
 
+import json
 import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial, wraps
 from pathlib import Path
@@ -12,7 +13,7 @@ from weakref import WeakKeyDictionary
 
 import audiolect
 from audiolect import parallel, progress
-from audiolect.errors import AudiolectError, import_extra, require
+from audiolect.errors import AudiolectError, UsageError, import_extra, require
 from audiolect.parcels import Packer, Parcel, Unpickler, pack_result
 
 Options = ParamSpec("Options")
@@ -47,6 +48,8 @@ def clustered(task: Callable[Options, Result]) -> Callable[Options, Result]:
 
 
 def _connect(cluster: Cluster, stack: ExitStack) -> Any:
+    import asyncio
+
     distributed = import_extra("distributed", "cluster")
     # A model is meant to be sent whole.
     quiet = {"distributed.admin.large-graph-warning-threshold": "4GB"}
@@ -55,20 +58,32 @@ def _connect(cluster: Cluster, stack: ExitStack) -> Any:
         return cluster
     address = getattr(cluster, "scheduler_address", None) or str(cluster).strip()
     require(address, "--cluster needs the address of a Dask scheduler, such as tcp://host:8786")
-    if address.endswith(".json"):
-        require(Path(address).is_file(), f"there is no scheduler file {address}")
-    place = {"scheduler_file" if address.endswith(".json") else "address": address}
     try:
-        client = distributed.Client(
-            **place,
-            security=getattr(cluster, "security", None),
-            timeout=CONNECT_SECONDS,
-            set_as_default=False,
-        )
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise AudiolectError(f"no Dask scheduler answers at {address} ({error})") from None
+        if address.endswith(".json"):
+            require(Path(address).is_file(), f"there is no scheduler file {address}")
+            address = json.loads(Path(address).read_bytes())["address"]
+        security = getattr(cluster, "security", None) or distributed.Security()
+        # In a thread, since a notebook's own runs an event loop already.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(
+                asyncio.run, asyncio.wait_for(_greet(distributed, address, security), CONNECT_SECONDS)
+            ).result()
+        client = distributed.Client(address, security=security, timeout=CONNECT_SECONDS, set_as_default=False)
+    except UsageError:
+        raise
+    except (OSError, ValueError, TypeError, LookupError, RuntimeError) as error:
+        raise AudiolectError(
+            f"no Dask scheduler answers at {address} ({str(error) or 'timed out'})"
+        ) from None
     stack.callback(client.close)
     return client
+
+
+async def _greet(distributed: Any, address: str, security: Any) -> None:
+    """A client would wait for ever on a port that is open but is no scheduler's, such as the dashboard's."""
+    async with distributed.rpc(address, connection_args=security.get_connection_args("client")) as peer:
+        if (kind := (await peer.identity())["type"]) != "Scheduler":
+            raise ValueError(f"that is a {kind.lower()}")
 
 
 class _Workers:

@@ -35,7 +35,7 @@ def require(condition: object, message: str) -> None:
 def gigabytes_in(variable: str, default: float) -> int:
     """An environment variable's number of gigabytes, in bytes."""
     typed = os.environ.get(variable) or str(default)
-    require(re.fullmatch(r"\d{1,9}(\.\d+)?", typed), f"{variable} must be a number, not {typed!r}")
+    require(re.fullmatch(r"\d{1,9}(\.\d+)?", typed), f"{variable} must be a number, 0 or more, not {typed!r}")
     return round(float(typed) * 1e9)
 
 

@@ -11,6 +11,7 @@ from typing import BinaryIO, cast
 
 import platformdirs
 
+from audiolect import progress
 from audiolect.errors import FileError, require
 
 PathName = str | os.PathLike[str]
@@ -18,7 +19,14 @@ DRAFTS = ".audiolect-*.part"
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("AUDIOLECT_CACHE") or platformdirs.user_cache_dir("audiolect"))
+    return Path(os.environ.get("AUDIOLECT_CACHE") or platformdirs.user_cache_dir("audiolect")).expanduser()
+
+
+def report_unusable_cache() -> None:
+    progress.say_once(
+        f"The cache in {cache_folder()} cannot be written, so files may be decoded again and a stopped run starts "
+        "afresh. AUDIOLECT_CACHE moves it"
+    )
 
 
 @contextmanager

@@ -9,11 +9,13 @@ from audiolect.errors import gigabytes_in
 
 Value = TypeVar("Value")
 DEFAULT_BUDGET_GB = 0.5
+LEAST_BUDGET = 32 << 20
+"""With less, one step's own values would push each other out."""
 
 
 def budget() -> int:
     """In bytes."""
-    return gigabytes_in("AUDIOLECT_MEMORY_GB", DEFAULT_BUDGET_GB)
+    return max(gigabytes_in("AUDIOLECT_MEMORY_GB", DEFAULT_BUDGET_GB), LEAST_BUDGET)
 
 
 class _Shelf:

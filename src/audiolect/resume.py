@@ -21,27 +21,27 @@ import numpy as np
 import audiolect
 from audiolect import progress
 from audiolect.errors import FileError
-from audiolect.files import cache_folder
+from audiolect.files import cache_folder, report_unusable_cache
 from audiolect.store import read_model, write_model
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-SAVE_EVERY_SECONDS = 1.0
+SAVE_EVERY_SECONDS = 0.25
 """Less work than this is quicker to do again."""
 KEPT_DAYS = 30
-_WORK_TO_SAVING = 30
-"""Slow storage gets fewer checkpoints, so that they cost a run little."""
-_LONGEST_PAUSE = 30.0
+_QUICK_SAVE_SECONDS = 0.008
+_MOST_SLOWNESS = 120.0
+"""A save that takes longer is followed by a longer pause, so that checkpoints cost a run little."""
 
 
 @dataclass
 class _Run:
-    pause: float = 0.0
+    slowness: float = 0.0
     announced: bool = False
 
     def is_due(self, since: float) -> bool:
-        return time.monotonic() - since >= SAVE_EVERY_SECONDS * max(1.0, self.pause)
+        return time.monotonic() - since >= SAVE_EVERY_SECONDS * max(1.0, self.slowness)
 
     def save(self, content: Any, path: Path) -> bool:
         """A full disk costs the checkpoint, not the run."""
@@ -49,9 +49,10 @@ class _Run:
         try:
             write_model(content, path, durable=False)  # Its checksums show what a power cut has damaged.
         except FileError:
+            report_unusable_cache()
             return False
         finally:
-            self.pause = min(_WORK_TO_SAVING * (time.monotonic() - began), _LONGEST_PAUSE)
+            self.slowness = min((time.monotonic() - began) / _QUICK_SAVE_SECONDS, _MOST_SLOWNESS)
         return True
 
     def load(self, path: Path) -> Any:

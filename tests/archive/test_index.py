@@ -16,6 +16,8 @@ from archive_material import SMALL, content, tune
 from audiolect import progress
 from audiolect.archive import Archive
 from audiolect.archive.catalogue import Catalogue
+from audiolect.archive.sample import sample_clips
+from audiolect.corpus import read_corpus
 from audiolect.features import Clip
 from audiolect.tasks import indexing
 from audiolect.tasks.indexing import Indexed, index
@@ -142,10 +144,10 @@ indexing.index(sys.argv[3], sys.argv[4], units=8, domains=4, sample_minutes=1, j
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
 def test_a_killed_run_is_finished_by_the_next(radio, cli, tmp_path):
-    for point in (("textures", "1"), ("store_analysis", "6"), ("_analyse", "1")):
+    for point in (("make_plan", "1"), ("store_analysis", "6"), ("_analyse", "1")):
         killed = subprocess.run([sys.executable, "-c", KILLED, *point, radio / "radio.csv", tmp_path])
         assert killed.returncode == -signal.SIGKILL
-        assert len(Archive(tmp_path)) == {"textures": 0, "store_analysis": 5, "_analyse": 21}[point[0]]
+        assert len(Archive(tmp_path)) == {"make_plan": 0, "store_analysis": 5, "_analyse": 21}[point[0]]
     cli("index", radio / "radio.csv", "-o", tmp_path)
     assert content(tmp_path) == content(radio / "index")
 
@@ -253,3 +255,21 @@ def test_each_channel_of_a_call_is_a_recording_of_its_own(radio, tmp_path, rng):
     for place, side in enumerate(sides):
         heard = Clip(archive.recording(place)).energies
         np.testing.assert_allclose(heard[:, -1], Clip.from_samples(side).loudness, atol=0.5)
+
+
+def test_a_long_recording_among_short_ones_fills_the_sample(tmp_path, rng):
+    for number, seconds in enumerate([1] * 10 + [100]):
+        write_wav(0.1 * rng.standard_normal(16_000 * seconds), tmp_path / f"{number}.wav")
+    for asked, expected in ((70, 70), (500, 110)):
+        clips = sample_clips(read_corpus(tmp_path).recordings, asked, 0, None)
+        assert sum(clip.n_frames for clip in clips) == pytest.approx(100 * expected, abs=5)
+
+
+def test_learning_is_resumed_and_an_unfinished_archive_says_so(radio, cli, tmp_path, interrupted):
+    def run():
+        if (tmp_path / "index").exists():
+            assert "no recordings to search" in cli("search", tmp_path / "index", "--text", "storm").stderr
+        return index(radio / "radio.csv", tmp_path / "index", units=8, domains=4, sample_minutes=1)
+
+    assert interrupted(run, every=9)[1] > 3
+    assert content(tmp_path / "index") == content(radio / "index")

@@ -73,7 +73,7 @@ def test_a_cluster_trains_the_local_model(trained, dask_cluster):
     assert sum(tasks_by_worker(dask_cluster).values()) > before + 100
 
 
-def test_a_tiny_memory_budget_changes_nothing(trained, monkeypatch):
+def test_a_tiny_memory_budget_changes_nothing(trained, monkeypatch, no_spare_memory):
     train, expected = trained
     monkeypatch.setenv("AUDIOLECT_MEMORY_GB", "0.0003")
     assert train() == expected
@@ -134,7 +134,9 @@ def test_a_batch_has_whole_speakers_unless_they_say_too_much(monkeypatch):
     ]
 
 
-def test_memory_does_not_grow_with_the_speech(spoken, plain_model, rng, tmp_path, monkeypatch):
+def test_memory_does_not_grow_with_the_speech(
+    spoken, plain_model, rng, tmp_path, monkeypatch, no_spare_memory
+):
     monkeypatch.setenv("AUDIOLECT_MEMORY_GB", "0.002")
     monkeypatch.setattr(batches, "SPEAKER_FRAMES", 3000)
     monkeypatch.setattr(training, "MONOPHONE_SIZES", (1, 1))

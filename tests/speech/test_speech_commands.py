@@ -232,3 +232,10 @@ def test_an4(cli, real_data, error_rate, tmp_path):
     data = an4 / "train.csv", "--lexicon", an4 / "lexicon.txt", "--lm", an4 / "unigram.arpa"
     cli("speech", "train", *data, "-o", tmp_path / "m")
     assert error_rate(tmp_path / "m", test=an4 / "test.csv") <= 10
+
+
+def test_a_pattern_does_not_replace_the_subtitles_beside_a_recording(cli, spoken, plain_model, tmp_path):
+    (tmp_path / "talk.wav").write_bytes((spoken / "test/0-0.wav").read_bytes())
+    (tmp_path / "talk.srt").write_text("mine")
+    cli("speech", "decode", plain_model, tmp_path / "talk.wav", "-o", tmp_path / "{name}.srt", status=2)
+    assert (tmp_path / "talk.srt").read_text() == "mine"

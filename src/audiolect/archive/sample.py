@@ -15,6 +15,8 @@ from audiolect.timeline import to_frame
 
 _PIECE_SECONDS = 30.0
 _LEAST_ALLOWANCE = 10.0
+_CANDIDATES_A_SECOND = 2
+"""Of the sample. More recordings than this are not even opened."""
 
 
 def read_clip(recording: Recording, *, keep: bool = False) -> Clip:
@@ -26,18 +28,22 @@ def read_clip(recording: Recording, *, keep: bool = False) -> Clip:
 
 def sample_clips(recordings: Sequence[Recording], seconds: float, seed: int, jobs: int | None) -> list[Clip]:
     """About `seconds` of audio, from many recordings and from all along each. Bad files are passed over."""
-    allowance = max(seconds / len(recordings), _LEAST_ALLOWANCE)
+    order = np.random.default_rng(seed).permutation(len(recordings))
+    candidates = [recordings[i] for i in order[: max(1000, round(_CANDIDATES_A_SECOND * seconds))]]
+    lengths = list(parallel.map_in_order(_stated_length, candidates, jobs, "Measuring", portable=True))
+    allowance = max(equal_share(lengths, seconds), _LEAST_ALLOWANCE)
 
-    def read(recording: Recording) -> list[Clip]:
+    def read(item: tuple[Recording, float]) -> list[Clip]:
         clips = []
         with suppress(FileError):
-            for piece in _pieces(recording, allowance):
+            for piece in _pieces(*item, allowance):
                 clips.append(read_clip(piece, keep=True))
         return clips
 
-    order = np.random.default_rng(seed).permutation(len(recordings)).tolist()
     sample, frames = [], 0
-    for clips in parallel.map_in_order(read, [recordings[i] for i in order], jobs, "Sampling", portable=True):
+    for clips in parallel.map_in_order(
+        read, list(zip(candidates, lengths, strict=True)), jobs, "Sampling", portable=True
+    ):
         sample += clips
         frames += sum(clip.n_frames for clip in clips)
         if frames >= to_frame(seconds):
@@ -45,8 +51,22 @@ def sample_clips(recordings: Sequence[Recording], seconds: float, seed: int, job
     return sample
 
 
-def _pieces(recording: Recording, allowance: float) -> list[Recording]:
-    length = stated_seconds(recording)
+def equal_share(lengths: Sequence[float], total: float) -> float:
+    """The most to take of each length for the sum to be `total`: what the short ones lack, the others give."""
+    for number, length in enumerate(sorted(lengths)):
+        if length >= (share := total / (len(lengths) - number)):
+            return share
+        total -= length
+    return total + max(lengths)
+
+
+def _stated_length(recording: Recording) -> float:
+    with suppress(FileError):
+        return stated_seconds(recording)
+    return 0.0
+
+
+def _pieces(recording: Recording, length: float, allowance: float) -> list[Recording]:
     if length <= allowance:
         return [replace(recording, end=min(recording.end or math.inf, recording.start + allowance))]
     count = math.ceil(allowance / _PIECE_SECONDS)

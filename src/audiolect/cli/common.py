@@ -1,6 +1,7 @@
 """What every command shares: its options, its error handling and its exit status."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
@@ -50,6 +51,15 @@ def command(app: typer.Typer, *shared: Command) -> Callable[[Command], Command]:
             try:
                 with progress.showing(run):
                     function(run, **options)
+                sys.stdout.flush()
+            except KeyboardInterrupt:
+                run.say("Stopped. If it was a long run, the same command goes on from here")
+                raise
+            except BrokenPipeError:
+                raise
+            except OSError as error:  # Such as a full disk under standard output.
+                run.fail(error)
+                raise typer.Exit(1) from None
             except (AudiolectError, MemoryError) as error:
                 run.fail(
                     error if isinstance(error, AudiolectError) else Exception("there is not enough memory")

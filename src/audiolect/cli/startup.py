@@ -27,10 +27,11 @@ def quick_process() -> Iterator[None]:
     try:
         yield
     except SystemExit as end:
-        if (
-            end.code == INTERRUPTED
-        ):  # Python would first wait for the threads, and one may have hours of audio left.
+        try:
             sys.stdout.flush()
+        except OSError:  # The command has said so. Python would try again, and print a traceback.
+            os._exit(1)
+        if end.code == INTERRUPTED:  # Python would first wait for the threads, and one may have hours left.
             os._exit(INTERRUPTED)
         raise
     finally:

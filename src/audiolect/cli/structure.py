@@ -106,7 +106,7 @@ def features(
 def cache(run: Run, clear: Annotated[bool, typer.Option("--clear", help="Empty it.")] = False) -> None:
     """Show or clear the cache of features, and the checkpoints of stopped runs."""
     from audiolect.features.cache import size_limit, trim_cache
-    from audiolect.files import cache_folder
+    from audiolect.files import cache_folder, check_outputs
     from audiolect.resume import forget_runs
 
     entries, size = trim_cache(0) if clear else trim_cache()
@@ -115,3 +115,4 @@ def cache(run: Run, clear: Annotated[bool, typer.Option("--clear", help="Empty i
         ["folder", "entries", "bytes", "limit", "stopped_runs"],
         [[str(cache_folder()), entries, size, size_limit(), runs]],
     )
+    check_outputs([cache_folder() / "features" / "entry"])

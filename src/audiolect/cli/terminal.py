@@ -43,7 +43,7 @@ class Run:
                 heard, now = heard + (frames[done - 1] if frames else 0), time.monotonic()
                 if bars or now - self._logged > LOG_EVERY_SECONDS:
                     left = timedelta(seconds=round((now - began) * (count - done) / done))
-                    status = f"{heard / FRAMES_AN_HOUR:,.1f} h of audio done, " * bool(heard) + f"{left} left"
+                    status = f"{heard / FRAMES_AN_HOUR:,.2f} h of audio done, " * bool(heard) + f"{left} left"
                     if bars:
                         bars.update(task, advance=1, status=status)
                     else:

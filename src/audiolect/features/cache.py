@@ -19,7 +19,7 @@ from audiolect.corpus import Recording, stream_audio
 from audiolect.errors import FileError, gigabytes_in
 from audiolect.features.entries import Entry, write_entry
 from audiolect.features.settings import SAMPLE_RATE
-from audiolect.files import DRAFTS, cache_folder, replacing
+from audiolect.files import DRAFTS, cache_folder, replacing, report_unusable_cache
 from audiolect.memory import Lazy
 
 # Raise this when decoding or an analysis gives other numbers.
@@ -93,8 +93,10 @@ class _Recipe:
                 return self._spill(chain(head, blocks)) or np.concatenate(list(self._blocks()))
         rows = np.concatenate(head) if head else np.empty((0, 1), np.float32)
         if self.keep and size:
-            with suppress(FileError):
+            try:
                 self._write([rows])
+            except FileError:
+                report_unusable_cache()
             self._make_room(size)
         return rows
 
@@ -117,6 +119,7 @@ class _Recipe:
         except (OSError, FileError) as error:
             if isinstance(error, FileError) and error.path != str(self.path):
                 raise
+            report_unusable_cache()
             return None
         self._make_room(entry.size)
         return entry

@@ -80,7 +80,8 @@ def prediction_table(predictions: Sequence[Prediction]) -> tuple[Sequence[str], 
 def as_classifier(model: PathName | Model, jobs: int | None) -> Classifier:
     loaded = as_model(model, jobs)
     if not isinstance(loaded, Classifier):
-        raise UsageError("this model has no labels to give. Use it with `segment`, or make one with `train`")
+        use = "speech decode" if hasattr(loaded, "lexicon") else "segment"
+        raise UsageError(f"this model has no labels to give. Use it with `{use}`, or make one with `train`")
     return loaded
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from audiolect import progress
 from audiolect.archive import Archive, Hit
 from audiolect.archive.repeats import Repeat, find_repeats
 from audiolect.archive.sample import read_clip
@@ -43,6 +44,8 @@ def search(
     require(top >= 1, "--top must be at least 1")
     opened, query = as_archive(archive), None if example is None else _query(example, start, end)
     guard_archive(opened, output, inputs=[query.recording.path] if query else [])
+    if not len(opened):
+        progress.say("The archive has no recordings to search: `index` was stopped, or its files are away")
     allowed = opened.passing(conditions)
     members = None if label is None else membership(opened, label)
     if members is not None:

@@ -10,6 +10,7 @@ from audiolect.errors import FileError, UsageError, require
 from audiolect.estimator import Model
 from audiolect.features import Clip
 from audiolect.files import PathName
+from audiolect.report.timelines import NAME
 from audiolect.report.transcripts import TranscriptFiles, Transcription
 from audiolect.speech import SpeechRecogniser, Word
 from audiolect.speech.language import read_language_model
@@ -46,7 +47,9 @@ def decode_speech(
         f"decoding's settings are {', '.join(sorted(DECODING_SETTINGS))}",
     )
     recogniser, corpus, texts = _as_recogniser(model, jobs), as_corpus(inputs), as_paths(lm)
-    files = _checked_files(output, corpus, times, model, *texts)
+    # A pattern could replace the subtitles beside a recording, though the user never named them.
+    beside = map(subtitle_file, corpus.recordings) if NAME in str(output) else ()
+    files = _checked_files(output, corpus, times, model, *texts, *beside)
     recogniser.set_params(**given(**settings))
     if texts:
         recogniser.language_model = read_language_model(
