@@ -90,6 +90,16 @@ def test_decoding_resumes_and_runs_on_a_cluster(trained, spoken, cli, interrupte
         assert cli("speech", command, model, test, "--cluster", dask_cluster.address).rows == local
 
 
+def test_frames_that_just_fit_the_memory_are_made_once(spoken, monkeypatch):
+    clips = list(map(Clip, read_corpus(spoken / "train.csv").recordings))
+    monkeypatch.setenv("AUDIOLECT_MEMORY_GB", f"{sum(clip.n_frames for clip in clips) * 156 * 1.8e-9:.6f}")
+    parts, lexicon = in_batches(clips, range(64)), Lexicon.read(spoken / "lexicon.txt")
+    cepstra = TranscribedSpeech.of(parts, [["SU"]] * 64, lexicon, FeatureSettings(), 1)
+    speech = cepstra.projected(np.eye(39, 118))
+    first, second = ([part.frames.get() for part in speech.parts] for _ in range(2))
+    assert all(one is other for one, other in zip(first, second, strict=True))
+
+
 def test_a_sample_is_enough_for_the_early_stages(spoken):
     train, test = (read_corpus(spoken / name).recordings for name in ("train.csv", "test.csv"))
     assert SpeechRecogniser(Lexicon.read(spoken / "lexicon.txt")).fit(train).score(test) > 0.95

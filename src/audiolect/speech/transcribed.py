@@ -1,6 +1,7 @@
 """Transcribed speech that streams: frames and graphs are made when needed, and kept only while there is room."""
 
 from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
@@ -13,17 +14,18 @@ from audiolect.features import FeatureSettings, variance_floor
 from audiolect.gaussian import Mixtures, MixtureStatistics, from_moments, moments
 from audiolect.gaussian.aligned import AlignedFrames
 from audiolect.gaussian.transforms import transformed
-from audiolect.memory import Lazy
+from audiolect.memory import Lazy, budget
 from audiolect.speech.alignment import TranscriptGraph, Ways
 from audiolect.speech.batches import Batch, runs_of
 from audiolect.speech.hmms import PhoneHmms
 from audiolect.speech.lexicon import Lexicon
-from audiolect.speech.projection import projected
+from audiolect.speech.projection import DIMENSIONS, projected
 
 Result = TypeVar("Result")
 Labels = list[Integers]
 """For each part, a number for each frame: its tied state or its context, or -1 where no path fits."""
 
+_FRAME_BYTES = 4 * DIMENSIONS
 _FRAMES_A_GAUSSIAN = 8
 """In one task at least, so that gathering its statistics outweighs adding and sending them."""
 
@@ -66,8 +68,11 @@ class TranscribedSpeech:
     """A corpus in parts. It never changes: other features or fewer utterances make a new one."""
 
     def __init__(self, parts: Sequence[Part], jobs: int | None, spread: Sequence[Doubles] = ()) -> None:
-        self.parts, self.jobs, self._spread = parts, jobs, spread
         self.sizes = [int(part.lengths.sum()) for part in parts]
+        if budget() / 2 < sum(self.sizes) * _FRAME_BYTES < budget():
+            # These frames fit the memory, unless what they are made from pushes them out again at each pass.
+            parts = [replace(part, frames=Lazy(partial(_without_sources, part.frames))) for part in parts]
+        self.parts, self.jobs, self._spread = parts, jobs, spread
         self.n_utterances = sum(len(part.places) for part in parts)
         self._residents = list(map(parallel.Resident, parts))
 
@@ -186,6 +191,11 @@ def compact(labels: Integers, count: int) -> Integers:
 
 def _on_part(work: Callable[..., Result], item: tuple[Any, ...]) -> Result:
     return work(item[0].value, *item[1:])
+
+
+def _without_sources(frames: Lazy[Floats]) -> Floats:
+    """A copy has only the recipe, and takes with it all that it kept on the way."""
+    return deepcopy(frames).get()
 
 
 def _cepstra(batch: Batch, settings: FeatureSettings) -> Floats:
