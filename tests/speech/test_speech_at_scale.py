@@ -14,6 +14,7 @@ from audiolect import (
     align_speech,
     decode_speech,
     load_model,
+    memory,
     read_corpus,
     train_speech,
 )
@@ -34,8 +35,9 @@ SYSTEMS = {
 
 @pytest.fixture(scope="module", autouse=True)
 def as_if_large():
-    """A batch for each speaker, a sample for the early stages, and two chunks an epoch."""
+    """A batch for each speaker, a sample for the early stages, two chunks an epoch, and any budget."""
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(memory, "LEAST_BUDGET", 0)
         patch.setattr(batches, "LEAST_FRAMES", 500)
         patch.setattr(training, "SAMPLE_FRAMES", 5000)
         patch.setattr(training, "SAMPLE_FRAMES_A_STATE", 1)
