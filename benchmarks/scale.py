@@ -7,7 +7,7 @@ import subprocess
 import sys
 import wave
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -145,7 +145,7 @@ def compressed_files(options, codec, ending):
 
 
 def decode_alone(path):
-    """The least that any program must do: decode to 16 kHz mono."""
+    """The least that any program must do: decode to 16 kHz mono. It runs in processes, since threads gain nothing."""
     resampler, queue = av.AudioResampler("fltp", "mono", SAMPLE_RATE), av.AudioFifo()
     with av.open(path) as container:
         for frame in container.decode(audio=0):
@@ -161,7 +161,7 @@ def compressed(options):
     )
     for codec, ending in (("libmp3lame", "mp3"), ("aac", "aac")):
         folder = compressed_files(options, codec, ending)
-        with ThreadPoolExecutor(THREADS) as pool:
+        with ProcessPoolExecutor(THREADS) as pool:
             floor = timed(lambda: list(pool.map(decode_alone, folder.iterdir())), 1)[0]  # noqa: B023
         for model in ("discover", "train"):
             seconds = fresh(options, "index", folder, "--model", models(options) / model)[0]

@@ -77,8 +77,8 @@ def test_a_long_recording_is_decoded_as_in_one_piece(archive, long_file, monkeyp
 
 @pytest.mark.parametrize("trouble", ["damaged", "cleared", "no room", "unwritable"])
 def test_a_long_recording_is_decoded_at_most_twice(long_file, tmp_path, monkeypatch, trouble):
-    expected, decoded, stream = load_frames(long_file), [], cache.stream_audio
-    monkeypatch.setattr(cache, "stream_audio", lambda *given: decoded.append(1) or stream(*given))
+    expected, decoded, stream = load_frames(long_file), [], cache.decoded
+    monkeypatch.setattr(cache, "decoded", lambda *given: decoded.append(1) or stream(*given))
     monkeypatch.setenv("AUDIOLECT_CACHE", str(long_file / "x" if trouble == "unwritable" else tmp_path))
     monkeypatch.setenv("AUDIOLECT_CACHE_GB", "0" if trouble == "no room" else "1")
     monkeypatch.setenv("AUDIOLECT_MEMORY_GB", "0")

@@ -82,8 +82,8 @@ def test_a_short_recording_is_named(tmp_path):
 
 def test_the_cache_is_used_until_it_is_damaged_or_the_file_changes(tmp_path, monkeypatch, rng):
     monkeypatch.setenv("AUDIOLECT_CACHE", str(tmp_path / "cache"))
-    decoded, stream = [], cache.stream_audio
-    monkeypatch.setattr(cache, "stream_audio", lambda *arguments: decoded.append(1) or stream(*arguments))
+    decoded, stream = [], cache.decoded
+    monkeypatch.setattr(cache, "decoded", lambda *arguments: decoded.append(1) or stream(*arguments))
     path = tmp_path / "a.wav"
     write_wav(simulate("rain", 1, rng), path)
     first = load_frames(path)

@@ -1,11 +1,14 @@
 """Writing a file so that a failure leaves the earlier one whole, and checking ahead that it can be done."""
 
+# ruff: noqa: PTH103, PTH105, PTH108, PTH112, PTH118, PTH120, PTH123
+
 import os
 import secrets
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -19,7 +22,12 @@ DRAFTS = ".audiolect-*.part"
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("AUDIOLECT_CACHE") or platformdirs.user_cache_dir("audiolect")).expanduser()
+    return _cache_folder(os.environ.get("AUDIOLECT_CACHE"))
+
+
+@cache
+def _cache_folder(typed: str | None) -> Path:
+    return Path(typed or platformdirs.user_cache_dir("audiolect")).expanduser()
 
 
 def report_unusable_cache() -> None:
@@ -37,20 +45,31 @@ def replacing(path: PathName, *, durable: bool = True) -> Iterator[BinaryIO]:
             with Path(path).open("wb") as stream:
                 yield stream
             return
-        target = Path(os.path.realpath(path))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(DRAFTS.replace("*", secrets.token_hex(8)))
-        try:
-            with draft.open("xb") as file:
-                with suppress(FileNotFoundError):
-                    draft.chmod(target.stat().st_mode)
-                yield file
-                if durable:
-                    file.flush()
-                    os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        target = os.path.realpath(path)
+        with drafting(target) as file:
+            with suppress(FileNotFoundError):
+                Path(file.name).chmod(Path(target).stat().st_mode)
+            yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+
+
+@contextmanager
+def drafting(target: str) -> Iterator[BinaryIO]:
+    """The heart of `replacing`, for the cache's many small files. `Path` objects would double its time."""
+    folder = os.path.dirname(target)
+    draft = os.path.join(folder, DRAFTS.replace("*", secrets.token_hex(8)))
+    if not os.path.isdir(folder):
+        os.makedirs(folder, exist_ok=True)
+    try:
+        with open(draft, "xb") as file:
+            yield file
+        os.replace(draft, target)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(draft)
+        raise
 
 
 @contextmanager

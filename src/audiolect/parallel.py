@@ -64,6 +64,11 @@ def thread_count(jobs: int | None) -> int:
     return min(jobs, getattr(_worker, "share", jobs))
 
 
+def has_company() -> bool:
+    """Whether this thread is one of several in a map."""
+    return hasattr(_worker, "company")
+
+
 def map_in_order(
     work: Callable[[Item], Result],
     items: Sequence[Item],
@@ -170,7 +175,9 @@ class _Threads:
 
     def __init__(self, work: Callable[[Any], Any], threads: int, count: int) -> None:
         self._work, self._width, self._share = work, min(threads, count), max(1, threads // count)
-        self._executor = ThreadPoolExecutor(self._width)
+        self._executor = ThreadPoolExecutor(
+            self._width, initializer=setattr, initargs=(_worker, "company", True)
+        )
 
     def width(self) -> int:
         return self._width

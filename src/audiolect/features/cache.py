@@ -9,17 +9,17 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from audiolect.arrays import Floats
-from audiolect.corpus import Recording, stream_audio
+from audiolect.corpus import Recording
+from audiolect.corpus.decoders import decoded
 from audiolect.errors import FileError, gigabytes_in
 from audiolect.features.entries import Entry, write_entry
 from audiolect.features.settings import SAMPLE_RATE
-from audiolect.files import DRAFTS, cache_folder, replacing, report_unusable_cache
+from audiolect.files import DRAFTS, cache_folder, drafting, report_unusable_cache
 from audiolect.memory import Lazy
 
 # Raise this when decoding or an analysis gives other numbers.
@@ -72,14 +72,14 @@ class _Recipe:
     keep: bool
 
     @property
-    def path(self) -> Path:
-        return Path(cache_folder(), "features", self.entry_name[:2], self.entry_name[2:])
+    def path(self) -> str:
+        return f"{cache_folder()}/features/{self.entry_name[:2]}/{self.entry_name[2:]}"
 
     def load(self) -> Entry | Floats:
         with suppress(OSError, ValueError):
-            entry = Entry((path := self.path).open("rb"))
+            entry = Entry(self._open())
             with suppress(OSError):
-                os.utime(path)  # The least recently used go first.
+                os.utime(self.path)  # The least recently used go first.
             return entry if entry.size > LONG_VALUES else entry[:]
         return self.compute()
 
@@ -95,16 +95,19 @@ class _Recipe:
         if self.keep and size:
             try:
                 self._write([rows])
-            except FileError:
+            except OSError:
                 report_unusable_cache()
             self._make_room(size)
         return rows
 
     def _blocks(self) -> Iterable[Floats]:
-        return self.analyse(stream_audio(self.recording, SAMPLE_RATE))
+        return self.analyse(decoded(self.recording, SAMPLE_RATE))
+
+    def _open(self) -> BinaryIO:
+        return open(self.path, "rb")  # noqa: PTH123
 
     def _write(self, blocks: Iterable[Floats]) -> None:
-        with replacing(self.path, durable=False) as file:
+        with drafting(self.path) as file:
             write_entry(blocks, file)
 
     def _spill(self, blocks: Iterable[Floats]) -> Entry | None:
@@ -115,10 +118,8 @@ class _Recipe:
                 write_entry(blocks, scratch := tempfile.TemporaryFile(dir=cache_folder()))  # noqa: SIM115
                 return Entry(scratch)
             self._write(blocks)
-            entry = Entry(self.path.open("rb"))
-        except (OSError, FileError) as error:
-            if isinstance(error, FileError) and error.path != str(self.path):
-                raise
+            entry = Entry(self._open())
+        except OSError:
             report_unusable_cache()
             return None
         self._make_room(entry.size)
