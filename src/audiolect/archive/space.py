@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from audiolect.archive.texture import GROUP_SIZES, textures
 from audiolect.arrays import Doubles, Floats, Integers
-from audiolect.features import Rows
+from audiolect.features.rows import ReadAhead, Rows
 from audiolect.simd import kernel
 from audiolect.store import stored
 
@@ -36,7 +36,7 @@ class SoundSpace:
 
     def vectors(self, energies: Rows) -> Vectors:
         """(windows, DIMENSIONS) of a recording."""
-        return quantised((textures(energies) - self.centre) @ self.axes)
+        return quantised((textures(ReadAhead(energies)) - self.centre) @ self.axes)
 
 
 def unit_length(vectors: np.ndarray) -> Floats:

@@ -5,12 +5,14 @@ These numbers belong to the archive's format.
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Floats, Integers
+from audiolect.arrays import Doubles, Integers
 from audiolect.features import BANDS, CEPSTRA, Rows, cosine_basis
 
 WINDOW_FRAMES = 500
 _HOP_FRAMES = WINDOW_FRAMES // 2
 _SHORTEST = 32
+_WINDOWS_AT_ONCE = 8
+"""Each NumPy call hands over the GIL, and more windows than this would not fit the processor's cache."""
 _FLOOR = -14.0  # About 60 dB below the loudest frame.
 _BROAD_BANDS = 8
 _RHYTHM_BINS = [1, 3, 6, 12, 24, 48, 96, 160]  # Octaves of modulation from 0.2 Hz, in a 512-point spectrum.
@@ -38,60 +40,68 @@ def textures(energies: Rows) -> Doubles:
     """(windows, statistics) of a recording."""
     if len(energies) < _SHORTEST:
         energies = np.resize(energies[:], (_SHORTEST, BANDS + 1))
-    return np.array([_texture(energies[at : at + WINDOW_FRAMES]) for at in window_starts(len(energies))])
+    starts, found = window_starts(len(energies)).tolist(), []
+    for first in range(0, len(starts), _WINDOWS_AT_ONCE):
+        windows = [energies[at : at + WINDOW_FRAMES].T for at in starts[first : first + _WINDOWS_AT_ONCE]]
+        found.append(_textures(np.array(windows, np.float64, order="C")))
+    return np.concatenate(found)
 
 
-def _texture(energies: Floats) -> Doubles:
-    """From here on time is the last axis, along which NumPy sums quickly."""
-    relative = energies.T.astype(np.float64, order="C")
-    relative -= relative[BANDS].max()
+def _textures(relative: Doubles) -> Doubles:
+    """From (windows, bands, time) energies, which it changes. NumPy sums quickly along the last axis."""
+    relative -= relative[:, BANDS].max(axis=1)[:, None, None]
     np.maximum(relative, _FLOOR, out=relative)
-    bands, loudness = relative[:BANDS], np.exp(relative[BANDS] / 4)
-    weights = loudness * (relative[BANDS] > _FLOOR + 1)
-    weights /= weights.sum()
-    dynamics = np.interp(_QUANTILES * (len(loudness) - 1), np.arange(len(loudness)), np.sort(loudness))
-    return np.concatenate([*_timbre(bands, weights), dynamics, *_envelopes(bands), *_ripple(bands, weights)])
+    bands, loudness = relative[:, :BANDS], np.exp(relative[:, BANDS:] / 4)
+    weights = loudness * (relative[:, BANDS:] > _FLOOR + 1)
+    weights /= weights.sum(axis=2, keepdims=True)
+    ranks = np.arange(loudness.shape[2])
+    dynamics = np.array([np.interp(_QUANTILES * ranks[-1], ranks, each) for each in np.sort(loudness[:, 0])])
+    groups = *_timbre(bands, weights), dynamics, *_envelopes(bands), _ripple(bands, weights)
+    return np.hstack([group.reshape(len(relative), -1) for group in groups])
 
 
 def _timbre(bands: Doubles, weights: Doubles) -> list[Doubles]:
     """The cepstra's mean and spread, and how far they move in 20 and 80 ms."""
     cepstra = _COSINES @ bands
-    mean = cepstra @ weights
-    squares = [(cepstra - mean[:, None]) ** 2 @ weights]
+    mean = np.vecdot(cepstra, weights)
+    squares = [np.vecdot((cepstra - mean[..., None]) ** 2, weights)]
     squares += [
-        (cepstra[:, lag:] - cepstra[:, :-lag]) ** 2 @ (weights[lag:] + weights[:-lag]) / 2 for lag in (2, 8)
+        np.vecdot((cepstra[..., lag:] - cepstra[..., :-lag]) ** 2, weights[..., lag:] + weights[..., :-lag])
+        / 2
+        for lag in (2, 8)
     ]
-    return [mean[1:8], np.log(np.sqrt(squares) + 0.05).ravel()]
+    return [mean[:, 1:8], np.log(np.sqrt(np.hstack(squares)) + 0.05)]
 
 
 def _envelopes(bands: Doubles) -> list[Doubles]:
     """For broad bands: how much they vary, at which rates, how abruptly, and whether together."""
-    envelopes, count = _BROADENING @ np.exp(0.3 * bands), bands.shape[1]
-    mean = envelopes.sum(axis=1) / count
-    centred = envelopes - mean[:, None]
-    covariance = centred @ centred.T / count
-    spread, spectrum = np.sqrt(covariance.diagonal()), np.fft.rfft(centred, 512)
-    rhythm = np.add.reduceat(spectrum.real**2 + spectrum.imag**2, _RHYTHM_BINS, axis=1).T + 1e-6
-    slopes = envelopes[:, 2:] - envelopes[:, :-2]
-    slopes /= slopes.std(axis=1, keepdims=True) + 1e-4
-    squared = slopes * slopes
+    envelopes, count = _BROADENING @ np.exp(0.3 * bands), bands.shape[2]
+    mean = envelopes.sum(axis=2) / count
+    centred = envelopes - mean[..., None]
+    covariance = centred @ centred.mT / count
+    spread, spectrum = np.sqrt(covariance.diagonal(0, 1, 2)), np.fft.rfft(centred, 512)
+    rhythm = np.add.reduceat(spectrum.real**2 + spectrum.imag**2, _RHYTHM_BINS, axis=2).mT + 1e-6
+    slopes = envelopes[..., 2:] - envelopes[..., :-2]
+    slopes /= slopes.std(axis=2, keepdims=True) + 1e-4
+    squared, (rows, columns) = slopes * slopes, _PAIRS
     return [
         np.log(spread / mean + 0.01),
-        np.log(rhythm / rhythm.sum(axis=0)).ravel(),
-        np.log(rhythm / mean**2 / count + 1e-3).ravel(),
+        np.log(rhythm / rhythm.sum(axis=1, keepdims=True)),
+        np.log(rhythm / mean[:, None] ** 2 / count + 1e-3),
         np.arcsinh(np.vecdot(squared, slopes) / (count - 2)),
         np.log1p(np.vecdot(squared, squared) / (count - 2)),
-        (covariance / np.outer(spread + 1e-6, spread + 1e-6))[_PAIRS],
+        covariance[:, rows, columns] / ((spread[:, rows] + 1e-6) * (spread[:, columns] + 1e-6)),
     ]
 
 
-def _ripple(bands: Doubles, weights: Doubles) -> list[Doubles]:
+def _ripple(bands: Doubles, weights: Doubles) -> Doubles:
     """How far bands stand out from their neighbours, as tones and harmonics do, and for how long."""
-    ripple = bands[2:] + bands[:-2]
+    ripple = bands[:, 2:] + bands[:, :-2]
     ripple *= -0.5
-    ripple += bands[1:-1]
-    steady = ripple @ weights
-    ripple -= steady[:, None]
+    ripple += bands[:, 1:-1]
+    steady = np.vecdot(ripple, weights)
+    ripple -= steady[..., None]
     ripple *= np.sqrt(weights)
-    lasting = [np.vecdot(ripple[:, lag:], ripple[:, :-lag]) for lag in (1, 3, 10)]
-    return [np.arcsinh(np.add.reduceat([*lasting, steady**2], _RIPPLE_BANDS, axis=1) * 5 / 6).ravel()]
+    lasting = [np.vecdot(ripple[..., lag:], ripple[..., :-lag]) for lag in (1, 3, 10)]
+    sums = np.add.reduceat(np.stack([*lasting, steady**2], axis=1), _RIPPLE_BANDS, axis=2)
+    return np.asarray(np.arcsinh(sums * 5 / 6))

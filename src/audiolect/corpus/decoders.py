@@ -93,6 +93,11 @@ def _stop(process: Any) -> None:
 def serve() -> None:
     """The other process. Ctrl-C would reach it first, and look like a bad file."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # A pipe that holds a whole block lets decoding go on meanwhile.
+            fcntl.fcntl(sys.stdout, fcntl.F_SETPIPE_SZ, 1 << 20)
     while True:
         request, error = pickle.load(sys.stdin.buffer), None
         with os.fdopen(sys.stdout.fileno(), "wb", closefd=False) as answers:

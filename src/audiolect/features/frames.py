@@ -11,7 +11,7 @@ from audiolect.arrays import Flags, Floats
 from audiolect.errors import require
 from audiolect.features.cepstra import CONTEXT_FRAMES, cepstra
 from audiolect.features.clips import MIN_FRAMES, AudioOrFrames, Clip, as_clip
-from audiolect.features.rows import BLOCK_ROWS, Rows, whole
+from audiolect.features.rows import BLOCK_ROWS, ReadAhead, Rows, whole
 from audiolect.features.settings import FeatureSettings
 from audiolect.timeline import Timeline
 
@@ -76,22 +76,6 @@ class Frames:
         return parts
 
 
-class _ReadAhead:
-    """For one reader that takes many small slices in turn."""
-
-    def __init__(self, source: Rows) -> None:
-        self._source, self._start, self._block = source, 0, source[:BLOCK_ROWS]
-
-    def __len__(self) -> int:
-        return len(self._source)
-
-    def __getitem__(self, span: slice) -> Floats:
-        start, stop, _ = span.indices(len(self))
-        if start < self._start or stop > self._start + len(self._block):
-            self._start, self._block = start, self._source[start : max(stop, start + BLOCK_ROWS)]
-        return self._block[start - self._start : stop - self._start]
-
-
 def open_frames(audio: AudioOrFrames, settings: FeatureSettings | None = None) -> Rows:
     """The (frames, dimensions) features of one recording. None is made until a slice is taken."""
     if not isinstance(audio, np.ndarray):
@@ -106,7 +90,7 @@ def open_frames(audio: AudioOrFrames, settings: FeatureSettings | None = None) -
 def stream_frames(audio: AudioOrFrames, settings: FeatureSettings | None = None) -> Rows:
     """`open_frames` for reading from start to end. A short recording's are made at once."""
     frames = open_frames(audio, settings)
-    return _ReadAhead(frames) if len(frames) > BLOCK_ROWS else frames[:]
+    return ReadAhead(frames) if len(frames) > BLOCK_ROWS else frames[:]
 
 
 def load_frames(audio: AudioOrFrames, settings: FeatureSettings | None = None) -> Floats:

@@ -38,6 +38,22 @@ def by_blocks(rows: Rows, function: Callable[[Floats], np.ndarray]) -> Any:
     return np.concatenate([np.ascontiguousarray(function(block)) for block in blocks_of(rows)])
 
 
+class ReadAhead:
+    """For one reader that takes many small slices in turn."""
+
+    def __init__(self, source: Rows) -> None:
+        self._source, self._start, self._block = source, 0, source[:BLOCK_ROWS]
+
+    def __len__(self) -> int:
+        return len(self._source)
+
+    def __getitem__(self, span: slice) -> Floats:
+        start, stop, _ = span.indices(len(self))
+        if start < self._start or stop > self._start + len(self._block):
+            self._start, self._block = start, self._source[start : max(stop, start + BLOCK_ROWS)]
+        return self._block[start - self._start : stop - self._start]
+
+
 @dataclass(frozen=True, eq=False)
 class Chosen:
     """The rows of `source` at `places`, which never fall."""
