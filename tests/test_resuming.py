@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 import zipfile
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -79,7 +80,7 @@ def stop_early(task, monkeypatch):
     """Leaves the checkpoints of a run that failed only at its very end."""
     with monkeypatch.context() as patch:
         patch.setattr(resume, "SAVE_EVERY_SECONDS", 0.0)
-        patch.setattr(al.Discovery, "save", lambda *_: signal.raise_signal(signal.SIGINT))
+        patch.setattr(al.Discovery, "save", Mock(side_effect=KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt):
             task()
 
