@@ -11,24 +11,18 @@ from audiolect.speech.lexicon import plain_words
 from audiolect.speech.utterances import places_by
 
 RESAMPLES = 10_000
-_COLUMNS = {"substitute": 1, "delete": 2, "insert": 3}
-_split = jiwer.ReduceToListOfListOfWords()
 
 
 def count_errors(references: Sequence[str], hypotheses: Sequence[str]) -> Integers:
     """Rows of reference words, substitutions, deletions and insertions. Case and punctuation do not count."""
     require(len(references) == len(hypotheses), "there must be one hypothesis for each reference")
-    said, heard = (list(map(plain_words, texts)) for texts in (references, hypotheses))
-    rows = [[len(words), 0, 0, 0 if words else len(other)] for words, other in zip(said, heard, strict=True)]
-    if wrong := [place for place, words in enumerate(said) if words and words != heard[place]]:
-        ours, theirs = ([" ".join(texts[place]) for place in wrong] for texts in (said, heard))
-        found = jiwer.process_words(ours, theirs, _split, _split)
-        for place, chunks in zip(wrong, found.alignments, strict=True):
-            for chunk in chunks:
-                if column := _COLUMNS.get(chunk.type):
-                    rows[place][column] += max(
-                        chunk.ref_end_idx - chunk.ref_start_idx, chunk.hyp_end_idx - chunk.hyp_start_idx
-                    )
+    rows = []
+    for reference, hypothesis in zip(map(plain_words, references), map(plain_words, hypotheses), strict=True):
+        if reference:
+            found = jiwer.process_words(" ".join(reference), " ".join(hypothesis))
+            rows.append((len(reference), found.substitutions, found.deletions, found.insertions))
+        else:
+            rows.append((0, 0, 0, len(hypothesis)))
     return np.array(rows, np.int64).reshape(-1, 4)
 
 
