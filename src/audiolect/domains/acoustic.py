@@ -125,10 +125,10 @@ class AcousticDomains(TransformerMixin, Model):  # type: ignore[misc]
         """The leading domain through time, smoothed."""
         symbols = self.symbols(audio)
         ends = even_ends(len(symbols), STEP)
-        posteriors = np.empty((len(ends), len(self.names)))
+        edges, posteriors = np.append(0, ends), np.empty((len(ends), len(self.names)))
         for start in range(0, len(ends), STEPS_AT_ONCE):
             steps = np.arange(start, min(start + STEPS_AT_ONCE, len(ends)))
-            firsts = np.append(0, ends)[np.maximum(steps - CONTEXT, 0)]
+            firsts = edges[np.maximum(steps - CONTEXT, 0)]
             lasts = ends[np.minimum(steps + CONTEXT, len(ends) - 1)]
             around = [
                 symbols[first:last] for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True)

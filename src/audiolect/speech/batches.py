@@ -55,15 +55,14 @@ def map_batches(
 ) -> list[Any]:
     """`work(batch, *entries of the columns)` gives a result for each clip. They return in the corpus's order."""
     items, frames = list(zip(batches, *columns, strict=True)), [int(batch.lengths.sum()) for batch in batches]
-    with parallel.one_blas_thread():
-        found = parallel.map_in_order(
-            partial(_quietly, work), items, jobs, description, portable=True, saved=True, frames=frames
-        )
-        placed = {
-            place: result
-            for results, batch in zip(found, batches, strict=True)
-            for place, result in zip(batch.places, results, strict=True)
-        }
+    found = parallel.map_in_order(
+        partial(_quietly, work), items, jobs, description, portable=True, saved=True, frames=frames
+    )
+    placed = {
+        place: result
+        for results, batch in zip(found, batches, strict=True)
+        for place, result in zip(batch.places, results, strict=True)
+    }
     return [placed[place] for place in range(len(placed))]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from audiolect.corpus import read_subtitles, read_text
+from audiolect.corpus.subtitles import SUBTITLE_ENDINGS
 from audiolect.corpus.text import ending
 from audiolect.errors import AudiolectError, require
 from audiolect.files import PathName
@@ -14,7 +15,6 @@ from audiolect.ngram.arpa import MAX_ARPA_BYTES
 from audiolect.speech.lexicon import Lexicon
 
 MAX_ORDER = 4
-_SUBTITLES = (".srt", ".vtt", ".ass", ".ssa", ".ttml", ".dfxp")
 _ARPA_MARK = re.compile(r"^\s*\\data\\\s*$", re.MULTILINE)
 
 
@@ -43,7 +43,7 @@ def read_language_model(
     """One ARPA file, or a model estimated from subtitles and from text with a sentence on each line."""
     lines: list[str] = []
     for path in paths:
-        if ending(path) in _SUBTITLES:
+        if ending(path) in SUBTITLE_ENDINGS:
             lines += [cue.text for cue in read_subtitles(path)]
         elif ending(path) == ".arpa" or _ARPA_MARK.search(text := read_text(path, MAX_ARPA_BYTES)):
             require(

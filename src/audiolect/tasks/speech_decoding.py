@@ -18,8 +18,8 @@ from audiolect.speech.lexicon import report_missing
 from audiolect.tasks.inputs import OnError, Source, as_corpus, guard, readable_clips, warn
 from audiolect.tasks.methods import given
 from audiolect.tasks.models import as_model
-from audiolect.tasks.speech_training import Paths, as_paths, transcribed_clips, versions
-from audiolect.tasks.streaming import resumable
+from audiolect.tasks.speech_training import Paths, as_paths, transcribed_clips
+from audiolect.tasks.streaming import resumable, versions
 from audiolect.timeline import Segment
 
 DECODING_SETTINGS = {"lm_weight", "word_penalty", "beam", "max_active", "mllr"}

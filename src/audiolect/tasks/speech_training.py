@@ -3,13 +3,11 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from audiolect import progress
 from audiolect.cluster import Cluster, clustered
 from audiolect.corpus import Recording, subtitle_file
-from audiolect.corpus.text import file_version
 from audiolect.domains import AcousticDomains
 from audiolect.errors import FileError, require
 from audiolect.features import Clip
@@ -32,7 +30,7 @@ from audiolect.tasks.inputs import (
     warn,
 )
 from audiolect.tasks.methods import given
-from audiolect.tasks.streaming import resumable
+from audiolect.tasks.streaming import resumable, versions
 
 Paths = PathName | Sequence[PathName]
 
@@ -111,11 +109,6 @@ def train_speech(
 
 def as_paths(paths: Paths) -> list[PathName]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-
-
-def versions(*paths: PathName) -> list[object]:
-    """What tells these files from others, and from their own later edits."""
-    return [(Path(path).absolute(), file_version(Path(path))) for path in paths]
 
 
 def transcribed_clips(

@@ -14,6 +14,7 @@ from audiolect.corpus.text import file_version
 from audiolect.errors import FileError
 from audiolect.features import Clip
 from audiolect.features.cache import audio_version
+from audiolect.files import PathName
 from audiolect.simd import LANES
 from audiolect.tasks.inputs import OnError, readable_clips
 
@@ -30,8 +31,13 @@ def resumable(
     """
     if not isinstance(model, str | os.PathLike | None):
         return nullcontext()
-    stored = model and (str(Path(model).absolute()), file_version(Path(model)))
+    stored = model and versions(model)
     return resume.journal(chain([task, LANES, stored], settings, map(_version, recordings)))
+
+
+def versions(*paths: PathName) -> list[object]:
+    """What tells these files from others, and from their own later edits."""
+    return [(Path(path).absolute(), file_version(Path(path))) for path in paths]
 
 
 def over_recordings(

@@ -117,7 +117,6 @@ class SoundViews(Model):
         """(stretches, size) for each named view."""
         return self._in_tasks(partial(self._vectors, list(names)), stretches)
 
-    @one_blas_thread()
     def _in_tasks(
         self, work: Callable[[Sequence[Clip]], Vectors], clips: Sequence[Clip], *, saved: bool = False
     ) -> Vectors:
