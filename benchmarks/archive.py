@@ -9,11 +9,11 @@ from common import heading, main, percent, row
 
 from audiolect import Clip, read_corpus
 from audiolect.archive import Archive
+from audiolect.archive.indexing import index
 from audiolect.archive.playback import as_mp3
-from audiolect.corpus import stream_audio
+from audiolect.archive.searching import repeats, search
 from audiolect.features import load_frames
-from audiolect.tasks.indexing import index
-from audiolect.tasks.searching import repeats, search
+from audiolect.io import stream_audio
 
 RATE = 16_000
 TABLES = {"shows": "shows/episodes.csv", "esc10": "esc10/clips.csv"}

@@ -21,13 +21,13 @@ from audiolect import Clip, Recording, read_corpus
 from audiolect.archive import Archive
 from audiolect.archive.cues import cues_of
 from audiolect.archive.fingerprint import WORD_FRAMES, changes, to_words, word_count
+from audiolect.archive.indexing import index
 from audiolect.archive.layout import update_map
 from audiolect.archive.plan import Listed
 from audiolect.archive.space import quantised, unit_length
 from audiolect.archive.texture import window_count
 from audiolect.archive.writer import Analysis, store_analysis, store_words
-from audiolect.tasks.indexing import index
-from audiolect.timeline import Timeline
+from audiolect.core.timeline import Timeline
 
 RECORDINGS, FRAMES, CUES = 100_000, 3600, 10
 QUERIES = 100

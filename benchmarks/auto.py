@@ -10,8 +10,8 @@ from common import heading, main, percent, row
 from sklearn.metrics import roc_auc_score
 
 import audiolect as al
-from audiolect.corpus import stream_audio
-from audiolect.views import AUDIO_VIEWS
+from audiolect.classify.views import AUDIO_VIEWS
+from audiolect.io import stream_audio
 
 TASKS = {
     "ESC-10": ("esc10/clips.csv", "label"),

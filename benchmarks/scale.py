@@ -19,9 +19,10 @@ from common import heading, main, percent, row, run_audiolect, timed
 from timing.remix import Remixer
 
 import audiolect as al
-from audiolect import parcels, progress
 from audiolect.classify import auto, folds
+from audiolect.core import progress
 from audiolect.features import SAMPLE_RATE
+from audiolect.runtime import pickling
 
 THREADS = 2
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -280,9 +281,9 @@ def on_cluster(options):
     from loopback import running_cluster
 
     corpus, traffic = mixes(options, 10, 3600), Traffic()
-    parcels.Packer.pack = traffic.counting(parcels.Packer.pack, 0, lambda given, packed: len(packed))
-    parcels.Unpickler.__init__ = traffic.counting(
-        parcels.Unpickler.__init__, 1, lambda given, _: len(given[1])
+    pickling.Packer.pack = traffic.counting(pickling.Packer.pack, 0, lambda given, packed: len(packed))
+    pickling.Unpickler.__init__ = traffic.counting(
+        pickling.Unpickler.__init__, 1, lambda given, _: len(given[1])
     )
     with TemporaryDirectory(dir=options.work) as scratch:
         os.environ["AUDIOLECT_CACHE"] = f"{scratch}/shared"

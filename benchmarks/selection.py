@@ -10,9 +10,9 @@ from common import heading, main, percent, row
 from speech_domains import SEARCH, clips, column, hold_out, pooled_lexicon
 
 import audiolect as al
+from audiolect.core.timeline import to_seconds
 from audiolect.speech.language import estimate_language_model
 from audiolect.speech.scoring import count_errors, difference_interval
-from audiolect.timeline import to_seconds
 
 HOURS = 0.5
 DRAWS = 3

@@ -12,10 +12,10 @@ from common import heading, main, percent, row
 from speech_conditions import CONDITIONS
 
 import audiolect as al
-from audiolect import parallel
-from audiolect.corpus import read_lexicon, stream_audio
 from audiolect.features import SAMPLE_RATE
 from audiolect.features.filterbank import log_mel_energies
+from audiolect.io import read_lexicon, stream_audio
+from audiolect.runtime import parallel
 from audiolect.speech import Lexicon, SpeechRecogniser
 from audiolect.speech.scoring import count_errors, difference_interval
 

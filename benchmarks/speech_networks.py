@@ -21,7 +21,7 @@ from common import heading, main, percent, row, timed
 from speech_domains import SEARCH, clips, column, hold_out, pooled_lexicon
 
 import audiolect as al
-from audiolect import parallel
+from audiolect.runtime import parallel
 from audiolect.speech import SpeechRecogniser
 from audiolect.speech.batches import map_batches
 from audiolect.speech.scoring import count_errors, difference_interval

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.metrics import normalized_mutual_info_score
 
 import audiolect as al
-from audiolect.hmm import loop_grammar
+from audiolect.models.hmm import loop_grammar
 from audiolect.units import DEFAULT_BEAM
 
 THREE = ("clock_tick", "dog_bark", "sea_waves")

@@ -6,7 +6,7 @@ import av
 import numpy as np
 
 from audiolect.archive.catalogue import Catalogue
-from audiolect.tasks.simulation import SOUNDS, simulate, write_wav
+from audiolect.report.simulation import SOUNDS, simulate, write_wav
 
 RATE = 16_000
 SMALL = ("--units", 8, "--domains", 4, "--sample", 1, "--jobs", 1)

@@ -10,10 +10,10 @@ from hypothesis import settings
 from loopback import running_cluster
 from typer.testing import CliRunner
 
-from audiolect import memory, resume
 from audiolect.cli import app
-from audiolect.store import write_model
-from audiolect.tasks.simulation import simulate_archive
+from audiolect.core.store import write_model
+from audiolect.report.simulation import simulate_archive
+from audiolect.runtime import memory, resume
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from audiolect.gaussian import Mixtures
-from audiolect.hmm import BakisHmms, transitions_from_counts
-from audiolect.trellis import Transcript
+from audiolect.models.gaussian import Mixtures
+from audiolect.models.hmm import BakisHmms, transitions_from_counts
+from audiolect.models.trellis import Transcript
 
 
 def random_mixtures(rng, sizes, dimensions=6, spread=2.0):

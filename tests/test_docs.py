@@ -12,7 +12,7 @@ from speech import simulated_speech
 
 import audiolect
 from audiolect.cli import app
-from audiolect.tasks.simulation import simulate, write_wav
+from audiolect.report.simulation import simulate, write_wav
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]

@@ -3,9 +3,9 @@
 from functools import partial
 
 import audiolect as al
-from audiolect.hmm import loop_grammar
-from audiolect.tasks.methods import METHODS
-from audiolect.views.patches import PatchDictionary
+from audiolect.classify.methods import METHODS
+from audiolect.classify.views.patches import PatchDictionary
+from audiolect.models.hmm import loop_grammar
 from timing import kaldi, libraries
 from timing.floors import gaussian_flops, patch_flops
 from timing.runs import COLUMNS, both_ways, in_python

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from common import timed
 
-from audiolect.corpus import stream_audio
 from audiolect.features import SAMPLE_RATE
+from audiolect.io import stream_audio
 
 WAV_HEADER_BYTES = 44
 

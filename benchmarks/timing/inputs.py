@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 import audiolect as al
-from audiolect.tasks.simulation import write_wav
+from audiolect.report.simulation import write_wav
 from timing import floors
 from timing.remix import Remixer, samples_of
 

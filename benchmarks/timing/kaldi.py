@@ -7,7 +7,7 @@ import numpy as np
 from common import timed
 from speech_kaldi import Kaldi
 
-from audiolect.trellis import STATES
+from audiolect.models.trellis import STATES
 from timing.tables import Peer
 
 MFCC = "compute-mfcc-feats --dither=0 --num-mel-bins=40 --use-energy=false --snip-edges=false"

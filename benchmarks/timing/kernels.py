@@ -17,11 +17,11 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.svm import LinearSVC
 
 import audiolect as al
-from audiolect import ngram
 from audiolect.classify import machines, ridge
 from audiolect.classify.mira import train_mira
 from audiolect.features import CEPSTRA
-from audiolect.topics import Vocabulary
+from audiolect.models import ngram
+from audiolect.models.topics import Vocabulary
 from audiolect.units.initial import merge_frames
 from timing import commands, floors, kaldi, libraries
 from timing.inputs import write_table

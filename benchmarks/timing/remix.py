@@ -4,8 +4,8 @@ import av
 import numpy as np
 
 import audiolect as al
-from audiolect.corpus import stream_audio
 from audiolect.features import SAMPLE_RATE
+from audiolect.io import stream_audio
 
 SPEECH = ("shows/episodes", "phones-ru/recordings", "speechocean/test", "an4/test", "telephone/test")
 MP3_RATE = 44_100

@@ -5,9 +5,10 @@ from functools import cache, cached_property
 import numpy as np
 
 import audiolect as al
-from audiolect import ngram, parallel
-from audiolect.gaussian import expectation
-from audiolect.hmm import loop_grammar, train_ergodic
+from audiolect.models import ngram
+from audiolect.models.gaussian import expectation
+from audiolect.models.hmm import loop_grammar, train_ergodic
+from audiolect.runtime import parallel
 from timing.floors import gaussian_flops
 
 CLASSES = 133

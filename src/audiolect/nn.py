@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from audiolect.errors import import_extra, require
+from audiolect.core.errors import import_extra, require
 
 if TYPE_CHECKING:
     import torch

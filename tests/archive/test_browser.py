@@ -10,7 +10,7 @@ import pytest
 from archive_material import MARKUP
 
 from audiolect.archive import Archive
-from audiolect.tasks.indexing import index
+from audiolect.archive.indexing import index
 
 playwright = pytest.importorskip(
     "playwright.sync_api", reason="the browser tests need Playwright, from the extra dev"

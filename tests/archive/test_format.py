@@ -7,9 +7,9 @@ import pytest
 
 from audiolect.archive import Archive
 from audiolect.archive.fingerprint import fingerprint
-from audiolect.archive.sample import read_clip
-from audiolect.tasks.indexing import Indexed, index
-from audiolect.tasks.searching import search
+from audiolect.archive.indexing import Indexed, index
+from audiolect.archive.searching import search
+from audiolect.pipeline.sample import read_clip
 
 
 @pytest.fixture

@@ -13,16 +13,15 @@ import numpy as np
 import pytest
 from archive_material import SMALL, content, tune
 
-from audiolect import progress
-from audiolect.archive import Archive
+from audiolect.archive import Archive, indexing
 from audiolect.archive.catalogue import Catalogue
-from audiolect.archive.sample import sample_clips
-from audiolect.corpus import read_corpus
+from audiolect.archive.indexing import Indexed, index
+from audiolect.archive.searching import search
+from audiolect.core import progress
 from audiolect.features import Clip
-from audiolect.tasks import indexing
-from audiolect.tasks.indexing import Indexed, index
-from audiolect.tasks.searching import search
-from audiolect.tasks.simulation import write_wav
+from audiolect.io import read_corpus
+from audiolect.pipeline.sample import sample_clips
+from audiolect.report.simulation import write_wav
 
 
 def label(folder, title, text):
@@ -128,7 +127,7 @@ def test_an_archive_moves_with_its_media_or_alone(own_radio, tmp_path):
 
 KILLED = """
 import os, signal, sys
-from audiolect.tasks import indexing
+from audiolect.archive import indexing
 indexing._SAVE_EVERY_SECONDS = 0
 work, calls = getattr(indexing, sys.argv[1]), []
 def dying(*arguments):

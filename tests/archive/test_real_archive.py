@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from audiolect.archive import Archive
+from audiolect.archive.indexing import index
 from audiolect.archive.playback import VirtualWav
-from audiolect.tasks.indexing import index
-from audiolect.tasks.searching import repeats, search
+from audiolect.archive.searching import repeats, search
 
 
 def test_every_format_is_indexed_found_and_played(real_data, tmp_path):

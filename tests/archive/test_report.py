@@ -6,7 +6,7 @@ from archive_material import MARKUP
 
 from audiolect import Evaluation
 from audiolect.archive import Archive
-from audiolect.tasks.reporting import write_report
+from audiolect.report.reporting import write_report
 
 
 class Page(HTMLParser):

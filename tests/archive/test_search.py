@@ -11,12 +11,12 @@ from audiolect import Clip, Recording
 from audiolect.archive import Archive
 from audiolect.archive.columns import Column
 from audiolect.archive.fingerprint import fingerprint, word_count
+from audiolect.archive.searching import search
 from audiolect.archive.space import nearest_in_runs
 from audiolect.archive.steps import Steps
 from audiolect.archive.texture import GROUP_SIZES, textures, window_starts
-from audiolect.corpus import read_corpus, stream_audio
-from audiolect.tasks.searching import search
-from audiolect.tasks.simulation import SOUNDS, simulate, write_wav
+from audiolect.io import read_corpus, stream_audio
+from audiolect.report.simulation import SOUNDS, simulate, write_wav
 
 
 def names(hits):

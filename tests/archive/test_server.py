@@ -11,9 +11,9 @@ from starlette.testclient import TestClient
 
 import audiolect
 from audiolect.archive import Archive
-from audiolect.corpus import stream_audio
-from audiolect.tasks.indexing import index
-from audiolect.tasks.simulation import SOUNDS
+from audiolect.archive.indexing import index
+from audiolect.io import stream_audio
+from audiolect.report.simulation import SOUNDS
 from audiolect.web.app import make_app
 
 

@@ -5,7 +5,7 @@ import csv
 import numpy as np
 
 from audiolect.features import SAMPLE_RATE
-from audiolect.tasks.simulation import write_wav
+from audiolect.report.simulation import write_wav
 
 FORMANTS = {
     "a": (750, 1250),

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from audiolect.gaussian import Mixtures, maximum_likelihood
-from audiolect.gaussian.aligned import AlignedFrames
-from audiolect.gaussian.transforms import TransformStatistics, constrained_mllr, mean_mllr, transformed
-from audiolect.gaussian.updates import extended_baum_welch, maximum_a_posteriori
+from audiolect.models.gaussian import Mixtures, maximum_likelihood
+from audiolect.models.gaussian.aligned import AlignedFrames
+from audiolect.models.gaussian.transforms import TransformStatistics, constrained_mllr, mean_mllr, transformed
+from audiolect.models.gaussian.updates import extended_baum_welch, maximum_a_posteriori
 
 PLANTED = np.array([[1.2, 0.2, 0.0, 0.5], [-0.1, 0.8, 0.1, -1.0], [0.0, 0.3, 1.1, 0.2]])
 FLOOR = np.full(3, 1e-6)

@@ -8,7 +8,7 @@ import pytest
 from speech.simulated_speech import write_corpus, write_rows
 
 from audiolect import Clip, load_model, read_corpus
-from audiolect.errors import UsageError
+from audiolect.core.errors import UsageError
 from audiolect.speech import backpropagation, hybrid
 from audiolect.speech.backpropagation import OFFSETS, Chunk, Descent, Device, Examples, Learner, layers_of
 from audiolect.speech.batches import in_batches

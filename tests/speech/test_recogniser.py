@@ -11,16 +11,16 @@ from speech.simulated_speech import say, sentence
 
 from audiolect import AcousticDomains, Clip, UsageError, load_model, read_corpus
 from audiolect.features import FeatureSettings
-from audiolect.gaussian import Mixtures
-from audiolect.gaussian.transforms import semi_tied
+from audiolect.models.gaussian import Mixtures
+from audiolect.models.gaussian.transforms import semi_tied
 from audiolect.speech import Lexicon, SpeechRecogniser
 from audiolect.speech.batches import in_batches
+from audiolect.speech.commands.decoding import decode_speech
 from audiolect.speech.discriminative import BoostedMmi
 from audiolect.speech.projection import discriminants, scatter_of
 from audiolect.speech.training import train_pooled
 from audiolect.speech.transcribed import TranscribedSpeech
 from audiolect.speech.utterances import LONGEST_FRAMES, cut_at_pauses, warped
-from audiolect.tasks.speech_decoding import decode_speech
 
 
 def test_lexicons_with_different_conventions_are_merged():

@@ -5,16 +5,16 @@ import itertools
 import numpy as np
 import pytest
 
-from audiolect.ngram import estimate, read_arpa
-from audiolect.ngram.automaton import as_automaton
+from audiolect.models.ngram import estimate, read_arpa
+from audiolect.models.ngram.automaton import as_automaton
+from audiolect.models.trellis import Graph, forward_backward, viterbi
+from audiolect.models.trellis.chain import chain_path
+from audiolect.models.trellis.pruned import PrunedSum
 from audiolect.speech import Lexicon
 from audiolect.speech.alignment import PAUSE_CONTEXT, TranscriptGraph
 from audiolect.speech.decoder import Decoder, Search
 from audiolect.speech.hmms import PhoneHmms
 from audiolect.speech.tree import PhoneTree, grow_tree
-from audiolect.trellis import Graph, forward_backward, viterbi
-from audiolect.trellis.chain import chain_path
-from audiolect.trellis.pruned import PrunedSum
 
 LEXICON = Lexicon({"A": ["a"], "AB": ["a b", "b"], "ABC": ["a b c"], "CA": ["c a"], "KA": ["c a"]})
 

@@ -19,13 +19,13 @@ from audiolect import (
     train_speech,
 )
 from audiolect.features import FeatureSettings
-from audiolect.gaussian import Mixtures
-from audiolect.gaussian.aligned import AlignedFrames
+from audiolect.models.gaussian import Mixtures
+from audiolect.models.gaussian.aligned import AlignedFrames
+from audiolect.report.simulation import write_wav
 from audiolect.speech import batches, feed, training
 from audiolect.speech.batches import in_batches
 from audiolect.speech.transcribed import TranscribedSpeech
 from audiolect.speech.tree import PhoneTree
-from audiolect.tasks.simulation import write_wav
 
 SYSTEMS = {
     "gmm": {"adapt": "speaker,domain", "domains": 2, "mmi_passes": 1},

@@ -9,8 +9,8 @@ from praatio import textgrid
 from speech.simulated_speech import say, sentence, write_corpus, write_rows
 
 from audiolect import load_model
-from audiolect.corpus import read_subtitles
-from audiolect.tasks.simulation import write_wav
+from audiolect.io import read_subtitles
+from audiolect.report.simulation import write_wav
 
 
 @pytest.fixture

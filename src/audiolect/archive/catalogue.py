@@ -9,10 +9,10 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from audiolect import progress
-from audiolect.corpus.paths import way_between
-from audiolect.errors import FileError
-from audiolect.files import PathName, replacing
+from audiolect.core import progress
+from audiolect.core.errors import FileError
+from audiolect.core.files import PathName, replacing
+from audiolect.io.paths import way_between
 
 FORMAT_VERSION = 1
 FILE = "catalogue.sqlite"

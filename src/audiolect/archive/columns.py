@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from audiolect.arrays import Flags
-from audiolect.corpus import Moment, column_key, date_order, parse_moments, parse_numbers
-from audiolect.corpus.labels import split_labels
-from audiolect.errors import AudiolectError, UsageError
+from audiolect.core.arrays import Flags
+from audiolect.core.errors import AudiolectError, UsageError
+from audiolect.io import Moment, column_key, date_order, parse_moments, parse_numbers
+from audiolect.io.tables.labels import split_labels
 
 _CONDITION = re.compile(r"(.+?)(!=|<=|>=|=|<|>|~)(.*)", re.DOTALL)
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

@@ -9,9 +9,9 @@ from functools import reduce
 import numpy as np
 
 from audiolect.archive.catalogue import as_text
-from audiolect.arrays import Integers
-from audiolect.corpus import Cue
-from audiolect.errors import require
+from audiolect.core.arrays import Integers
+from audiolect.core.errors import require
+from audiolect.io import Cue
 
 _PLACE_BITS = 24
 _BREAK = "\u200b"

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from audiolect.arrays import Doubles, Floats
-from audiolect.simd import LANES, aligned, fma, kernel, load, splat, total, whole_vectors
+from audiolect.core.arrays import Doubles, Floats
+from audiolect.kernels.simd import LANES, aligned, fma, kernel, load, splat, total, whole_vectors
 
 PERPLEXITY = 30
 EXAGGERATION = 12.0

@@ -9,11 +9,11 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from audiolect.arrays import Floats
+from audiolect.core.arrays import Floats
 from audiolect.features.filterbank import PRE_EMPHASIS, band_centres
 from audiolect.features.rows import BLOCK_ROWS, Rows
 from audiolect.features.settings import SAMPLE_RATE
-from audiolect.simd import kernel
+from audiolect.kernels.simd import kernel
 
 Words = NDArray[np.uint32]
 

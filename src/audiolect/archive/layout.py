@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from audiolect import parallel, progress
 from audiolect.archive.catalogue import Catalogue, mark_changed, put_setting, setting
 from audiolect.archive.embedding import embed
 from audiolect.archive.reader import Archive
-from audiolect.arrays import Doubles, Floats
+from audiolect.core import progress
+from audiolect.core.arrays import Doubles, Floats
+from audiolect.runtime import parallel
 
 _MOST_LANDMARKS = 2500
 _NEIGHBOURS = 5

@@ -13,9 +13,9 @@ from audiolect.archive.fingerprint import (
     doubtful_bits,
     to_words,
 )
-from audiolect.arrays import Floats, Integers
-from audiolect.errors import require
-from audiolect.simd import inlined, kernel
+from audiolect.core.arrays import Floats, Integers
+from audiolect.core.errors import require
+from audiolect.kernels.simd import inlined, kernel
 
 # Two words earn _BEST_GAIN less the bits in which they differ. Unrelated ones differ in about 16.
 _BEST_GAIN, _WORST_GAIN = 10, -3

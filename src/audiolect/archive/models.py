@@ -9,8 +9,8 @@ from typing import Any
 
 from audiolect.archive.catalogue import Catalogue, mark_changed, put_setting, setting
 from audiolect.archive.writer import forget_analysis
-from audiolect.errors import FileError
-from audiolect.store import read_model, write_model
+from audiolect.core.errors import FileError
+from audiolect.core.store import read_model, write_model
 
 Roles = dict[str, str]
 """The file for each of "space", "units", "domains", "events" and "classifier" that the archive has."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from audiolect.archive.catalogue import Catalogue, as_text
 from audiolect.archive.models import roles_of
-from audiolect.errors import require
+from audiolect.core.errors import require
 
 LONGEST_TEXT = 500
 

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from audiolect import parallel
 from audiolect.archive.catalogue import Catalogue
-from audiolect.corpus import Recording, subtitle_file
-from audiolect.corpus.recording import CHANNEL_COLUMN
-from audiolect.corpus.text import file_size
-from audiolect.errors import FileError
+from audiolect.core.errors import FileError
+from audiolect.io import Recording, subtitle_file
+from audiolect.io.recording import CHANNEL_COLUMN
+from audiolect.io.text.decoding import file_size
+from audiolect.runtime import parallel
 
 _NOT_METADATA = {"subtitles", "start", "end", "track"}
 

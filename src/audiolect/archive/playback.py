@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from audiolect.arrays import Floats
-from audiolect.corpus import Recording, stream_audio
+from audiolect.core.arrays import Floats
 from audiolect.features import SAMPLE_RATE
+from audiolect.io import Recording, stream_audio
 
 _RATES = (48_000, 24_000, 12_000, 4_000)
 _HEADER_BYTES = 44

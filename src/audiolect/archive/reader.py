@@ -21,12 +21,12 @@ from audiolect.archive.space import DIMENSIONS, SoundSpace, Vectors, unit_length
 from audiolect.archive.steps import Steps
 from audiolect.archive.texture import window_count
 from audiolect.archive.tiers import Tier, read_tier
-from audiolect.arrays import Flags, Floats, Integers
-from audiolect.corpus import Recording, column_key
-from audiolect.corpus.recording import CHANNEL_COLUMN
-from audiolect.errors import AudiolectError, UsageError
-from audiolect.files import PathName
-from audiolect.timeline import to_seconds
+from audiolect.core.arrays import Flags, Floats, Integers
+from audiolect.core.errors import AudiolectError, UsageError
+from audiolect.core.files import PathName
+from audiolect.core.timeline import to_seconds
+from audiolect.io import Recording, column_key
+from audiolect.io.recording import CHANNEL_COLUMN
 
 _WINDOWS_IN_A_RUN = 12
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from audiolect import progress
 from audiolect.archive.fingerprint import BLANK, WORD_FRAMES
 from audiolect.archive.matching import Match, overlap
 from audiolect.archive.reader import Archive
-from audiolect.errors import require
-from audiolect.timeline import to_frame
+from audiolect.core import progress
+from audiolect.core.errors import require
+from audiolect.core.timeline import to_frame
 
 _WHOLE = 0.9
 """Recordings are duplicates when this share of the sound of each is in the other."""

@@ -7,8 +7,8 @@ from sklearn.cluster import kmeans_plusplus
 from sklearn.linear_model import LogisticRegression
 
 from audiolect.archive.reader import Archive
-from audiolect.arrays import Doubles, Integers
-from audiolect.errors import require
+from audiolect.core.arrays import Doubles, Integers
+from audiolect.core.errors import require
 
 _FOLDS = 5
 _WEAK_PENALTY = 30.0  # The vectors have unit length, so the weights must be large.

@@ -13,12 +13,12 @@ from audiolect.archive.matching import overlap
 from audiolect.archive.reader import Archive
 from audiolect.archive.space import nearest_in_runs, quantised
 from audiolect.archive.texture import WINDOW_FRAMES, window_starts
-from audiolect.arrays import Flags, Floats
-from audiolect.corpus import Recording
-from audiolect.corpus.labels import split_labels
-from audiolect.errors import require
+from audiolect.core.arrays import Flags, Floats
+from audiolect.core.errors import require
+from audiolect.core.timeline import to_frame, to_seconds
 from audiolect.features import Clip
-from audiolect.timeline import to_frame, to_seconds
+from audiolect.io import Recording
+from audiolect.io.tables.labels import split_labels
 
 _UNSURE_EDGE = to_frame(3)
 """Noise hides the quiet ends of a query, so a match that stops this near an end is taken to reach it."""

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from audiolect.archive.texture import GROUP_SIZES, textures
-from audiolect.arrays import Doubles, Floats, Integers
+from audiolect.core.arrays import Doubles, Floats, Integers
+from audiolect.core.store import stored
 from audiolect.features.rows import ReadAhead, Rows
-from audiolect.simd import kernel
-from audiolect.store import stored
+from audiolect.kernels.simd import kernel
 
 Vectors = NDArray[np.int8]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from audiolect.arrays import Integers
+from audiolect.core.arrays import Integers
 
 
 class Steps(NamedTuple):

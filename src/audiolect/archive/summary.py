@@ -6,8 +6,8 @@ import numpy as np
 
 from audiolect.archive.reader import Archive
 from audiolect.archive.tiers import Tier
-from audiolect.arrays import Doubles, Flags, Integers
-from audiolect.timeline import to_frame, to_seconds
+from audiolect.core.arrays import Doubles, Flags, Integers
+from audiolect.core.timeline import to_frame, to_seconds
 
 _EXCERPTS = 3
 _LONGEST_EXCERPT = to_frame(4)

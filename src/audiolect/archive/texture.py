@@ -5,7 +5,7 @@ These numbers belong to the archive's format.
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Integers
+from audiolect.core.arrays import Doubles, Integers
 from audiolect.features import BANDS, CEPSTRA, Rows, cosine_basis
 
 WINDOW_FRAMES = 500

@@ -7,7 +7,7 @@ import numpy as np
 
 from audiolect.archive.catalogue import Catalogue
 from audiolect.archive.steps import Steps
-from audiolect.arrays import Integers
+from audiolect.core.arrays import Integers
 
 UNIT_SAMPLE = 500
 """Units change ten times a second, so they are summed up from about this many recordings."""

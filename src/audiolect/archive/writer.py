@@ -14,8 +14,8 @@ from audiolect.archive.fingerprint import Words
 from audiolect.archive.plan import Listed, Plan
 from audiolect.archive.space import Vectors
 from audiolect.archive.steps import Steps
-from audiolect.corpus import Cue
-from audiolect.timeline import Timeline
+from audiolect.core.timeline import Timeline
+from audiolect.io import Cue
 
 TIERS = ("domains", "units", "events")
 

@@ -8,8 +8,6 @@ import numpy as np
 from scipy.special import expit
 from sklearn.utils.validation import check_is_fitted
 
-from audiolect import progress, resume
-from audiolect.arrays import Doubles, Flags, Integers
 from audiolect.classify.base import Classifier, Decision
 from audiolect.classify.folds import balanced_sample, related_groups, shards_of
 from audiolect.classify.heads import Head, Lesson, blended, leading_labels, stacked, targets_of
@@ -21,12 +19,7 @@ from audiolect.classify.ridge import (
     Ridge,
     fit_ridge,
 )
-from audiolect.classify.windows import WindowRidge
-from audiolect.errors import require
-from audiolect.features import Audio, AudioOrFrames, Clip, FeatureSettings, as_clip, as_list, has_sound
-from audiolect.parallel import one_blas_thread
-from audiolect.store import stored
-from audiolect.views import (
+from audiolect.classify.views import (
     AUDIO_VIEWS,
     SYMBOLIC,
     Scaler,
@@ -38,6 +31,14 @@ from audiolect.views import (
     recoloured,
     scaled,
 )
+from audiolect.classify.windows import WindowRidge
+from audiolect.core import progress
+from audiolect.core.arrays import Doubles, Flags, Integers
+from audiolect.core.errors import require
+from audiolect.core.store import stored
+from audiolect.features import Audio, AudioOrFrames, Clip, FeatureSettings, as_clip, as_list, has_sound
+from audiolect.runtime import resume
+from audiolect.runtime.parallel import one_blas_thread
 
 MOST_NARROW = 0.25
 """The share of a class that may be narrowband before the bandwidth counts as a clue."""

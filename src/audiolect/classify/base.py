@@ -8,13 +8,13 @@ from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from audiolect.arrays import Doubles, Flags, Integers
 from audiolect.classify.events import event_timeline, step_scores
 from audiolect.classify.fusion import fit_fusion
-from audiolect.errors import require
-from audiolect.estimator import Model, encode_labels
+from audiolect.core.arrays import Doubles, Flags, Integers
+from audiolect.core.errors import require
+from audiolect.core.timeline import Timeline
 from audiolect.features import Audio, AudioOrFrames, Clip, as_clip, as_list
-from audiolect.timeline import Timeline
+from audiolect.models.estimator import Model, encode_labels
 
 
 class Decision(NamedTuple):
@@ -31,6 +31,8 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
 
     `fit` leaves `held_out`, the places and the logits of those recordings, for a combination to weigh.
     """
+
+    tier = "events"
 
     def predict(self, X: Iterable[AudioOrFrames]) -> np.ndarray:
         return np.asarray(self.classes_[self.decision_scores(X).argmax(axis=1)])

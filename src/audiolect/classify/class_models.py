@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from audiolect import parallel
-from audiolect.arrays import Doubles, Floats, Integers
 from audiolect.classify.generative import GenerativeClassifier, tempered
-from audiolect.errors import require
+from audiolect.core.arrays import Doubles, Floats, Integers
+from audiolect.core.errors import require
+from audiolect.core.store import stored
 from audiolect.features import (
     PIECE_FRAMES,
     AudioOrFrames,
@@ -19,9 +19,9 @@ from audiolect.features import (
     stream_frames,
     variance_floor,
 )
-from audiolect.gaussian import Mixtures, from_moments, grow_mixture, moments
-from audiolect.hmm import ErgodicHmm, train_ergodic
-from audiolect.store import stored
+from audiolect.models.gaussian import Mixtures, from_moments, grow_mixture, moments
+from audiolect.models.hmm import ErgodicHmm, train_ergodic
+from audiolect.runtime import parallel
 
 STATIC_FLOOR = 0.2
 ENOUGH_FRAMES_PER_GAUSSIAN = 10_000

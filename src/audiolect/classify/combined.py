@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from audiolect import progress
-from audiolect.arrays import Doubles, Flags, Integers
 from audiolect.classify.base import Classifier
 from audiolect.classify.fusion import fit_fusion
-from audiolect.errors import require
+from audiolect.core import progress
+from audiolect.core.arrays import Doubles, Flags, Integers
+from audiolect.core.errors import require
+from audiolect.core.store import stored
 from audiolect.features import AudioOrFrames, Clip, as_list
-from audiolect.store import stored
 
 
 @stored("combined-classifier")

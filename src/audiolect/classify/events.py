@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Flags, Integers
+from audiolect.core.arrays import Doubles, Flags, Integers
+from audiolect.core.timeline import Timeline, even_ends, to_frame
 from audiolect.features import NATS_PER_DB, Clip, has_sound
-from audiolect.timeline import Timeline, even_ends, to_frame
-from audiolect.trellis import smoothest_path
+from audiolect.models.trellis import smoothest_path
 
 STEP = to_frame(0.5)
 WINDOW = to_frame(1.5)

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from audiolect import parallel
-from audiolect.arrays import Flags, Integers
+from audiolect.core.arrays import Flags, Integers
 from audiolect.features import Clip, length_of
+from audiolect.runtime import parallel
 
 ENOUGH_HELD_OUT = 2000
 """Recordings whose held-out scores settle the few weights that are fitted on them."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Flags, Integers
+from audiolect.core.arrays import Doubles, Flags, Integers
 
 
 def fit_fusion(scores: Doubles, labels: Integers) -> Doubles:

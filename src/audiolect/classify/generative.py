@@ -6,16 +6,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from audiolect import progress, resume
-from audiolect.arrays import Doubles, Flags, Integers
 from audiolect.classify.base import Classifier
 from audiolect.classify.folds import ENOUGH_HELD_OUT, inner_splits, related_groups
+from audiolect.core import progress
+from audiolect.core.arrays import Doubles, Flags, Integers
 from audiolect.features import (
     AudioOrFrames,
     FeatureSettings,
     as_list,
     learn_features,
 )
+from audiolect.runtime import resume
 
 Fitted = TypeVar("Fitted")
 

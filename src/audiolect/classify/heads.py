@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from audiolect.arrays import Doubles, Flags, Integers
 from audiolect.classify.folds import balanced_sample
 from audiolect.classify.fusion import fit_fusion, fit_label_odds
 from audiolect.classify.ridge import (
@@ -20,7 +19,8 @@ from audiolect.classify.ridge import (
     kernel_system,
     weigh_blocks,
 )
-from audiolect.store import stored
+from audiolect.core.arrays import Doubles, Flags, Integers
+from audiolect.core.store import stored
 
 FIRST_WEIGHTS = {"text": 5.0, "encoder": 5.0, "symbols": 0.5, "domains": 0.5, "units": 0.1}
 """Where the search for a view's weight starts, if not at 1. With one example a class, it also ends there."""

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audiolect import parallel
-from audiolect.arrays import Doubles, Flags, Floats, Integers
-from audiolect.store import stored
+from audiolect.core.arrays import Doubles, Flags, Floats, Integers
+from audiolect.core.store import stored
+from audiolect.runtime import parallel
 
 MOST_EXACT = 5000
 """With more recordings than this, the kernel is approximated from `LANDMARKS` of them."""

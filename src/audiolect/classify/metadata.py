@@ -10,12 +10,12 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from audiolect.arrays import Doubles
-from audiolect.corpus import Moment, column_key, date_order, parse_moments, parse_numbers
-from audiolect.errors import AudiolectError, require
-from audiolect.estimator import Model
+from audiolect.core.arrays import Doubles
+from audiolect.core.errors import AudiolectError, require
+from audiolect.core.store import stored
 from audiolect.features import Audio, as_clip, as_list
-from audiolect.store import stored
+from audiolect.io import Moment, column_key, date_order, parse_moments, parse_numbers
+from audiolect.models.estimator import Model
 
 MAX_CATEGORIES = 1000
 KNOTS = 12

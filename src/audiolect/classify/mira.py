@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Integers
-from audiolect.simd import kernel
+from audiolect.core.arrays import Doubles, Integers
+from audiolect.kernels.simd import kernel
 
 
 def train_mira(

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Flags, Floats
 from audiolect.classify.ridge import Blocks
-from audiolect.store import stored
+from audiolect.core.arrays import Doubles, Flags, Floats
+from audiolect.core.store import stored
 
 MOST_EXEMPLARS = 1000
 VOTING_VIEWS = {"fisher-means": 2 / 3, "fisher-variances": 1 / 3}

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from audiolect.arrays import Doubles, Flags, Floats, Integers
 from audiolect.classify.folds import inner_splits
-from audiolect.store import stored
+from audiolect.core.arrays import Doubles, Flags, Floats, Integers
+from audiolect.core.store import stored
 
 MOST_TUNED_ON = 800
 MOST_SOLVED_DIRECTLY = 4000

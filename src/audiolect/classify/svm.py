@@ -5,15 +5,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from audiolect import parallel, progress
-from audiolect.arrays import Doubles
 from audiolect.classify.base import Classifier
 from audiolect.classify.folds import ENOUGH_HELD_OUT, inner_splits, related_groups
 from audiolect.classify.machines import train_svms
+from audiolect.core import progress
+from audiolect.core.arrays import Doubles
+from audiolect.core.store import stored
 from audiolect.domains import identification_domains
-from audiolect.estimator import Model
 from audiolect.features import AudioOrFrames, as_list
-from audiolect.store import stored
+from audiolect.models.estimator import Model
+from audiolect.runtime import parallel
 
 
 @stored("svm-classifier")

@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Integers
 from audiolect.classify.generative import GenerativeClassifier, tempered
 from audiolect.classify.mira import train_mira
-from audiolect.errors import require
+from audiolect.core.arrays import Doubles, Integers
+from audiolect.core.errors import require
+from audiolect.core.store import stored
 from audiolect.features import AudioOrFrames, FeatureSettings, open_frames
-from audiolect.store import stored
 from audiolect.units import DEFAULT_BEAM, AcousticUnits, Excerpt
 
 MIRA_PULL = 0.05

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Flags, Integers
 from audiolect.classify.events import telling_windows
 from audiolect.classify.folds import balanced_sample
 from audiolect.classify.ridge import Ridge, fit_ridge
+from audiolect.classify.views import SYMBOLIC, Scaler, SoundViews, learn_scalers, scaled
+from audiolect.core.arrays import Doubles, Flags, Integers
+from audiolect.core.store import stored
 from audiolect.features import Clip
-from audiolect.store import stored
-from audiolect.views import SYMBOLIC, Scaler, SoundViews, learn_scalers, scaled
 
 MOST_WINDOWS = 1000
 PENALTY = 0.3

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 import audiolect
-from audiolect.cli.common import Cluster, Domains, Output, Track, Units, command, number_or_word
+from audiolect.cli.common import Cluster, Domains, Output, Units, command, number_or_word
+from audiolect.cli.reading import reading_options
 from audiolect.cli.terminal import Run
 
 app = typer.Typer()
@@ -14,7 +15,7 @@ app = typer.Typer()
 ArchiveFolder = Annotated[str, typer.Argument(metavar="ARCHIVE", help="A folder that `index` made.")]
 
 
-@command(app)
+@command(app, reading_options)
 def index(
     run: Run,
     corpus: Annotated[
@@ -34,14 +35,13 @@ def index(
     prune: Annotated[
         bool, typer.Option("--prune", help="Forget the sound of recordings whose folder is missing or empty.")
     ] = False,
-    track: Track = None,
     cluster: Cluster = None,
 ) -> None:
     """Make a searchable archive, or bring one up to date."""
-    from audiolect.tasks.indexing import index
+    from audiolect.archive.indexing import index
 
     counts = index(
-        audiolect.read_corpus(*corpus, track=track), output, model=model, units=units,
+        run.read(*corpus), output, model=model, units=units,
         domains=number_or_word(domains), sample_minutes=sample, relearn=relearn, prune=prune, seed=run.seed,
         cluster=cluster, jobs=run.jobs, on_error=run.fail,
     )  # fmt: skip
@@ -49,7 +49,7 @@ def index(
     run.say(f"Next: audiolect serve {output}")
 
 
-@command(app)
+@command(app, reading_options)
 def search(
     run: Run,
     archive: ArchiveFolder,
@@ -72,15 +72,18 @@ def search(
     top: Annotated[int, typer.Option(min=1, metavar="N", help="The most hits to give.")] = 10,
     details: Annotated[bool, typer.Option("--details", help="Add the columns match and text.")] = False,
     output: Output = None,
-    track: Track = None,
 ) -> None:
     """Search an archive by sound, words or class: path, start, end and score.
 
     A score over 1 is the same audio as the example. Up to 1, it is how alike they sound.
     """
-    from audiolect.tasks.searching import hit_table, search
+    from audiolect.archive.searching import hit_table, search
 
-    example = None if recording is None else audiolect.Recording(Path(recording), recording, track=track)
+    example = (
+        None
+        if recording is None
+        else audiolect.Recording(Path(recording), recording, track=run.reading["track"])
+    )
     hits = search(
         archive, example, start=start, end=end, text=text, label=label, where=where or (), top=top,
         elsewhere=elsewhere, output=output, details=details,
@@ -99,7 +102,7 @@ def repeats(
     output: Output = None,
 ) -> None:
     """List duplicate recordings and recurring stretches."""
-    from audiolect.tasks.searching import repeat_table, repeats
+    from audiolect.archive.searching import repeat_table, repeats
 
     found = repeats(archive, output, shortest=shortest)
     if output is None:

@@ -15,12 +15,12 @@ from audiolect.cli.common import (
     NewModel,
     Output,
     Plot,
-    Track,
     command,
     learning_arguments,
     number_or_word,
     sound_options,
 )
+from audiolect.cli.reading import reading_options
 from audiolect.cli.terminal import Run
 
 app = typer.Typer()
@@ -76,13 +76,13 @@ def demo(
     )
 
 
-@command(app, _training_options, sound_options)
+@command(app, _training_options, sound_options, reading_options)
 def train(run: Run, corpus: Corpus, output: NewModel, **options: Any) -> None:
     """Learn a classifier from labelled recordings."""
     audiolect.train(output=output, **learning_arguments(run, corpus, options))
 
 
-@command(app)
+@command(app, reading_options)
 def predict(
     run: Run,
     model: ModelFile,
@@ -95,13 +95,12 @@ def predict(
         bool, typer.Option("--explain", help="Add the sources and the stretches that decided.")
     ] = False,
     dates: Dates = None,
-    track: Track = None,
     cluster: Cluster = None,
 ) -> None:
     """Label recordings: path, label and confidence."""
-    from audiolect.tasks.prediction import prediction_table
+    from audiolect.classify.prediction import prediction_table
 
-    corpus = audiolect.read_corpus(*inputs, track=track)
+    corpus = run.read(*inputs)
     predictions = audiolect.predict(
         model,
         corpus,
@@ -117,7 +116,7 @@ def predict(
         run.show(*prediction_table(predictions))
 
 
-@command(app, _training_options, sound_options)
+@command(app, _training_options, sound_options, reading_options)
 def evaluate(
     run: Run,
     corpus: Corpus,

@@ -7,13 +7,14 @@ from typing import Annotated
 import typer
 
 import audiolect
-from audiolect.cli.common import Cluster, Domains, Inputs, ModelFile, Output, Track, command, number_or_word
+from audiolect.cli.common import Cluster, Domains, Inputs, ModelFile, Output, command, number_or_word
+from audiolect.cli.reading import reading_options
 from audiolect.cli.terminal import Run
 
 app = typer.Typer()
 
 
-@command(app)
+@command(app, reading_options)
 def codes(
     run: Run,
     model: ModelFile,
@@ -22,14 +23,13 @@ def codes(
     one_hot: Annotated[
         bool, typer.Option("--one-hot", help="Write codes instead of posteriors to .ark, .scp or .npy.")
     ] = False,
-    track: Track = None,
     cluster: Cluster = None,
 ) -> None:
     """Export each segment's domain posteriors and code.
 
     The output may also be .npy, .npz, Kaldi's .ark and .scp, or .jsonl.gz: a Lhotse input with custom fields.
     """
-    corpus = audiolect.read_corpus(*inputs, track=track)
+    corpus = run.read(*inputs)
     found = audiolect.domain_codes(
         model, corpus, output, one_hot=one_hot, cluster=cluster, jobs=run.jobs, on_error=run.fail
     )
@@ -40,7 +40,7 @@ def codes(
                 show(some)
 
 
-@command(app)
+@command(app, reading_options)
 def select(
     run: Run,
     pool: Annotated[list[str], typer.Argument(metavar="POOL...", help="The corpora to choose from.")],
@@ -54,14 +54,13 @@ def select(
         typer.Option("--model", metavar="MODEL", help="Use this model's domains. [default: learn them]"),
     ] = None,
     domains: Domains = None,
-    track: Track = None,
     cluster: Cluster = None,
 ) -> None:
     """Choose the training data whose domains best match a target."""
-    from audiolect.corpus.listing import as_table
+    from audiolect.io.listing import as_table
 
     chosen = audiolect.select(
-        audiolect.read_corpus(*pool, track=track), output, like=audiolect.read_corpus(*like, track=track),
+        run.read(*pool), output, like=run.read(*like),
         hours=hours, model=model, domains=number_or_word(domains), cluster=cluster, seed=run.seed,
         jobs=run.jobs, on_error=run.fail,
     )  # fmt: skip

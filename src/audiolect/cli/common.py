@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
-import audiolect
-from audiolect import progress
+from audiolect.cli.reading import reading_options
 from audiolect.cli.terminal import Run
-from audiolect.errors import AudiolectError, UsageError
+from audiolect.core import progress
+from audiolect.core.errors import AudiolectError, UsageError
 
 Command = Callable[..., None]
 
@@ -41,13 +41,15 @@ def _common_options(
 def command(app: typer.Typer, *shared: Command) -> Callable[[Command], Command]:
     """Register a function whose first parameter is a `Run`. It gains --jobs, --seed and --quiet.
 
-    It also gains the parameters of the `shared` functions, which it takes as keyword arguments.
+    It also gains the parameters of the `shared` functions, which it takes as keyword arguments. Those of
+    `reading_options` go to `Run.read` instead.
     """
 
     def register(function: Command) -> Command:
         @wraps(function)
         def wrapper(*, jobs: int | None, seed: int, quiet: bool, **options: Any) -> None:
-            run = Run(jobs, seed, quiet)
+            reading = options.keys() & inspect.signature(reading_options).parameters
+            run = Run(jobs, seed, quiet, {name: options.pop(name) for name in reading})
             try:
                 with progress.showing(run):
                     function(run, **options)
@@ -95,9 +97,6 @@ Output = Annotated[
     str | None,
     typer.Option("--output", "-o", metavar="FILE", help="Write here, in the format that the ending names."),
 ]
-Track = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="The audio track, from 1. [default: the file's own]")
-]
 Features = Annotated[str, typer.Option(metavar="mfcc|plp", help="The kind of cepstra.")]
 Units = Annotated[
     int | None, typer.Option(min=2, max=1024, metavar="K", help="The number of acoustic units.")
@@ -143,7 +142,6 @@ def sound_options(
     speech: Annotated[
         str, typer.Option(metavar="keep|omit|confine", help="Leave speech out, or confine it to four units.")
     ] = "keep",
-    track: Track = None,
     cluster: Cluster = None,
 ) -> None:
     """Of the commands that learn units or domains."""
@@ -151,6 +149,5 @@ def sound_options(
 
 def learning_arguments(run: Run, corpus: str, options: dict[str, Any]) -> dict[str, Any]:
     """The Python function's arguments, for a command that has the `sound_options`."""
-    recordings = audiolect.read_corpus(corpus, track=options.pop("track"))
     common = {"seed": run.seed, "jobs": run.jobs, "on_error": run.fail}
-    return options | common | {"corpus": recordings, "domains": number_or_word(options["domains"])}
+    return options | common | {"corpus": run.read(corpus), "domains": number_or_word(options["domains"])}

@@ -13,11 +13,11 @@ from audiolect.cli.common import (
     ModelFile,
     NewModel,
     Output,
-    Track,
     command,
     group,
     number_or_word,
 )
+from audiolect.cli.reading import reading_options
 from audiolect.cli.terminal import Run
 
 app = group("Train, run and score a speech recogniser.")
@@ -41,7 +41,7 @@ Mllr = Annotated[
 ]
 
 
-@command(app)
+@command(app, reading_options)
 def train(
     run: Run,
     corpus: Annotated[
@@ -98,14 +98,13 @@ def train(
         str | None, typer.Option(metavar="FILE", help="List the words that the lexicon lacks.")
     ] = None,
     arpa: Annotated[str | None, typer.Option(metavar="FILE", help="Save the language model.")] = None,
-    track: Track = None,
     cluster: Cluster = None,
 ) -> None:
     """Learn a recogniser from transcripts and a lexicon."""
-    from audiolect.tasks.speech_training import train_speech
+    from audiolect.speech.commands.training import train_speech
 
     train_speech(
-        audiolect.read_corpus(*corpus, track=track), output, lexicon=lexicon, lm=lm or (), order=order,
+        run.read(*corpus), output, lexicon=lexicon, lm=lm or (), order=order,
         whole_lexicon=whole_lexicon, acoustic=acoustic, adapt=adapt, domains=number_or_word(domains),
         domain_column=domain_column, relevance=relevance, n_states=states, n_gaussians=gaussians, mmi_passes=mmi,
         warp=warp, boost=boost, layers=layers, width=width, epochs=epochs, code=code, cluster=cluster,
@@ -114,7 +113,7 @@ def train(
     )  # fmt: skip
 
 
-@command(app)
+@command(app, reading_options)
 def decode(
     run: Run,
     model: ModelFile,
@@ -129,7 +128,6 @@ def decode(
     word_penalty: WordPenalty = None,
     beam: Beam = None,
     max_active: MaxActive = None,
-    track: Track = None,
     cluster: Cluster = None,
 ) -> None:
     """Recognise the words: path and text.
@@ -137,11 +135,11 @@ def decode(
     The output may also be .ctm, .srt, .vtt, .TextGrid or Audacity labels (.txt), which have word times.
     With {name} in it, each recording gets its own file. Settings that are left out are the model's own.
     """
-    from audiolect.report.transcripts import transcription_table
-    from audiolect.tasks.speech_decoding import decode_speech
+    from audiolect.speech.commands.decoding import decode_speech
+    from audiolect.speech.transcripts import transcription_table
 
     rows = decode_speech(
-        model, audiolect.read_corpus(*inputs, track=track), output, times=times, lm=lm or (), mllr=mllr,
+        model, run.read(*inputs), output, times=times, lm=lm or (), mllr=mllr,
         lm_weight=lm_weight, word_penalty=word_penalty, beam=beam, max_active=max_active, jobs=run.jobs,
         cluster=cluster, on_error=run.fail,
     )  # fmt: skip
@@ -149,23 +147,22 @@ def decode(
         run.show(*transcription_table(rows, timed=times))
 
 
-@command(app)
+@command(app, reading_options)
 def align(
     run: Run,
     model: ModelFile,
     inputs: Inputs,
     output: Output = None,
     phones: Annotated[bool, typer.Option("--phones", help="Time the phones, not the words.")] = False,
-    track: Track = None,
     cluster: Cluster = None,
 ) -> None:
     """Time the words of known transcripts: path, start, end and label.
 
     The outputs are those of `decode`.
     """
-    from audiolect.tasks.speech_decoding import align_speech
+    from audiolect.speech.commands.decoding import align_speech
 
-    corpus = audiolect.read_corpus(*inputs, track=track)
+    corpus = run.read(*inputs)
     rows = align_speech(
         model, corpus, output, phones=phones, cluster=cluster, jobs=run.jobs, on_error=run.fail
     )
@@ -191,8 +188,8 @@ def score(
     output: Output = None,
 ) -> None:
     """Count word errors. Rates are percentages."""
-    from audiolect.report.word_errors import word_error_table
-    from audiolect.tasks.speech_scoring import score_speech
+    from audiolect.speech.commands.scoring import score_speech
+    from audiolect.speech.word_errors import word_error_table
 
     rows = score_speech(
         reference,

@@ -15,17 +15,17 @@ from audiolect.cli.common import (
     NewModel,
     Output,
     Plot,
-    Track,
     command,
     learning_arguments,
     sound_options,
 )
+from audiolect.cli.reading import reading_options
 from audiolect.cli.terminal import Run
 
 app = typer.Typer()
 
 
-@command(app, sound_options)
+@command(app, sound_options, reading_options)
 def discover(
     run: Run,
     corpus: Corpus,
@@ -62,7 +62,7 @@ def discover(
     run.show(*found.summary.table())
 
 
-@command(app)
+@command(app, reading_options)
 def segment(
     run: Run,
     model: ModelFile,
@@ -72,7 +72,6 @@ def segment(
         typer.Option(metavar="units|domains|events", help="[default: the first that the model has]"),
     ] = None,
     output: Output = None,
-    track: Track = None,
     cluster: Cluster = None,
 ) -> None:
     """Cut recordings in time: path, start, end and label.
@@ -80,34 +79,33 @@ def segment(
     The output may also be Audacity labels (.txt), a Praat .TextGrid, .ctm or .rttm.
     With {name} in it, each recording gets its own file.
     """
-    corpus = audiolect.read_corpus(*inputs, track=track)
+    corpus = run.read(*inputs)
     with nullcontext() if output else run.showing(audiolect.Segment._fields) as show:
         audiolect.stream_segments(
             model, corpus, output, show, tier=tier, cluster=cluster, jobs=run.jobs, on_error=run.fail
         )
 
 
-@command(app)
+@command(app, reading_options)
 def features(
     run: Run,
     recording: Annotated[str, typer.Argument(metavar="RECORDING", help="An audio or video file.")],
     output: Annotated[str, typer.Option("--output", "-o", metavar="FILE.npy", help="The array to write.")],
     features: Features = "mfcc",
     absolute: Annotated[bool, typer.Option("--absolute", help="Keep the volume, as Kaldi does.")] = False,
-    track: Track = None,
 ) -> None:
     """Save 39 features a frame, 100 frames a second."""
-    from audiolect.tasks.extraction import save_features
+    from audiolect.pipeline.extraction import save_features
 
-    save_features(audiolect.read_corpus(recording, track=track), output, features=features, absolute=absolute)
+    save_features(run.read(recording), output, features=features, absolute=absolute)
 
 
 @command(app)
 def cache(run: Run, clear: Annotated[bool, typer.Option("--clear", help="Empty it.")] = False) -> None:
     """Show or clear the cache of features, and the checkpoints of stopped runs."""
+    from audiolect.core.files import cache_folder, check_outputs
     from audiolect.features.cache import size_limit, trim_cache
-    from audiolect.files import cache_folder, check_outputs
-    from audiolect.resume import forget_runs
+    from audiolect.runtime.resume import forget_runs
 
     entries, size = trim_cache(0) if clear else trim_cache()
     runs = forget_runs(0) if clear else forget_runs()

@@ -2,10 +2,12 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, TypeVar
+
+import audiolect
 
 Item = TypeVar("Item")
 MOST_ROWS_STYLED = 2000
@@ -22,11 +24,15 @@ def printable(value: object) -> str:
 class Run:
     """One command's common options, and the display of its progress and failures."""
 
-    def __init__(self, jobs: int | None, seed: int, quiet: bool) -> None:
-        self.jobs, self.seed, self.quiet = jobs, seed, quiet
+    def __init__(self, jobs: int | None, seed: int, quiet: bool, reading: Mapping[str, Any]) -> None:
+        self.jobs, self.seed, self.quiet, self.reading = jobs, seed, quiet, reading
         self.failures: set[str] = set()
         self._bars: Any = None
         self._logged = time.monotonic()
+
+    def read(self, *paths: str) -> "audiolect.Corpus":
+        """The corpus that the paths name, read with the command's `reading_options`."""
+        return audiolect.read_corpus(*paths, **self.reading)
 
     def track(
         self, items: Iterable[Item], count: int, description: str, frames: Sequence[int] | None
@@ -81,7 +87,7 @@ class Run:
 
     def show(self, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         """A table for a person at a terminal, and CSV for anything else."""
-        from audiolect.report.tables import write_csv
+        from audiolect.io.tables.writing import write_csv
 
         self.close()
         if not sys.stdout.isatty():
@@ -107,7 +113,7 @@ class Run:
     @contextmanager
     def showing(self, columns: Sequence[str]) -> Iterator[Callable[[Sequence[Sequence[Any]]], None]]:
         """`show` for rows that come a few at a time. Unless a person is reading, they are not held."""
-        from audiolect.report.tables import write_csv
+        from audiolect.io.tables.writing import write_csv
 
         held: list[Sequence[Any]] = []
         header: list[Sequence[str]] = [columns]

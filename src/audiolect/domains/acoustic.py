@@ -9,10 +9,10 @@ from scipy import sparse
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from audiolect import parallel, resume
-from audiolect.arrays import Doubles, Integers
-from audiolect.errors import require
-from audiolect.estimator import Model
+from audiolect.core.arrays import Doubles, Integers
+from audiolect.core.errors import require
+from audiolect.core.store import stored
+from audiolect.core.timeline import FRAMES_PER_SECOND, Timeline, even_ends, to_frame
 from audiolect.features import (
     AudioOrFrames,
     FeatureSettings,
@@ -29,11 +29,11 @@ from audiolect.features import (
     variance_floor,
     with_omitted_speech,
 )
-from audiolect.gaussian import Mixtures, grow_mixture, mean_and_variance
-from audiolect.store import stored
-from audiolect.timeline import FRAMES_PER_SECOND, Timeline, even_ends, to_frame
-from audiolect.topics import LatentDirichletAllocation, check_topic_count, learn_topics
-from audiolect.trellis import smoothest_path
+from audiolect.models.estimator import Model
+from audiolect.models.gaussian import Mixtures, grow_mixture, mean_and_variance
+from audiolect.models.topics import LatentDirichletAllocation, check_topic_count, learn_topics
+from audiolect.models.trellis import smoothest_path
+from audiolect.runtime import parallel, resume
 
 MAX_SYMBOLS = 8192
 FRAMES_PER_SYMBOL = 150

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
+from audiolect.core.store import stored
 from audiolect.domains.acoustic import AcousticDomains
-from audiolect.estimator import Model
 from audiolect.features import AudioOrFrames, as_list
-from audiolect.store import stored
+from audiolect.models.estimator import Model
 from audiolect.units import AcousticUnits, Excerpt
 
 

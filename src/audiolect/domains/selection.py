@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from audiolect import parallel
-from audiolect.arrays import Doubles, Floats, Integers
+from audiolect.core.arrays import Doubles, Floats, Integers
+from audiolect.runtime import parallel
 
 ROUNDS = 200
 """Each round reads the whole pool once, and fills this fraction of the budget."""

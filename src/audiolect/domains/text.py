@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from audiolect.arrays import Doubles
-from audiolect.errors import require
-from audiolect.estimator import Model
+from audiolect.core.arrays import Doubles
+from audiolect.core.errors import require
+from audiolect.core.store import stored
 from audiolect.features import Audio, as_clip, as_list
-from audiolect.store import stored
-from audiolect.topics import LatentDirichletAllocation, Vocabulary, learn_topics
+from audiolect.models.estimator import Model
+from audiolect.models.topics import LatentDirichletAllocation, Vocabulary, learn_topics
 
 
 @stored("text-topics")

@@ -13,14 +13,14 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from audiolect.arrays import Floats
-from audiolect.corpus import Recording
-from audiolect.corpus.decoders import decoded
-from audiolect.errors import FileError, gigabytes_in
+from audiolect.core.arrays import Floats
+from audiolect.core.errors import FileError, gigabytes_in
+from audiolect.core.files import DRAFTS, cache_folder, drafting, report_unusable_cache
 from audiolect.features.entries import Entry, write_entry
 from audiolect.features.settings import SAMPLE_RATE
-from audiolect.files import DRAFTS, cache_folder, drafting, report_unusable_cache
-from audiolect.memory import Lazy
+from audiolect.io import Recording
+from audiolect.io.audio.decoders import decoded
+from audiolect.runtime.memory import Lazy
 
 # Raise this when decoding or an analysis gives other numbers.
 _VERSION = 2

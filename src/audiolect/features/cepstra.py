@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Flags, Floats
+from audiolect.core.arrays import Doubles, Flags, Floats
 from audiolect.features.filterbank import band_centres
 from audiolect.features.settings import BANDS, CEPSTRA, FeatureSettings
-from audiolect.simd import LANES, aligned, fma, kernel, load, splat, store
+from audiolect.kernels.simd import LANES, aligned, fma, kernel, load, splat, store
 
 NATS_PER_DB = np.log(10) / 10
 CONTEXT_FRAMES = 4

@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from audiolect.arrays import Flags, Floats
-from audiolect.corpus import Recording, recording_text
-from audiolect.errors import FileError, UsageError, require
+from audiolect.core.arrays import Flags, Floats
+from audiolect.core.errors import FileError, UsageError, require
+from audiolect.core.timeline import to_seconds
 from audiolect.features import pretrained
 from audiolect.features.cache import Analyse, Analysis
 from audiolect.features.cepstra import level
 from audiolect.features.filterbank import energy_blocks
 from audiolect.features.rows import BLOCK_ROWS, Altered, Chosen, Rows, by_blocks
 from audiolect.features.settings import BANDS, FeatureSettings
-from audiolect.memory import Lazy
-from audiolect.timeline import to_seconds
+from audiolect.io import Recording, recording_text
+from audiolect.runtime.memory import Lazy
 
 MIN_FRAMES = 5
 

@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from audiolect import memory
-from audiolect.arrays import Floats
+from audiolect.core.arrays import Floats
+from audiolect.runtime import memory
 
 _BLOCK_VALUES = 1 << 14
 _MOST_OPEN = 64

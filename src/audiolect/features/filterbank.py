@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Floats, Integers
+from audiolect.core.arrays import Doubles, Floats, Integers
+from audiolect.core.timeline import FRAMES_PER_SECOND
 from audiolect.features.settings import BANDS, SAMPLE_RATE
-from audiolect.simd import LANES, aligned, fma, inlined, kernel, load, log, maximum, splat, store
-from audiolect.timeline import FRAMES_PER_SECOND
+from audiolect.kernels.simd import LANES, aligned, fma, inlined, kernel, load, log, maximum, splat, store
 
 HOP = SAMPLE_RATE // FRAMES_PER_SECOND
 WINDOW = 400

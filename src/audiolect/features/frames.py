@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from audiolect import parallel
-from audiolect.arrays import Flags, Floats
-from audiolect.errors import require
+from audiolect.core.arrays import Flags, Floats
+from audiolect.core.errors import require
+from audiolect.core.timeline import Timeline
 from audiolect.features.cepstra import CONTEXT_FRAMES, cepstra
 from audiolect.features.clips import MIN_FRAMES, AudioOrFrames, Clip, as_clip
 from audiolect.features.rows import BLOCK_ROWS, ReadAhead, Rows, whole
 from audiolect.features.settings import FeatureSettings
-from audiolect.timeline import Timeline
+from audiolect.runtime import parallel
 
 ENCODER_DIMENSIONS = 32
 

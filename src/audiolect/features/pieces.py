@@ -6,13 +6,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from audiolect import parallel
-from audiolect.arrays import Floats, Integers
-from audiolect.errors import require
+from audiolect.core.arrays import Floats, Integers
+from audiolect.core.errors import require
 from audiolect.features.frames import open_frames
 from audiolect.features.rows import Rows
 from audiolect.features.settings import FeatureSettings
-from audiolect.memory import Lazy
+from audiolect.runtime import parallel
+from audiolect.runtime.memory import Lazy
 
 Long = TypeVar("Long", bound=Sized)
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from audiolect.arrays import Floats
-from audiolect.errors import AudiolectError, import_extra, require
+from audiolect.core.arrays import Floats
+from audiolect.core.errors import AudiolectError, import_extra, require
 from audiolect.features.settings import SAMPLE_RATE
 
 CHUNK_SAMPLES = 20 * SAMPLE_RATE

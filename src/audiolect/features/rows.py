@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from audiolect.arrays import Floats, Integers
+from audiolect.core.arrays import Floats, Integers
 
 BLOCK_ROWS = 1 << 14
 

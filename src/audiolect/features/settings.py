@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from audiolect.arrays import Floats
-from audiolect.errors import require
-from audiolect.store import stored
+from audiolect.core.arrays import Floats
+from audiolect.core.errors import require
+from audiolect.core.store import stored
 
 SAMPLE_RATE = 16_000
 BANDS = 40

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from audiolect import parallel
-from audiolect.arrays import Floats
+from audiolect.core.arrays import Floats
 from audiolect.features.clips import Audio, as_list
 from audiolect.features.frames import load_frames
 from audiolect.features.settings import FeatureSettings
+from audiolect.runtime import parallel
 
 
 class Cepstra(TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -8,7 +8,7 @@ import numpy as np
 from audiolect.archive import Archive
 from audiolect.archive.playback import as_mp3, spectrogram, stretch
 from audiolect.archive.summary import Card, Excerpt, cards, grouping_columns, map_positions, spread
-from audiolect.errors import FileError, require
+from audiolect.core.errors import FileError, require
 from audiolect.report.colours import domain_colours, value_colours
 from audiolect.report.page import (
     PALETTE,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from audiolect.arrays import Integers
+from audiolect.core.arrays import Integers
 from audiolect.report.page import PALETTE, Html, bar_row, document, headline, section, tag
 
 _MOST_IN_A_MATRIX = 70

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Floats
+from audiolect.core.arrays import Doubles, Floats
 from audiolect.domains import AcousticDomains
 from audiolect.features import Clip, FeatureSettings
-from audiolect.gaussian import Mixtures
+from audiolect.models.gaussian import Mixtures
 from audiolect.speech.batches import Batch
 from audiolect.speech.hmms import PhoneHmms
 from audiolect.speech.perceptron import Perceptron

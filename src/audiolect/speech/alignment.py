@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from audiolect.arrays import Floats, Integers
+from audiolect.core.arrays import Floats, Integers
+from audiolect.models.trellis import Graph
+from audiolect.models.trellis.chain import chain_path
+from audiolect.models.trellis.words import PHONE_STATES
 from audiolect.speech.hmms import Emissions, PhoneHmms
 from audiolect.speech.lexicon import SILENCE, Lexicon, Pronunciation
 from audiolect.speech.tree import BEGINS, ENDS
-from audiolect.trellis import Graph
-from audiolect.trellis.chain import chain_path
-from audiolect.trellis.words import PHONE_STATES
 
 BEAMS = (200.0, 1000.0, np.inf)
 """Tried in turn, until a path reaches the end."""

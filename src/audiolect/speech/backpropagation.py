@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Floats, Integers
-from audiolect.errors import import_extra
-from audiolect.store import stored
+from audiolect.core.arrays import Doubles, Floats, Integers
+from audiolect.core.errors import import_extra
+from audiolect.core.store import stored
 
 OFFSETS = np.array([-12, -8, -5, -2, 0, 2, 5, 8, 12])
 """Each projected frame sums up nine of its own, so the network needs only some of its neighbours."""

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from audiolect import parallel, progress
-from audiolect.arrays import Floats, Integers
+from audiolect.core import progress
+from audiolect.core.arrays import Floats, Integers
+from audiolect.core.timeline import to_frame
 from audiolect.features import Clip, FeatureSettings
+from audiolect.runtime import parallel
 from audiolect.speech.utterances import normalised_frames, places_by
-from audiolect.timeline import to_frame
 
 LEAST_FRAMES = 1 << 15
 SPEAKER_FRAMES = to_frame(1800)

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Floats, Integers
-from audiolect.errors import AudiolectError, require
-from audiolect.ngram import NgramModel
-from audiolect.ngram.automaton import as_automaton
+from audiolect.core.arrays import Doubles, Floats, Integers
+from audiolect.core.errors import AudiolectError, require
+from audiolect.models.ngram import NgramModel
+from audiolect.models.ngram.automaton import as_automaton
+from audiolect.models.trellis.words import HIGH, LOW, WordGrammar, search_words
 from audiolect.speech.hmms import PhoneHmms
 from audiolect.speech.lexicon import Lexicon
 from audiolect.speech.network import build_network
-from audiolect.trellis.words import HIGH, LOW, WordGrammar, search_words
 
 
 class Search(NamedTuple):

@@ -6,17 +6,18 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from audiolect import progress, resume
-from audiolect.arrays import Floats, Integers
+from audiolect.core import progress
+from audiolect.core.arrays import Floats, Integers
 from audiolect.features import pieces_of
-from audiolect.gaussian import Mixtures, MixtureStatistics
-from audiolect.gaussian.aligned import AlignedFrames
-from audiolect.gaussian.updates import extended_baum_welch
+from audiolect.models.gaussian import Mixtures, MixtureStatistics
+from audiolect.models.gaussian.aligned import AlignedFrames
+from audiolect.models.gaussian.updates import extended_baum_welch
+from audiolect.models.trellis import Graph
+from audiolect.models.trellis.pruned import PrunedSum
+from audiolect.models.trellis.words import PHONE_STATES
+from audiolect.runtime import resume
 from audiolect.speech.hmms import PhoneHmms
 from audiolect.speech.transcribed import Aligned, Labels, Part
-from audiolect.trellis import Graph
-from audiolect.trellis.pruned import PrunedSum
-from audiolect.trellis.words import PHONE_STATES
 
 ACOUSTIC_SCALE = 0.1
 SMOOTHING_FRAMES = 100.0

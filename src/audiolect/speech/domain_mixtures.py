@@ -5,14 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from audiolect import progress, resume
-from audiolect.errors import require
-from audiolect.gaussian import Mixtures
-from audiolect.gaussian.updates import maximum_a_posteriori
+from audiolect.core import progress
+from audiolect.core.errors import require
+from audiolect.core.store import MAX_UNPACKED_BYTES
+from audiolect.models.gaussian import Mixtures
+from audiolect.models.gaussian.updates import maximum_a_posteriori
+from audiolect.runtime import resume
 from audiolect.speech.discriminative import BoostedMmi
 from audiolect.speech.projection import DIMENSIONS
 from audiolect.speech.transcribed import Aligned
-from audiolect.store import MAX_UNPACKED_BYTES
 
 
 def check_room(n_domains: int, n_gaussians: int) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from audiolect import parallel
-from audiolect.arrays import Flags, Floats, Integers
-from audiolect.errors import AudiolectError
+from audiolect.core.arrays import Flags, Floats, Integers
+from audiolect.core.errors import AudiolectError
+from audiolect.runtime import parallel
 from audiolect.speech.backpropagation import Chunk, Device, Examples
 from audiolect.speech.transcribed import Aligned
 from audiolect.speech.utterances import places_by

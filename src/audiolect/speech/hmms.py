@@ -7,10 +7,10 @@ from typing import Protocol
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Floats, Integers
-from audiolect.errors import require
+from audiolect.core.arrays import Doubles, Floats, Integers
+from audiolect.core.errors import require
+from audiolect.core.store import stored
 from audiolect.speech.tree import PhoneTree
-from audiolect.store import stored
 
 
 class Emissions(Protocol):

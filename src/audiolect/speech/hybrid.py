@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from audiolect import parallel, progress, resume
-from audiolect.arrays import Doubles, Floats
-from audiolect.errors import AudiolectError, require
+from audiolect.core import progress
+from audiolect.core.arrays import Doubles, Floats
+from audiolect.core.errors import AudiolectError, require
+from audiolect.core.store import stored
+from audiolect.runtime import parallel, resume
 from audiolect.speech.backpropagation import OFFSETS, Descent, Device, Learner, layers_of
 from audiolect.speech.feed import Feed
 from audiolect.speech.perceptron import Perceptron
 from audiolect.speech.transcribed import Aligned
-from audiolect.store import stored
 
 MOST_WEIGHTS = 200_000_000
 """A checkpoint holds four copies, and must fit a model file."""

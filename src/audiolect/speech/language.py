@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from audiolect.corpus import read_subtitles, read_text
-from audiolect.corpus.subtitles import SUBTITLE_ENDINGS
-from audiolect.corpus.text import ending
-from audiolect.errors import AudiolectError, require
-from audiolect.files import PathName
-from audiolect.ngram import NgramModel, estimate, read_arpa
-from audiolect.ngram.arpa import MAX_ARPA_BYTES
+from audiolect.core.errors import AudiolectError, require
+from audiolect.core.files import PathName
+from audiolect.io import read_subtitles, read_text
+from audiolect.io.text.decoding import ending
+from audiolect.io.text.subtitles import SUBTITLE_ENDINGS
+from audiolect.models.ngram import NgramModel, estimate, read_arpa
+from audiolect.models.ngram.arpa import MAX_ARPA_BYTES
 from audiolect.speech.lexicon import Lexicon
 
 MAX_ORDER = 4

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from audiolect import progress
-from audiolect.corpus import read_lexicon
-from audiolect.errors import require
-from audiolect.files import PathName
-from audiolect.ngram.model import END, START
-from audiolect.store import stored
+from audiolect.core import progress
+from audiolect.core.errors import require
+from audiolect.core.files import PathName
+from audiolect.core.store import stored
+from audiolect.io import read_lexicon
+from audiolect.models.ngram.model import END, START
 
 SILENCE, GARBAGE = 0, 1
 """The phones that every model has: one for pauses, and one for words that the lexicon lacks."""

@@ -6,11 +6,11 @@ from itertools import groupby
 
 import numpy as np
 
+from audiolect.models.trellis.words import INSIDE, PAUSE, WORD, WordNetwork
 from audiolect.speech.alignment import PAUSE_CONTEXT
 from audiolect.speech.hmms import PhoneHmms
 from audiolect.speech.lexicon import SILENCE, Pronunciation
 from audiolect.speech.tree import BEGINS, ENDS
-from audiolect.trellis.words import INSIDE, PAUSE, WORD, WordNetwork
 
 Branch = tuple[int, int, int, int, int]
 States = tuple[int, ...]

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from audiolect import parallel
-from audiolect.arrays import Doubles, Integers
-from audiolect.gaussian.transforms import transformed
+from audiolect.core.arrays import Doubles, Integers
+from audiolect.models.gaussian.transforms import transformed
+from audiolect.models.trellis.words import PHONE_STATES
+from audiolect.runtime import parallel
 from audiolect.speech.acoustics import Acoustics, Scorer
 from audiolect.speech.alignment import TranscriptGraph
 from audiolect.speech.batches import Batch
@@ -17,7 +18,6 @@ from audiolect.speech.projection import projected
 from audiolect.speech.speakers import SpeakerFitter, with_speaker_means
 from audiolect.speech.tree import PHONE
 from audiolect.speech.utterances import is_mute, places_by
-from audiolect.trellis.words import PHONE_STATES
 
 SUPERVISING_PASSES = 2
 """With speaker adaptation, before the last."""

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from audiolect.arrays import Floats, Integers
-from audiolect.errors import require
+from audiolect.core.arrays import Floats, Integers
+from audiolect.core.errors import require
+from audiolect.core.store import stored
 from audiolect.speech.projection import with_neighbours
-from audiolect.store import stored
 
 
 @stored("perceptron")

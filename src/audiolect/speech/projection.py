@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import linalg
 
-from audiolect.arrays import Doubles, Floats, Integers
+from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.features import CEPSTRA
-from audiolect.gaussian.aligned import sums_by
-from audiolect.gaussian.transforms import transformed
+from audiolect.models.gaussian.aligned import sums_by
+from audiolect.models.gaussian.transforms import transformed
 
 DIMENSIONS = 39
 NEIGHBOURS = 4

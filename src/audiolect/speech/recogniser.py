@@ -7,13 +7,17 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from audiolect import parallel, progress, resume
+from audiolect.core import progress
+from audiolect.core.errors import FileError, import_extra, require
+from audiolect.core.store import stored
+from audiolect.core.timeline import to_seconds
 from audiolect.domains import AcousticDomains
-from audiolect.errors import FileError, import_extra, require
-from audiolect.estimator import Model
 from audiolect.features import Audio, Clip, FeatureSettings, as_clip, as_list
-from audiolect.gaussian import Mixtures
-from audiolect.ngram import NgramModel
+from audiolect.models.estimator import Model
+from audiolect.models.gaussian import Mixtures
+from audiolect.models.ngram import NgramModel
+from audiolect.models.topics import check_topic_count
+from audiolect.runtime import parallel, resume
 from audiolect.speech import training
 from audiolect.speech.acoustics import CODES, Acoustics, DomainFinder
 from audiolect.speech.alignment import least_frames
@@ -30,9 +34,6 @@ from audiolect.speech.scoring import count_errors
 from audiolect.speech.transcribed import Aligned, TranscribedSpeech
 from audiolect.speech.transcriber import Transcriber
 from audiolect.speech.utterances import cell, speakers_of, warped
-from audiolect.store import stored
-from audiolect.timeline import to_seconds
-from audiolect.topics import check_topic_count
 
 ADAPTATIONS = ("none", "speaker", "domain", "speaker,domain")
 FEATURES = FeatureSettings(range_db=None)

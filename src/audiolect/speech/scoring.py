@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 import jiwer
 import numpy as np
 
-from audiolect.arrays import Integers
-from audiolect.errors import require
+from audiolect.core.arrays import Integers
+from audiolect.core.errors import require
 from audiolect.speech.lexicon import plain_words
 from audiolect.speech.utterances import places_by
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from audiolect.arrays import Doubles, Floats, Integers
-from audiolect.gaussian import Mixtures
-from audiolect.gaussian.aligned import AlignedFrames
-from audiolect.gaussian.transforms import TransformStatistics, constrained_mllr, mean_mllr, transformed
+from audiolect.core.arrays import Doubles, Floats, Integers
+from audiolect.models.gaussian import Mixtures
+from audiolect.models.gaussian.aligned import AlignedFrames
+from audiolect.models.gaussian.transforms import TransformStatistics, constrained_mllr, mean_mllr, transformed
+from audiolect.models.trellis.words import PHONE_STATES
 from audiolect.speech.lexicon import GARBAGE
-from audiolect.trellis.words import PHONE_STATES
 
 CMLLR_PRIOR_FRAMES = 200.0
 MLLR_PRIOR_FRAMES = 1000.0

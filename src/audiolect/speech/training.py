@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from audiolect import resume
-from audiolect.arrays import Doubles, Floats, Integers
-from audiolect.gaussian import FRAMES_PER_GAUSSIAN, Mixtures, maximum_likelihood, split
-from audiolect.gaussian.aligned import AlignedFrames
-from audiolect.gaussian.transforms import semi_tied
+from audiolect.core.arrays import Doubles, Floats, Integers
+from audiolect.models.gaussian import FRAMES_PER_GAUSSIAN, Mixtures, maximum_likelihood, split
+from audiolect.models.gaussian.aligned import AlignedFrames
+from audiolect.models.gaussian.transforms import semi_tied
+from audiolect.models.trellis.words import PHONE_STATES
+from audiolect.runtime import resume
 from audiolect.speech.hmms import PhoneHmms
 from audiolect.speech.lexicon import SILENCE
 from audiolect.speech.projection import DIMENSIONS, discriminants, scatter_of, spliced
 from audiolect.speech.speakers import FIRST_SPEECH_STATE, SpeakerFitter
 from audiolect.speech.transcribed import Aligned, Labels, Part, TranscribedSpeech, compact
 from audiolect.speech.tree import ContextMoments, PhoneTree, grow_tree
-from audiolect.trellis.words import PHONE_STATES
 
 SAMPLE_FRAMES = 2_000_000
 SAMPLE_FRAMES_A_STATE = 2000

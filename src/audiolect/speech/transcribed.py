@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from audiolect import parallel
-from audiolect.arrays import Doubles, Flags, Floats, Integers
+from audiolect.core.arrays import Doubles, Flags, Floats, Integers
 from audiolect.features import FeatureSettings, variance_floor
-from audiolect.gaussian import Mixtures, MixtureStatistics, from_moments, moments
-from audiolect.gaussian.aligned import AlignedFrames
-from audiolect.gaussian.transforms import transformed
-from audiolect.memory import Lazy, budget
+from audiolect.models.gaussian import Mixtures, MixtureStatistics, from_moments, moments
+from audiolect.models.gaussian.aligned import AlignedFrames
+from audiolect.models.gaussian.transforms import transformed
+from audiolect.runtime import parallel
+from audiolect.runtime.memory import Lazy, budget
 from audiolect.speech.alignment import TranscriptGraph, Ways
 from audiolect.speech.batches import Batch, runs_of
 from audiolect.speech.hmms import PhoneHmms

@@ -6,8 +6,8 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from audiolect import parallel
 from audiolect.features import Clip
+from audiolect.runtime import parallel
 from audiolect.speech.acoustics import Acoustics
 from audiolect.speech.batches import Batch, in_batches, map_batches
 from audiolect.speech.decoder import Decoder

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.cluster.hierarchy import linkage
 
-from audiolect.arrays import Doubles, Flags, Floats, Integers
-from audiolect.errors import require
-from audiolect.gaussian.aligned import sums_by
-from audiolect.simd import kernel
+from audiolect.core.arrays import Doubles, Flags, Floats, Integers
+from audiolect.core.errors import require
+from audiolect.core.store import stored
+from audiolect.kernels.simd import kernel
+from audiolect.models.gaussian.aligned import sums_by
+from audiolect.models.trellis.words import PHONE_STATES
 from audiolect.speech.lexicon import GARBAGE
-from audiolect.store import stored
-from audiolect.trellis.words import PHONE_STATES
 
 LEFT, PHONE, RIGHT, EDGES = range(4)
 """The columns of a context. EDGES is `BEGINS` if the phone begins its word, plus `ENDS` if it ends it."""

@@ -6,12 +6,12 @@ from functools import cache, partial
 
 import numpy as np
 
-from audiolect.arrays import Floats
-from audiolect.corpus import column_key
+from audiolect.core.arrays import Floats
+from audiolect.core.timeline import to_frame
 from audiolect.features import Clip, FeatureSettings, has_sound, load_frames
 from audiolect.features.filterbank import band_centres, band_edges, to_mel
 from audiolect.features.settings import BANDS
-from audiolect.timeline import to_frame
+from audiolect.io import column_key
 
 LONGEST_FRAMES = to_frame(20)
 SHORTEST_FRAMES = to_frame(4)

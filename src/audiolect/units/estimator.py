@@ -8,8 +8,9 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from audiolect.arrays import Doubles, Floats
-from audiolect.estimator import Model, encode_labels
+from audiolect.core.arrays import Doubles, Floats
+from audiolect.core.store import stored
+from audiolect.core.timeline import Timeline
 from audiolect.features import (
     AudioOrFrames,
     Clip,
@@ -21,10 +22,9 @@ from audiolect.features import (
     stream_frames,
     with_omitted_speech,
 )
-from audiolect.hmm import loop_grammar
-from audiolect.store import stored
-from audiolect.timeline import Timeline
-from audiolect.trellis import Transcript
+from audiolect.models.estimator import Model, encode_labels
+from audiolect.models.hmm import loop_grammar
+from audiolect.models.trellis import Transcript
 from audiolect.units.reserved import Reserved
 from audiolect.units.settings import UnitSettings
 from audiolect.units.training import learn_units

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from audiolect.arrays import Doubles
-from audiolect.gaussian import FRAMES_PER_GAUSSIAN, STARVED_COUNT, split
-from audiolect.hmm import BakisHmms
-from audiolect.trellis import STATES, Transcript
+from audiolect.core.arrays import Doubles
+from audiolect.models.gaussian import FRAMES_PER_GAUSSIAN, STARVED_COUNT, split
+from audiolect.models.hmm import BakisHmms
+from audiolect.models.trellis import STATES, Transcript
 
 
 def grow(

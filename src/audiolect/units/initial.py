@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from audiolect import parallel
-from audiolect.arrays import Doubles, Floats, Integers
+from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.features import CEPSTRA, Piece
-from audiolect.gaussian import k_means, nearest
-from audiolect.simd import kernel
-from audiolect.trellis import STATES, Transcript
+from audiolect.kernels.simd import kernel
+from audiolect.models.gaussian import k_means, nearest
+from audiolect.models.trellis import STATES, Transcript
+from audiolect.runtime import parallel
 from audiolect.units.reserved import SPEECH_UNITS, Reserved
 
 MERGE_LIMIT = 2.0

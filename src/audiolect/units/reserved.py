@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from audiolect.arrays import Flags, Floats
-from audiolect.hmm import BakisHmms
-from audiolect.trellis import STATES, LoopGrammar
+from audiolect.core.arrays import Flags, Floats
+from audiolect.models.hmm import BakisHmms
+from audiolect.models.trellis import STATES, LoopGrammar
 
 SPEECH_UNITS = 4
 MARK_VARIANCE = 1e-3

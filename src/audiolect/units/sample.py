@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from audiolect import parallel
-from audiolect.arrays import Floats, Integers
+from audiolect.core.arrays import Floats, Integers
 from audiolect.features import Piece
-from audiolect.gaussian import (
+from audiolect.models.gaussian import (
     BATCH_FRAMES,
 )
+from audiolect.runtime import parallel
 
 Batch = tuple[list[Floats], Any]
 """Some pieces' frames, and something for each of them."""

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audiolect.errors import require
-from audiolect.timeline import to_frame
-from audiolect.trellis import STATES
+from audiolect.core.errors import require
+from audiolect.core.timeline import to_frame
+from audiolect.models.trellis import STATES
 
 MAX_UNITS = 1024
 MAX_TRIGRAM_UNITS = 256

@@ -7,19 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from audiolect import ngram, progress, resume
-from audiolect.arrays import Doubles, Integers
+from audiolect.core import progress
+from audiolect.core.arrays import Doubles, Integers
+from audiolect.core.timeline import to_frame
 from audiolect.features import PIECE_FRAMES, Rows, Spans, variance_floor
-from audiolect.gaussian import (
+from audiolect.models import ngram
+from audiolect.models.gaussian import (
     Mixtures,
     MixtureStatistics,
     from_moments,
     maximum_likelihood,
     moments,
 )
-from audiolect.hmm import BakisHmms, BakisStatistics, loop_grammar, transitions_from_counts
-from audiolect.timeline import to_frame
-from audiolect.trellis import STATES, STEPS, LoopGrammar, Transcript
+from audiolect.models.hmm import BakisHmms, BakisStatistics, loop_grammar, transitions_from_counts
+from audiolect.models.trellis import STATES, STEPS, LoopGrammar, Transcript
+from audiolect.runtime import resume
 from audiolect.units.growth import grow
 from audiolect.units.initial import initial_transcripts
 from audiolect.units.reserved import Reserved, only

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from audiolect.archive import Archive
-from audiolect.errors import AudiolectError, import_extra, require
-from audiolect.files import PathName
+from audiolect.core.errors import AudiolectError, import_extra, require
+from audiolect.core.files import PathName
 
 DEFAULT_PORT = 8750
 _LOOPBACK = "127.0.0.1"

@@ -11,7 +11,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from audiolect.archive import Archive
-from audiolect.errors import AudiolectError, UsageError
+from audiolect.core.errors import AudiolectError, UsageError
 from audiolect.report.page import shared_style
 from audiolect.web import browsing, finding, labelling, media
 from audiolect.web.exchange import Desk, reply

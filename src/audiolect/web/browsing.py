@@ -10,11 +10,11 @@ from audiolect.archive import Archive
 from audiolect.archive.cues import cues_of
 from audiolect.archive.summary import cards, excerpt, grouping_columns, map_positions, spread
 from audiolect.archive.writer import TIERS
-from audiolect.errors import require
+from audiolect.core.errors import require
+from audiolect.core.timeline import to_seconds
 from audiolect.report.archive_page import archive_page
 from audiolect.report.colours import domain_colours, value_colours
 from audiolect.report.page import colour
-from audiolect.timeline import to_seconds
 from audiolect.web.exchange import desk_of, download, recording_of, reply
 
 

@@ -12,9 +12,9 @@ from starlette.responses import Response
 
 from audiolect.archive import Archive
 from audiolect.archive.repeats import Repeat, find_repeats
-from audiolect.errors import AudiolectError, UsageError
+from audiolect.archive.searching import search
+from audiolect.core.errors import AudiolectError, UsageError
 from audiolect.features import SAMPLE_RATE, Clip
-from audiolect.tasks.searching import search
 
 
 class Desk:

@@ -12,9 +12,9 @@ from starlette.responses import Response
 
 from audiolect.archive import Archive, Hit
 from audiolect.archive.repeats import Repeat
-from audiolect.corpus import Recording
-from audiolect.errors import require
-from audiolect.tasks.searching import search
+from audiolect.archive.searching import search
+from audiolect.core.errors import require
+from audiolect.io import Recording
 from audiolect.web.exchange import desk_of, number, reply, stretch_of
 
 MOST_HITS = 500

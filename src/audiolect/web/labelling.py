@@ -10,11 +10,11 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 
+from audiolect.archive.labelling import export
 from audiolect.archive.notes import LONGEST_TEXT
 from audiolect.archive.review import learn_labels, next_to_label
-from audiolect.errors import FileError, require
-from audiolect.report.tables import write_csv
-from audiolect.tasks.labelling import export
+from audiolect.core.errors import FileError, require
+from audiolect.io.tables.writing import write_csv
 from audiolect.web.browsing import describe
 from audiolect.web.exchange import desk_of, download, recording_of, reply
 

@@ -7,8 +7,8 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from audiolect.archive.playback import VirtualWav, spectrogram, stretch
-from audiolect.corpus import stated_seconds
-from audiolect.errors import require
+from audiolect.core.errors import require
+from audiolect.io import stated_seconds
 from audiolect.web.exchange import number, recording_of, stretch_of
 
 LONGEST_PICTURE_SECONDS = 130

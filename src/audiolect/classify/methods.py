@@ -1,0 +1,169 @@
+"""From the user's choices to an unfitted classifier."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from audiolect.classify import (
+    AutoClassifier,
+    ClassGmmClassifier,
+    ClassHmmClassifier,
+    Classifier,
+    CombinedClassifier,
+    Metadata,
+    SvmClassifier,
+    UnitClassifier,
+)
+from audiolect.classify.views import AUDIO_VIEWS
+from audiolect.core.errors import require
+from audiolect.core.files import PathName
+from audiolect.domains import TextTopics, identification_domains
+from audiolect.features import FeatureSettings
+from audiolect.io import Corpus, column_key, date_order
+from audiolect.models.topics import check_topic_count
+from audiolect.pipeline.inputs import Source
+from audiolect.pipeline.options import encoder_version, feature_settings, given
+
+METHODS = ("auto", "units", "units-viterbi", "class-hmm", "domains", "class-gmm")
+_UNIT_METHODS = ("units", "units-viterbi")
+_METHODS_WITH = {
+    "units": ("auto", *_UNIT_METHODS),
+    "order": _UNIT_METHODS,
+    "named_units": _UNIT_METHODS,
+    "domains": ("auto", "domains"),
+    "symbols": ("domains",),
+    "unlabelled": ("auto", *_UNIT_METHODS, "domains"),
+}
+
+
+@dataclass(frozen=True)
+class Training:
+    """The options of `train` and `evaluate`, under the names that the command line gives them."""
+
+    label: str | None = None
+    method: str = "auto"
+    use: str | Sequence[str] | None = None
+    unlabelled: Source | None = None
+    units: int | None = None
+    order: int | None = None
+    named_units: Source | None = None
+    domains: int | str | None = None
+    symbols: int | None = None
+    features: str = "mfcc"
+    encoder: PathName | None = None
+    layer: int | None = None
+    speech: str = "keep"
+    dates: str | None = None
+    seed: int = 0
+    jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        require(
+            self.method in METHODS, f"the method must be one of {', '.join(METHODS)}, not {self.method!r}"
+        )
+        if self.dates is not None:
+            is_day_first(self.dates)
+        for option, methods in _METHODS_WITH.items():
+            fits = getattr(self, option) is None or self.method in methods
+            require(
+                fits,
+                f"--{option.replace('_', '-')} goes with --method {' or '.join(methods)}, not {self.method}",
+            )
+        require(
+            self.speech != "confine" or self.method in _UNIT_METHODS,
+            "--speech confine goes with --method units or units-viterbi, or discover",
+        )
+        require(
+            self.features != "plp" or self.method != "auto",
+            "--method auto has its own features; name another for plp",
+        )
+        require(self.sources, "--use names nothing: give audio, text or columns")
+        require(
+            self.unlabelled is None or "audio" in self.sources,
+            "--unlabelled lends audio, which --use leaves out",
+        )
+        require(
+            column_key(self.label_column) not in self.columns, "the label cannot also be an input in --use"
+        )
+        if self.domains is not None:
+            check_topic_count(self.domains)
+
+    @property
+    def label_column(self) -> str:
+        return self.label or "label"
+
+    @property
+    def sources(self) -> list[str]:
+        named = ["audio", "text"] if self.use is None else self.use
+        names = named.split(",") if isinstance(named, str) else named
+        return list(dict.fromkeys(column_key(name) for name in names if name.strip()))
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.sources if name not in ("audio", "text")]
+
+    @property
+    def inputs(self) -> dict[str, bool]:
+        # The words of a recording that is labelled by them would give its label away.
+        text = "text" in self.sources and column_key(self.label_column) != "text"
+        return {"audio": "audio" in self.sources, "text": text}
+
+    @property
+    def identity(self) -> list[object]:
+        """What a model depends on, beside its recordings."""
+        return [replace(self, unlabelled=None, named_units=None, jobs=None), encoder_version(self._features)]
+
+    def classifier(self, corpus: Corpus, *, has_text: bool) -> Classifier:
+        require(
+            has_text or self.use is None or "text" not in self.sources, "no recording has text or subtitles"
+        )
+        has_text = has_text and "text" in self.sources
+        metadata = Metadata(self.columns, day_first=self._day_first(corpus)) if self.columns else None
+        chosen: Classifier
+        if self.method == "auto":
+            views = AUDIO_VIEWS if "audio" in self.sources else ()
+            sizes = given(n_units=self.units, n_domains=self.domains)
+            chosen = AutoClassifier(views, text=has_text, metadata=metadata, features=self._features, **sizes)
+        else:
+            sources: dict[str, Classifier] = (
+                {"audio": self._audio_classifier()} if "audio" in self.sources else {}
+            )
+            if has_text:
+                sources["text"] = (
+                    SvmClassifier(TextTopics()) if self.method == "domains" else AutoClassifier((), text=True)
+                )
+            if metadata:
+                sources["metadata"] = AutoClassifier((), metadata=metadata)
+            chosen = sources["audio"] if list(sources) == ["audio"] else CombinedClassifier(sources)
+        chosen.set_params(random_state=self.seed, n_jobs=self.jobs)
+        return chosen
+
+    @cached_property
+    def _features(self) -> FeatureSettings:
+        return feature_settings(self.features, self.encoder, self.layer, self.speech)
+
+    def _day_first(self, corpus: Corpus) -> bool | None:
+        """Settled on the whole table, which a single fold may be too small to do."""
+        cells = {name: corpus.column(name) for name in self.columns}
+        if self.dates:
+            return is_day_first(self.dates)
+        orders = {date_order(column, column=name) for name, column in cells.items()} - {None}
+        return orders.pop() if len(orders) == 1 else None
+
+    def _audio_classifier(self) -> Classifier:
+        if self.method == "class-hmm":
+            return ClassHmmClassifier(features=self._features)
+        if self.method == "class-gmm":
+            return ClassGmmClassifier(features=self._features)
+        if self.method == "domains":
+            sizes = given(n_domains=self.domains, n_symbols=self.symbols)
+            return SvmClassifier(identification_domains().set_params(features=self._features, **sizes))
+        decision = "viterbi" if self.method == "units-viterbi" else "mira"
+        return UnitClassifier(
+            self.units, decision=decision, features=self._features, **given(order=self.order)
+        )
+
+
+def is_day_first(dates: str) -> bool:
+    require(dates in ("day-first", "month-first"), "dates must be day-first or month-first")
+    return dates == "day-first"

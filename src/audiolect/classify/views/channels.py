@@ -1,0 +1,40 @@
+"""A clip as another microphone, or a telephone line, would have given it."""
+
+import numpy as np
+
+from audiolect.core.arrays import Floats
+from audiolect.features import BANDS, NATS_PER_DB, Clip, by_blocks
+
+NARROW_BANDS = 28
+"""The bands that end below 3.6 kHz, which survive sampling at 8 kHz."""
+FIRST_EMPTY_BAND = 33
+"""It starts above 4.4 kHz."""
+CLIFF_DB = 25
+
+
+def recoloured(clip: Clip, rng: np.random.Generator) -> Clip:
+    """With a smooth random gain over the bands."""
+    gains = np.interp(np.arange(BANDS), np.linspace(0, BANDS - 1, 4), rng.normal(0, 6 * NATS_PER_DB, 4))
+    return clip.altered(lambda energies: _with_loudness(energies[:, :BANDS] + gains.astype(np.float32)))
+
+
+def narrowed(clip: Clip) -> Clip:
+    empty = np.float32(clip.level - 150 * NATS_PER_DB)
+    kept = np.arange(BANDS) < NARROW_BANDS
+    return clip.altered(lambda energies: _with_loudness(np.where(kept, energies[:, :BANDS], empty)))
+
+
+def is_narrowband(clip: Clip) -> bool:
+    """Whether the spectrum falls off a cliff near 4 kHz, in most of the loud frames."""
+    least = clip.level - 20 * NATS_PER_DB
+
+    def falls(energies: Floats) -> Floats:
+        loud = energies[energies[:, BANDS] > least]
+        below, above = loud[:, NARROW_BANDS - 3 : NARROW_BANDS], loud[:, FIRST_EMPTY_BAND:BANDS]
+        return np.asarray(below.mean(axis=1) - above.mean(axis=1))
+
+    return bool(np.median(by_blocks(clip.rows, falls)) > CLIFF_DB * NATS_PER_DB)
+
+
+def _with_loudness(bands: Floats) -> Floats:
+    return np.column_stack([bands, np.log(np.exp(bands).sum(axis=1))])

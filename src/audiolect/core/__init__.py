@@ -1,0 +1,1 @@
+"""Errors, array types, timelines, model files, safe writing and progress."""

@@ -1,0 +1,100 @@
+"""Labelled stretches of time, and the one place where frames become seconds."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from audiolect.core.arrays import Doubles, Integers
+
+FRAMES_PER_SECOND = 100
+
+
+class Segment(NamedTuple):
+    """A labelled stretch of one recording, in seconds from the start of its file."""
+
+    path: str
+    start: float
+    end: float
+    label: str
+
+    @classmethod
+    def of_frames(cls, path: str, offset: float, start: float, stop: float, label: str) -> "Segment":
+        """For a recording that starts `offset` seconds into its file."""
+        return cls(path, _clock(offset, float(start)), _clock(offset, float(stop)), label)
+
+
+class Detection(Segment):
+    """A `Segment` with a `score`: about the chance that it is right. It unpacks as a segment does."""
+
+    score: float
+
+    def __new__(cls, path: str, start: float, end: float, label: str, score: float = 1.0) -> Self:
+        detection = super().__new__(cls, path, start, end, label)
+        detection.score = score
+        return detection
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, score={self.score})"
+
+
+def _clock(offset: float, frame: float) -> float:
+    return round(offset + to_seconds(frame), 3)
+
+
+def to_seconds(frame: float) -> float:
+    return frame / FRAMES_PER_SECOND
+
+
+def to_frame(seconds: float) -> int:
+    return round(seconds * FRAMES_PER_SECOND)
+
+
+def even_ends(n_frames: int, longest: int) -> Integers:
+    """The ends of equal stretches of at most `longest` frames."""
+    count = -(-n_frames // longest)
+    return np.arange(1, count + 1) * n_frames // count
+
+
+class Timeline(NamedTuple):
+    """Labelled stretches that follow each other: the frame at which each ends, and its label."""
+
+    ends: Integers
+    labels: list[str]
+
+    @classmethod
+    def of_steps(cls, ends: Integers, path: Integers, names: Sequence[str]) -> "Timeline":
+        """From the end and the label number of each step. Equal neighbours are joined."""
+        last = np.append(path[1:] != path[:-1], True)
+        return cls.of_numbers(ends[last], path[last], names)
+
+    @classmethod
+    def of_numbers(cls, ends: Integers, numbers: Integers, names: Sequence[str]) -> "Timeline":
+        return cls(ends, [names[number] for number in numbers.tolist()])
+
+    def numbered(self) -> tuple[Integers, Integers, list[str]]:
+        """The ends, each label's place among the sorted labels, and those."""
+        places = {name: place for place, name in enumerate(sorted(set(self.labels)))}
+        return self.ends, np.array([places[label] for label in self.labels]), list(places)
+
+    def segments(self, path: str, offset: float = 0.0) -> list[Segment]:
+        """The stretches in seconds, for a recording that starts `offset` seconds into its file."""
+        times = [_clock(offset, frame) for frame in (0, *self.ends.tolist())]
+        return [Segment(path, *stretch) for stretch in zip(times[:-1], times[1:], self.labels, strict=True)]
+
+
+class Detections(NamedTuple):
+    """Scored stretches that may overlap, in the order of their starts. `classes` are places in `names`."""
+
+    starts: Integers
+    stops: Integers
+    classes: Integers
+    scores: Doubles
+    names: list[str]
+
+    def segments(self, path: str, offset: float = 0.0) -> list[Detection]:
+        """The stretches in seconds, for a recording that starts `offset` seconds into its file."""
+        return [
+            Detection(path, _clock(offset, start), _clock(offset, stop), self.names[number], round(score, 3))
+            for start, stop, number, score in zip(*(each.tolist() for each in self[:4]), strict=True)
+        ]

@@ -1,0 +1,34 @@
+"""Readers for everything that users bring: media, folders, tables, subtitles and lexicons."""
+
+from audiolect.io.audio.container import stated_seconds
+from audiolect.io.audio.media import stream_audio
+from audiolect.io.corpus import Corpus, read_corpus
+from audiolect.io.recording import Recording, column_key
+from audiolect.io.tables.dates import Moment, date_order, parse_moments
+from audiolect.io.tables.delimited import FORMULA
+from audiolect.io.tables.numbers import parse_numbers
+from audiolect.io.text.decoding import read_text
+from audiolect.io.text.lexicon import read_lexicon
+from audiolect.io.text.subtitles import Cue, read_subtitles
+from audiolect.io.text.words import recording_cues, recording_text, subtitle_file
+
+__all__ = [
+    "FORMULA",
+    "Corpus",
+    "Cue",
+    "Moment",
+    "Recording",
+    "column_key",
+    "date_order",
+    "parse_moments",
+    "parse_numbers",
+    "read_corpus",
+    "read_lexicon",
+    "read_subtitles",
+    "read_text",
+    "recording_cues",
+    "recording_text",
+    "stated_seconds",
+    "stream_audio",
+    "subtitle_file",
+]

@@ -1,0 +1,1 @@
+"""Labelled stretches of time, as annotation tools store them."""

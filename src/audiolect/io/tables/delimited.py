@@ -1,0 +1,76 @@
+"""Reads the rows of a CSV or TSV file."""
+
+import csv
+import io
+import itertools
+import re
+from pathlib import Path
+from typing import Any
+
+from audiolect.core.errors import FileError
+from audiolect.io.tables.numbers import has_decimal_commas
+from audiolect.io.tables.sheets import (
+    MAX_TABLE_BYTES,
+    TITLE_ROWS,
+    Line,
+    Row,
+    find_header,
+    no_path_column,
+    read_table_text,
+    under_header,
+    widest,
+)
+from audiolect.io.text.decoding import MEGABYTE
+
+FORMULA = re.compile(r"'*(?:[=@\t\r]|[-+](?![\d.]*$))")
+"""The start of a cell that a spreadsheet would run. CSV files protect it with an apostrophe."""
+
+
+def read_delimited(path: Path) -> list[Row]:
+    text = read_table_text(path)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_TABLE_BYTES))  # a cell may hold a long transcript
+    top = text[:MEGABYTE].split("\n")[:TITLE_ROWS]
+    # The delimiter is the one that reveals a header. Tab comes first to leave a single column whole.
+    tops = {mark: [_split_line(line, mark) for line in top] for mark in "\t;,|"}
+    found = [(*place, mark) for mark, lines in tops.items() if (place := find_header(lines))]
+    if not found:
+        raise no_path_column(path, widest(itertools.chain(*tops.values())))
+    _, index, delimiter = min(found, key=lambda candidate: candidate[:2])
+    body = text.split("\n", index)[-1]
+    try:
+        lines = _split(path, body, index, delimiter, csv.QUOTE_MINIMAL)
+    except FileError:
+        if delimiter == "\t":  # many programs write tabs and leave quotes as they are
+            lines = _split(path, body, index, delimiter, csv.QUOTE_NONE)
+        else:
+            unpadded = re.sub(rf'" +(?=[{delimiter}\n]|\Z)', '"', body)
+            lines = _split(path, unpadded, index, delimiter, csv.QUOTE_MINIMAL)
+    rows = under_header(path, iter(lines))
+    if delimiter == ";" and rows:
+        _settle_decimal_commas(rows)
+    return rows
+
+
+def _settle_decimal_commas(rows: list[Row]) -> None:
+    """Semicolons show that "1,250" is not a thousand, which a reader of the column alone cannot know."""
+    for header in rows[0][1]:
+        if has_decimal_commas([cells.get(header, "") for _, cells in rows]):
+            for _, cells in rows:
+                cells[header] = cells.get(header, "").replace(",", ".")
+
+
+def _split_line(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _split(path: Path, body: str, skipped: int, delimiter: str, quoting: Any) -> list[Line]:
+    reader = csv.reader(
+        io.StringIO(body), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
+    )
+    lines: list[Line] = []
+    try:
+        for number, cells in enumerate(reader, skipped + 1):
+            lines.append((number, [c[1:] if c[:1] == "'" and FORMULA.match(c) else c for c in cells]))
+    except csv.Error:
+        raise FileError(path, f"row {skipped + len(lines) + 1} has a quotation mark out of place") from None
+    return lines

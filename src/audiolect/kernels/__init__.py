@@ -1,0 +1,1 @@
+"""Compiling Numba kernels, and the vectors that they compute with."""

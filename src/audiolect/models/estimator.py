@@ -1,0 +1,79 @@
+"""What every audiolect model shares with scikit-learn and with the others."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import check_is_fitted
+
+from audiolect.core.errors import require
+from audiolect.core.files import PathName
+from audiolect.core.store import write_model
+from audiolect.runtime import parallel, resume
+
+
+class Model(BaseEstimator):  # type: ignore[misc]
+    """An estimator whose X is a list with one item for each recording."""
+
+    reads: ClassVar[str] = ""
+    """Whether this part itself takes a recording's "audio" or its "text"."""
+    tier: ClassVar[str] = ""
+    """The kind of timeline that its `timeline` method gives, if it has one."""
+    random_state: int | None
+    n_jobs: int | None
+
+    def save(self, path: PathName) -> None:
+        """Write the fitted model to one file, which `audiolect.load_model` reads."""
+        check_is_fitted(self)
+        write_model(self, path)
+
+    def with_jobs(self, jobs: int | None) -> Self:
+        """Set the threads of this model and of its parts, which a file does not hold."""
+        for part in self.parts():
+            part.n_jobs = jobs
+        return self
+
+    def has_input(self, recording: Any) -> bool:
+        """Whether a recording has what this model reads."""
+        return True
+
+    def parts(self) -> Iterator["Model"]:
+        """This model and the fitted models inside it."""
+        yield self
+        for name, value in vars(self).items():
+            for part in value.values() if isinstance(value, dict) else [value]:
+                if name.endswith("_") and isinstance(part, Model):
+                    yield from part.parts()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+    def _each(
+        self, work: Callable[[Any], Any], items: Sequence[Any], description: str = "", **how: Any
+    ) -> list[Any]:
+        """`parallel.map_in_order` with this model's threads."""
+        return list(parallel.map_in_order(work, items, self.n_jobs, description, **how))
+
+    def _fit_part(self, template: "Model", *data: Any, **options: Any) -> Any:
+        """A fitted copy of a part, as one step of a run that may be resumed."""
+        fitted = resume.step(type(template).__name__, lambda: self._inner(template).fit(*data, **options))
+        return fitted.with_jobs(self.n_jobs)
+
+    def _inner(self, template: "Model") -> Any:
+        """An unfitted copy of a part, with this model's seed and threads."""
+        return clone(template).set_params(random_state=self.random_state, n_jobs=self.n_jobs)
+
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng(self.random_state)
+
+
+def encode_labels(labels: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and each recording's place among them."""
+    require(
+        np.shape(labels) == (count,), f"there are {count} recordings, but labels of shape {np.shape(labels)}"
+    )
+    require(all(label is not None for label in labels), "a label is None; leave such recordings out")
+    return np.unique(labels, return_inverse=True)

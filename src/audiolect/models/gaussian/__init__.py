@@ -1,0 +1,33 @@
+"""Gaussian mixtures: the model, its statistics and its updates."""
+
+from audiolect.models.gaussian.mixtures import Mixtures
+from audiolect.models.gaussian.statistics import MixtureStatistics
+from audiolect.models.gaussian.training import (
+    BATCH_FRAMES,
+    FRAMES_PER_GAUSSIAN,
+    expectation,
+    from_moments,
+    grow_mixture,
+    k_means,
+    mean_and_variance,
+    moments,
+    nearest,
+)
+from audiolect.models.gaussian.updates import STARVED_COUNT, maximum_likelihood, split
+
+__all__ = [
+    "BATCH_FRAMES",
+    "FRAMES_PER_GAUSSIAN",
+    "STARVED_COUNT",
+    "MixtureStatistics",
+    "Mixtures",
+    "expectation",
+    "from_moments",
+    "grow_mixture",
+    "k_means",
+    "maximum_likelihood",
+    "mean_and_variance",
+    "moments",
+    "nearest",
+    "split",
+]

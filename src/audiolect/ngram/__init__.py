@@ -1,6 +1,0 @@
-"""Back-off n-gram language models."""
-
-from audiolect.ngram.arpa import read_arpa, write_arpa
-from audiolect.ngram.model import NgramModel, estimate
-
-__all__ = ["NgramModel", "estimate", "read_arpa", "write_arpa"]

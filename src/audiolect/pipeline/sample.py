@@ -1,0 +1,74 @@
+"""Reads audio for an archive, and chooses the part of it that the models learn from."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from audiolect.core.errors import FileError
+from audiolect.core.timeline import to_frame
+from audiolect.features import Clip
+from audiolect.io import Recording, stated_seconds
+from audiolect.runtime import parallel
+
+_PIECE_SECONDS = 30.0
+_LEAST_ALLOWANCE = 10.0
+_CANDIDATES_A_SECOND = 2
+"""Of the sample. More recordings than this are not even opened."""
+
+
+def read_clip(recording: Recording, *, keep: bool = False) -> Clip:
+    """A loaded clip. Without `keep` it passes by the feature cache, which would take 59 MB for each hour."""
+    clip = Clip(recording, keep=keep)
+    _ = clip.level  # Refuses one that is too short.
+    return clip
+
+
+def sample_clips(recordings: Sequence[Recording], seconds: float, seed: int, jobs: int | None) -> list[Clip]:
+    """About `seconds` of audio, from many recordings and from all along each. Bad files are passed over."""
+    order = np.random.default_rng(seed).permutation(len(recordings))
+    candidates = [recordings[i] for i in order[: max(1000, round(_CANDIDATES_A_SECOND * seconds))]]
+    lengths = list(parallel.map_in_order(_stated_length, candidates, jobs, "Measuring", portable=True))
+    allowance = max(equal_share(lengths, seconds), _LEAST_ALLOWANCE)
+
+    def read(item: tuple[Recording, float]) -> list[Clip]:
+        clips = []
+        with suppress(FileError):
+            for piece in _pieces(*item, allowance):
+                clips.append(read_clip(piece, keep=True))
+        return clips
+
+    sample, frames = [], 0
+    for clips in parallel.map_in_order(
+        read, list(zip(candidates, lengths, strict=True)), jobs, "Sampling", portable=True
+    ):
+        sample += clips
+        frames += sum(clip.n_frames for clip in clips)
+        if frames >= to_frame(seconds):
+            break
+    return sample
+
+
+def equal_share(lengths: Sequence[float], total: float) -> float:
+    """The most to take of each length for the sum to be `total`: what the short ones lack, the others give."""
+    for number, length in enumerate(sorted(lengths)):
+        if length >= (share := total / (len(lengths) - number)):
+            return share
+        total -= length
+    return total + max(lengths)
+
+
+def _stated_length(recording: Recording) -> float:
+    with suppress(FileError):
+        return stated_seconds(recording)
+    return 0.0
+
+
+def _pieces(recording: Recording, length: float, allowance: float) -> list[Recording]:
+    if length <= allowance:
+        return [replace(recording, end=min(recording.end or math.inf, recording.start + allowance))]
+    count = math.ceil(allowance / _PIECE_SECONDS)
+    starts = recording.start + (np.arange(count) + 0.5) * length / count - allowance / count / 2
+    return [replace(recording, start=start, end=start + allowance / count) for start in starts.tolist()]

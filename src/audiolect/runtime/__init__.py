@@ -1,0 +1,1 @@
+"""Where work runs: one map over threads or a cluster, the memory budget, and checkpoints."""

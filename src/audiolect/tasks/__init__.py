@@ -1,1 +1,0 @@
-"""One function for each command. They take paths, and pass over the files that cannot be read."""
