@@ -2,19 +2,24 @@
 
 import os
 import sqlite3
+import stat
+import tempfile
+import threading
+import weakref
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from importlib import resources
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
+from audiolect.archive.migrations import FORMAT_VERSION, format_of, migrate
 from audiolect.core import progress
 from audiolect.core.errors import FileError
 from audiolect.core.files import PathName, replacing
 from audiolect.io.paths import way_between
 
-FORMAT_VERSION = 1
 FILE = "catalogue.sqlite"
 _LOCK = "writer.lock"
 _APPLICATION_ID = int.from_bytes(b"Alct")
@@ -22,46 +27,53 @@ _PATIENCE_SECONDS = 600
 
 
 class Catalogue:
-    """Holds no connection, so any thread may use it."""
+    """The database of an archive. It holds no connection, so any thread may use it.
+
+    One of an older format is migrated when it is first used. If it is read-only, a temporary copy is.
+    """
 
     def __init__(self, folder: PathName) -> None:
         self.name = os.fspath(folder)
         self.folder = Path(os.path.realpath(folder))
         self._ways: dict[str, str] = {}
+        self._file: Path | None = None
+        self._opening = threading.Lock()
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        """A connection that sees one state of the archive."""
+        """Give a connection that sees one state of the archive."""
         with self._transaction("DEFERRED") as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """A connection whose changes are all kept when the block ends, or none."""
+        """Give a connection whose changes are all kept when the block ends, or none."""
         with self._transaction("IMMEDIATE") as connection:
+            if self._file != self.folder / FILE:
+                raise FileError(self.name, "is read-only")
             yield connection
 
     @contextmanager
     def sole_indexer(self) -> Iterator[None]:
         """Create the archive if it is new, and keep other indexers waiting. A killed one frees the lock."""
-        with self._as_file_error():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            names = {each.name for each in self.folder.iterdir() if not each.name.startswith(".")}
-            if names and not names & {FILE, _LOCK}:
-                raise FileError(self.name, "is a folder with other files in it; name a new one")
-            lock = sqlite3.connect(self.folder / _LOCK, timeout=0.2, isolation_level=None)
-        with closing(lock):
+        with ExitStack() as held:
             with self._as_file_error():
-                if not _take(lock):
+                self.folder.mkdir(parents=True, exist_ok=True)
+                names = {each.name for each in self.folder.iterdir() if not each.name.startswith(".")}
+                if names and not names & {FILE, _LOCK}:
+                    raise FileError(self.name, "is a folder with other files in it; name a new one")
+                lock = FileLock(self.folder / _LOCK)
+                try:
+                    held.enter_context(lock.acquire(timeout=0.2))
+                except Timeout:
                     progress.say(f"Waiting for another process that is indexing {self.name}")
-                    while not _take(lock):
-                        pass
+                    held.enter_context(lock.acquire())
                 if not (self.folder / FILE).exists():
                     self._create()
             yield
 
     def stored_path(self, path: Path) -> bytes:
-        """The way from the archive to a file, which stays true when both move."""
+        """Give the way from the archive to a file, which stays true when both move."""
         # The file itself may be a link into a store, where its name means nothing.
         folder, name = os.path.split(path)
         if folder not in self._ways:
@@ -69,35 +81,60 @@ class Catalogue:
         return os.fsencode(self._ways[folder] + name)
 
     def _create(self) -> None:
+        _withhold(self.folder, stat.S_IRWXG | stat.S_IRWXO)
         with closing(sqlite3.connect(":memory:")) as draft, replacing(self.folder / FILE) as file:
-            draft.executescript(
-                f"PRAGMA auto_vacuum = FULL; PRAGMA application_id = {_APPLICATION_ID};"
-                f"PRAGMA user_version = {FORMAT_VERSION};"
-                + resources.files("audiolect.archive").joinpath("schema.sql").read_text("utf-8")
-            )
+            draft.executescript(f"PRAGMA auto_vacuum = FULL; PRAGMA application_id = {_APPLICATION_ID}")
+            migrate(draft)
             file.write(draft.serialize())
+        _withhold(self.folder / FILE, stat.S_IRWXG | stat.S_IRWXO)
 
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
         with self._as_file_error():
             if not (self.folder / FILE).is_file():
                 raise FileError(self.name, "is not an archive; `audiolect index` makes one")
-            address = f"{(self.folder / FILE).as_uri()}?mode=rw"
-            with closing(sqlite3.connect(address, _PATIENCE_SECONDS, uri=True)) as connection, connection:
-                connection.executescript("PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF")
+            with self._opening:
+                self._file = self._file or self._in_present_format(self.folder / FILE)
+            with _connect(self._file) as connection, connection:
                 connection.execute(f"BEGIN {kind}")
-                self._check_format(connection)
+                self._checked_format(connection)
                 yield connection
 
-    def _check_format(self, connection: sqlite3.Connection) -> None:
+    def _in_present_format(self, file: Path) -> Path:
+        with _connect(file) as connection:
+            if self._checked_format(connection) == FORMAT_VERSION:
+                return file
+            if not (_is_writable(file) and _is_writable(self.folder)):
+                return self._migrated_copy(connection)
+            migrate(connection)
+        # Format 1 was open to all by default. A group that may write was let in on purpose.
+        shut_out = stat.S_IRWXO | (0 if file.stat().st_mode & stat.S_IWGRP else stat.S_IRWXG)
+        _withhold(self.folder, shut_out)
+        _withhold(file, shut_out)
+        progress.say(
+            f"{self.name} now has format {FORMAT_VERSION}, and is closed to other users of the computer"
+        )
+        return file
+
+    def _migrated_copy(self, original: sqlite3.Connection) -> Path:
+        handle, name = tempfile.mkstemp(".sqlite", "audiolect-")
+        os.close(handle)
+        weakref.finalize(self, Path(name).unlink, missing_ok=True)
+        with _connect(Path(name)) as copy:
+            original.backup(copy)
+            migrate(copy)
+        return Path(name)
+
+    def _checked_format(self, connection: sqlite3.Connection) -> int:
         if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
             raise FileError(self.name, f"its {FILE} is damaged, or another program wrote it")
-        if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+        if (version := format_of(connection)) > FORMAT_VERSION:
             raise FileError(
                 self.name,
                 f"was written by a newer audiolect (format {version}; this one reads up to {FORMAT_VERSION}). "
                 "Upgrade audiolect to open it",
             )
+        return version
 
     @contextmanager
     def _as_file_error(self) -> Iterator[None]:
@@ -106,6 +143,24 @@ class Catalogue:
         except (sqlite3.Error, zlib.error, OSError) as error:
             cause = getattr(error, "strerror", None) or error
             raise FileError(self.name, f"cannot be used as an archive ({cause})") from error
+
+
+@contextmanager
+def _connect(file: Path) -> Iterator[sqlite3.Connection]:
+    # By its path, because SQLite refuses the URI of a Windows share: file://nas/...
+    with closing(sqlite3.connect(file, _PATIENCE_SECONDS)) as connection:
+        connection.executescript("PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF")
+        yield connection
+
+
+def _is_writable(path: Path) -> bool:
+    """What is marked read-only is left alone, even by the superuser."""
+    return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
+
+
+def _withhold(path: Path, permissions: int) -> None:
+    with suppress(OSError):  # Only the owner may, and not on every file system.
+        path.chmod(stat.S_IMODE(path.stat().st_mode) & ~permissions)
 
 
 def setting(connection: sqlite3.Connection, key: str, default: Any) -> Any:
@@ -131,13 +186,3 @@ def locate(stored: bytes, folder: Path, home: Path) -> Path:
 def as_text(value: object) -> str:
     """Text that SQLite and a page can hold, though it came from a file name in another encoding."""
     return str(value).encode(errors="replace").decode()
-
-
-def _take(lock: sqlite3.Connection) -> bool:
-    try:
-        lock.execute("BEGIN EXCLUSIVE")
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-            raise
-        return False
-    return True

@@ -1,4 +1,5 @@
--- Format 1 of the catalogue. Times are seconds from the start of a file, and numbers in blobs are little-endian.
+-- Format 1 of the catalogue, which the later steps change.
+-- Times are seconds from the start of a file, and numbers in blobs are little-endian.
 
 -- home: the archive's folder when it was last indexed. generation: rises with each change that `index` makes.
 -- models: a JSON object that gives the file in models/ for each role. laid_out: the recordings on the last new map.
