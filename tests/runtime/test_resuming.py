@@ -14,9 +14,11 @@ import pytest
 import audiolect as al
 from audiolect.classify import auto, folds
 from audiolect.classify.views import catalogue
+from audiolect.core.timeline import Detection, Timeline
 from audiolect.pipeline import loop
 from audiolect.report.simulation import simulate, write_wav
 from audiolect.runtime import resume
+from audiolect.runtime.state import restore
 
 SMALL = {"units": 8, "domains": 4, "symbols": 32}
 
@@ -26,12 +28,41 @@ def test_rounds_go_on_with_their_state_and_random_numbers(interrupted):
 
     def task():
         rng = np.random.default_rng(1)
-        with resume.journal(["walk"]):
+        with resume.checkpoints(["walk"]):
             walk = resume.rounds("Walk", [], lambda walk, n: [*walk, ran.append(n) or rng.random()], 5, rng)
             return [*walk, rng.random()]
 
     assert interrupted(task) == (np.random.default_rng(1).random(6).tolist(), 5)
     assert ran == [1, 2, 3, 4, 5]
+
+
+def test_a_checkpoint_gives_back_the_types_that_it_was_given(interrupted):
+    model = al.AcousticUnits(8)
+    model.kept_in_checkpoints, model.held_out = ("held_out",), (1, 2)
+    state = [
+        (1, (2, [3])),
+        {(1, 2): np.float32(0.1), "tuple": None},
+        Detection("a.wav", 0.0, 1.0, "dog", 0.5),
+        loop.Outcome(Timeline(np.arange(3), ["a", "b", "c"]), al.FileError("a.srt", "is broken")),
+        loop.Reading(text=True),
+    ]
+
+    def task():
+        with resume.checkpoints(["types"]):
+            return resume.step("State", lambda: (state, model))
+
+    (found, fitted), stops = interrupted(task)
+    assert stops == 1 and found is not state
+    assert repr(found) == repr(state)
+    assert fitted.held_out == (1, 2)
+
+
+@pytest.mark.parametrize(
+    "kind", [["subprocess", "Popen"], ["audiolect.core.files", "replacing"], ["this", "s"]]
+)
+def test_a_checkpoint_cannot_name_any_other_type(kind):
+    with pytest.raises(LookupError):
+        restore({"dataclass": kind, "attributes": {}})
 
 
 def test_discover_gives_the_same_model_wherever_it_is_stopped(archive, interrupted, tmp_path):
@@ -61,9 +92,9 @@ def test_train_gives_the_same_model(archive, interrupted, tmp_path, monkeypatch,
 
 def test_results_for_files_and_folds_are_not_made_twice(archive, interrupted, tmp_path, monkeypatch):
     al.train(archive / "train", model := tmp_path / "model", method="class-gmm")
-    monkeypatch.setattr(loop, "GROUP_RECORDINGS", 4)
-    read, apply = [], loop._read_and_apply
-    monkeypatch.setattr(loop, "_read_and_apply", lambda *given: read.extend(given[-1]) or apply(*given))
+    monkeypatch.setattr(loop, "BATCH_RECORDINGS", 4)
+    read, apply = [], loop._process
+    monkeypatch.setattr(loop, "_process", lambda *given: read.extend(given[-1][0]) or apply(*given))
     for task in (al.predict, al.segment):
         whole = task(model, archive / "new")
         read.clear()
@@ -132,7 +163,8 @@ def test_a_stopped_process_goes_on(archive, cli, tmp_path, monkeypatch, stop, st
     words = ["discover", str(archive / "train"), "-o", str(tmp_path / "model")]
     # A background job would ignore Ctrl-C.
     script = "import signal; signal.signal(2, signal.default_int_handler)\n"
-    script += "from audiolect import cli, resume; resume.SAVE_EVERY_SECONDS = 0; cli.main()"
+    script += "from audiolect import cli; from audiolect.runtime import resume\n"
+    script += "resume.SAVE_EVERY_SECONDS = 0; cli.main()"
     with subprocess.Popen([sys.executable, "-c", script, *words], stderr=subprocess.DEVNULL) as process:
         while process.poll() is None and not list(tmp_path.glob("cache/runs/**/Units 1.zip")):
             time.sleep(0.005)

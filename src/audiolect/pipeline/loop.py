@@ -1,26 +1,117 @@
-"""Applying a model to a corpus of any size: a few recordings at a time, anywhere, and resumably."""
+"""The one loop over recordings: read a batch, give it to the work, and hand back the results in order."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from audiolect.core import progress
 from audiolect.core.errors import FileError
 from audiolect.core.files import PathName
 from audiolect.features import Clip
 from audiolect.features.cache import audio_version
-from audiolect.io import Recording, subtitle_file
+from audiolect.io import Recording, recording_text, subtitle_file
 from audiolect.io.text.decoding import file_version
 from audiolect.kernels.simd import LANES
-from audiolect.pipeline.inputs import OnError, readable_clips
 from audiolect.runtime import parallel, resume
 
-GROUP_RECORDINGS = 32
-GROUP_BYTES = 8 << 20
+Result = TypeVar("Result")
+
+BATCH_RECORDINGS = 32
+BATCH_BYTES = 8 << 20
+
+
+class Outcome(NamedTuple, Generic[Result]):
+    """What became of one recording. Broken subtitles give an `error` and a `result` too, made without the text."""
+
+    result: Result | None
+    error: FileError | None = None
+    frames: int = 0
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the loop reads of each recording before the work sees it."""
+
+    audio: bool = True
+    text: bool = False
+    keep: bool = True
+    """Whether the analysis goes into the cache. Work that reads each recording once has no use for that."""
+
+    def read(self, recording: Recording) -> Outcome[Clip]:
+        clip = Clip(recording, keep=self.keep)
+        try:
+            frames = clip.n_frames if self.audio else 0
+        except FileError as error:
+            return Outcome(None, error)
+        try:
+            if self.text:
+                clip.text = recording_text(recording) or ""
+        except FileError as error:
+            clip.text = ""
+            return Outcome(clip, error, frames)
+        return Outcome(clip, None, frames)
+
+
+def over_recordings(
+    work: Callable[[list[Clip]], Sequence[Result | FileError]],
+    recordings: Sequence[Recording],
+    description: str,
+    *,
+    audio: bool = True,
+    text: bool = False,
+    keep: bool = True,
+    saved: bool = True,
+    jobs: int | None,
+    on_error: Callable[[FileError], None],
+) -> Iterator[tuple[int, Result]]:
+    """The place and the result of each recording that has one. The others' errors go to `on_error`.
+
+    See `outcomes` for the `work`, and `Reading` for what is read.
+    """
+    found = outcomes(work, recordings, description, Reading(audio, text, keep), saved=saved, jobs=jobs)
+    for place, (result, error, _) in enumerate(found):
+        if error:
+            on_error(error)
+        if result is not None or not error:
+            yield place, cast(Result, result)
+
+
+def outcomes(
+    work: Callable[..., Sequence[Result | FileError]],
+    recordings: Sequence[Recording],
+    description: str,
+    reading: Reading,
+    *,
+    details: Sequence[Any] | None = None,
+    saved: bool = True,
+    jobs: int | None,
+) -> Iterator[Outcome[Result]]:
+    """An outcome for every recording, in order.
+
+    `work(clips)` is portable, and gives a result or a `FileError` for each of a batch of readable clips. With
+    `details`, one for each recording, it is `work(clips, their details)`. With `saved`, inside `resumable`,
+    the results are checkpointed.
+    """
+    runs = parallel.batches(map(_cost, recordings), BATCH_BYTES)
+    batches = [(recordings[run], None if details is None else details[run]) for run in runs]
+    frames = [0] * len(runs)
+    process = partial(_process, work, reading, jobs, description * (len(runs) == 1))
+    found = parallel.map_in_order(
+        process, batches, jobs, description, portable=True, saved=saved, frames=frames
+    )
+    for number, batch in enumerate(found):
+        frames[number] = sum(each.frames for each in batch)
+        yield from batch
+
+
+def clip_by_clip(work: Callable[..., Result], jobs: int | None) -> Callable[..., list[Result | FileError]]:
+    """The loop's work, from `work(clip)` or `work(clip, detail)`. A `FileError` in it costs only that recording."""
+    return partial(_clip_by_clip, work, jobs)
 
 
 def resumable(
@@ -33,7 +124,7 @@ def resumable(
     if not isinstance(model, str | os.PathLike | None):
         return nullcontext()
     stored = model and versions(model)
-    return resume.journal(chain([task, LANES, stored], settings, map(_version, recordings)))
+    return resume.checkpoints(chain([task, LANES, stored], settings, map(_version, recordings)))
 
 
 def versions(*paths: PathName) -> list[object]:
@@ -41,47 +132,36 @@ def versions(*paths: PathName) -> list[object]:
     return [(Path(path).absolute(), file_version(Path(path))) for path in paths]
 
 
-def over_recordings(
-    work: Callable[[list[Clip]], list[Any]],
-    recordings: Sequence[Recording],
-    description: str,
-    *,
-    audio: bool = True,
-    text: bool = False,
+def _process(
+    work: Callable[..., Sequence[Result | FileError]],
+    reading: Reading,
     jobs: int | None,
-    on_error: OnError,
-) -> Iterator[tuple[int, Any]]:
-    """Each readable recording's place and result. `work` is portable, and gives a plain result for each clip."""
-    runs = parallel.batches(map(_cost, recordings), GROUP_BYTES)
-    frames = [0] * len(runs)
-    found = parallel.map_in_order(
-        partial(_read_and_apply, work, {"audio": audio, "text": text}, jobs, len(runs) == 1),
-        [recordings[run] for run in runs],
-        jobs,
-        description,
-        portable=True,
-        saved=True,
-        frames=frames,
-    )
-    for number, (places, results, errors, frames[number]) in enumerate(found):
-        for path, cause in errors:
-            on_error(FileError(path, cause))
-        yield from zip((runs[number].start + place for place in places), results, strict=True)
-
-
-def _read_and_apply(
-    work: Callable[[list[Clip]], list[Any]],
-    inputs: dict[str, bool],
-    jobs: int | None,
-    shown: bool,
-    recordings: Sequence[Recording],
-) -> list[Any]:
-    errors: list[FileError] = []
+    shown: str,
+    batch: tuple[Sequence[Recording], Sequence[Any] | None],
+) -> list[Outcome[Any]]:
+    """Only a run's sole batch has a description, `shown`, under which it displays progress of its own."""
+    recordings, details = batch
     with nullcontext() if shown else progress.showing(None):
-        clips = dict(readable_clips(recordings, **inputs, jobs=jobs, on_error=errors.append))
-        results = work(list(clips.values())) if clips else []
-    frames = sum(clip.n_frames for clip in clips.values()) if inputs["audio"] else 0
-    return [list(clips), results, [[error.path, error.cause] for error in errors], frames]
+        found: list[Outcome[Any]] = list(parallel.map_in_order(reading.read, recordings, jobs, shown))
+        places = [place for place, each in enumerate(found) if each.result is not None]
+        columns = [] if details is None else [[details[place] for place in places]]
+        results = work([found[place].result for place in places], *columns) if places else []
+    for place, result in zip(places, results, strict=True):
+        failed = isinstance(result, FileError)
+        found[place] = Outcome(None, result) if failed else found[place]._replace(result=result)  # type: ignore[arg-type]
+    return found
+
+
+def _clip_by_clip(
+    work: Callable[..., Result], jobs: int | None, *columns: Sequence[Any]
+) -> list[Result | FileError]:
+    def attempt(arguments: tuple[Any, ...]) -> Result | FileError:
+        try:
+            return work(*arguments)
+        except FileError as error:
+            return error
+
+    return list(parallel.map_in_order(attempt, list(zip(*columns, strict=True)), jobs))
 
 
 def _cost(recording: Recording) -> int:
@@ -91,7 +171,7 @@ def _cost(recording: Recording) -> int:
         size = recording.path.stat().st_size
     if recording.end is not None:
         size = min(size, (recording.end - recording.start) * 16_000)
-    return max(int(size), GROUP_BYTES // GROUP_RECORDINGS)
+    return max(int(size), BATCH_BYTES // BATCH_RECORDINGS)
 
 
 def _version(recording: Recording) -> tuple[object, ...]:

@@ -65,9 +65,12 @@ def thread_count(jobs: int | None) -> int:
     return min(jobs, getattr(_worker, "share", jobs))
 
 
-def has_company() -> bool:
+def in_thread_pool() -> bool:
     """Whether this thread is one of several in a map."""
-    return hasattr(_worker, "company")
+    return hasattr(_worker, "pooled")
+
+
+has_company = in_thread_pool
 
 
 def map_in_order(
@@ -99,6 +102,28 @@ def map_in_order(
 
     results = resume.continued(description, results_from) if saved else results_from(0)
     return progress.track(results, len(items), description, frames)
+
+
+def map_in_batches(
+    work: Callable[[Sequence[Item]], Result],
+    items: Sequence[Item],
+    frames: Sequence[int],
+    batch_frames: int,
+    jobs: int | None,
+    description: str = "",
+    *,
+    least_frames: int = 1,
+    saved: bool = False,
+) -> Iterable[Result]:
+    """The portable `work` on each run of clips or pieces that has about `batch_frames` of audio.
+
+    `frames` are the items' lengths. However short an item is, it counts as `least_frames`.
+    """
+    runs = batches((max(each, least_frames) for each in frames), batch_frames)
+    heard = [sum(frames[run]) for run in runs]
+    return map_in_order(
+        work, [items[run] for run in runs], jobs, description, portable=True, saved=saved, frames=heard
+    )
 
 
 def map_reduce(
@@ -177,7 +202,7 @@ class _Threads:
     def __init__(self, work: Callable[[Any], Any], threads: int, count: int) -> None:
         self._work, self._width, self._share = work, min(threads, count), max(1, threads // count)
         self._executor = ThreadPoolExecutor(
-            self._width, initializer=setattr, initargs=(_worker, "company", True)
+            self._width, initializer=setattr, initargs=(_worker, "pooled", True)
         )
 
     def width(self) -> int:

@@ -1,7 +1,7 @@
 """Checkpoints, so that a run that was stopped goes on where it was, and ends as an unbroken one would.
 
 A run is deterministic, so the same command replays it and is handed the saved result of each finished step.
-Results are what a model file can hold; a tuple comes back as a list. Outside `journal`, nothing is saved.
+Results keep their types; see `state`. Outside `checkpoints`, nothing is saved.
 """
 
 import hashlib
@@ -23,6 +23,7 @@ from audiolect.core import progress
 from audiolect.core.errors import FileError
 from audiolect.core.files import cache_folder, report_unusable_cache
 from audiolect.core.store import read_model, write_model
+from audiolect.runtime.state import flatten, restore
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -47,7 +48,8 @@ class _Run:
         """A full disk costs the checkpoint, not the run."""
         began = time.monotonic()
         try:
-            write_model(content, path, durable=False)  # Its checksums show what a power cut has damaged.
+            # Its checksums show what a power cut has damaged.
+            write_model(flatten(content), path, durable=False)
         except FileError:
             report_unusable_cache()
             return False
@@ -56,8 +58,8 @@ class _Run:
         return True
 
     def load(self, path: Path) -> Any:
-        with suppress(FileError):
-            content = read_model(path)
+        with suppress(FileError, LookupError):
+            content = restore(read_model(path))
             if not self.announced:
                 progress.say("Going on from where an earlier run stopped")
             self.announced = True
@@ -86,7 +88,7 @@ _scope: ContextVar[_Scope | None] = ContextVar("scope", default=None)
 
 
 @contextmanager
-def journal(identity: Iterable[object]) -> Iterator[None]:
+def checkpoints(identity: Iterable[object]) -> Iterator[None]:
     """Keep checkpoints for the work in the block, until it ends without an error.
 
     `identity` is all that the results depend on, as values with a faithful `repr`.
