@@ -49,8 +49,8 @@ from .speech.commands.decoding import align_speech as align_speech
 from .speech.commands.decoding import decode_speech as decode_speech
 from .speech.commands.scoring import score_speech as score_speech
 from .speech.commands.training import train_speech as train_speech
+from .speech.scoring import WordErrors as WordErrors
 from .speech.transcripts import Transcription as Transcription
-from .speech.word_errors import WordErrors as WordErrors
 from .units import AcousticUnits as AcousticUnits
 from .web import serve as serve
 

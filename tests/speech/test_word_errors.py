@@ -8,6 +8,7 @@ import pytest
 from speech.simulated_speech import write_rows
 
 from audiolect.speech.scoring import count_errors, difference_interval
+from audiolect.speech.spelling import plain_words
 
 
 @cache
@@ -37,6 +38,28 @@ def test_errors_are_the_edit_distance(rng):
     assert counts[:, 0].tolist() == list(map(len, left))
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("hello,world", ["hello", "world"]),
+        ("[noise] yes <unk>[door slams]no {breath} ++UM++ !SIL </s>", ["yes", "no"]),
+        ("\u2018It\u2019s 1,000.5\u2019 ♪ or(so)", ["it's", "1,000.5", "or", "so"]),
+        ("a < b, c > d", ["a", "b", "c", "d"]),
+        ("नमस्ते। दुनिया", ["नमस्ते", "दुनिया"]),
+    ],
+)
+def test_what_counts_as_a_word(text, words):
+    assert plain_words(text) == words
+
+
+def test_unspaced_scripts_have_a_character_error_rate(cli, tmp_path):
+    true = write_rows(tmp_path / "true.csv", [("path", "text"), ("a.wav", "今天天气很好。")])
+    heard = write_rows(tmp_path / "heard.csv", [("path", "text"), ("a.wav", "今天 天汽 很好")])
+    result = cli("speech", "score", true, heard)
+    assert result.rows[0]["cer"] == "16.67"
+    assert "read cer" in result.stderr
+
+
 def test_the_interval_is_paired_and_widens_with_blocks(rng):
     shared, extra = rng.poisson(20, 400), rng.poisson(1, 200).repeat(2)
     first, second = (
@@ -52,8 +75,8 @@ def test_scores_by_column_and_against_a_baseline(cli, reference, tmp_path):
         tmp_path / "h.csv", [("path", "text"), ("c.wav", ""), ("a.wav", "one to three"), ("b.wav", "IT'S so")]
     )
     assert cli("speech", "score", reference, heard, "--by", "speaker").stdout == (
-        "group,recordings,words,substitutions,deletions,insertions,wer\n"
-        "all,3,5,1,1,1,60.0\nAnn,2,4,1,0,1,50.0\nBo,1,1,0,1,0,100.0\n"
+        "group,recordings,words,substitutions,deletions,insertions,wer,cer\n"
+        "all,3,5,1,1,1,60.0,25.0\nAnn,2,4,1,0,1,50.0,20.0\nBo,1,1,0,1,0,100.0,100.0\n"
     )
     cli(
         "speech",

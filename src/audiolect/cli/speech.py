@@ -189,7 +189,7 @@ def score(
 ) -> None:
     """Count word errors. Rates are percentages."""
     from audiolect.speech.commands.scoring import score_speech
-    from audiolect.speech.word_errors import word_error_table
+    from audiolect.speech.scoring import word_error_table
 
     rows = score_speech(
         reference,

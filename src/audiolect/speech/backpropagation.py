@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 
 from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.core.errors import import_extra
@@ -78,7 +79,7 @@ class Device:
         if self.is_gpu:
             native = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
-            native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+            native = get_host_cpu_features().get("avx512bf16", False)
         self.precision = torch.bfloat16 if native else torch.float32
 
     def __str__(self) -> str:

@@ -1,7 +1,6 @@
 """Words and their pronunciations, and how running text is split into those words."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from audiolect.core.files import PathName
 from audiolect.core.store import stored
 from audiolect.io import read_lexicon
 from audiolect.models.ngram.model import END, START
+from audiolect.speech.spelling import NON_WORD, plain_words, word_key
 
 SILENCE, GARBAGE = 0, 1
 """The phones that every model has: one for pauses, and one for words that the lexicon lacks."""
@@ -20,21 +20,7 @@ Pronunciation = tuple[int, ...]
 MOST_WORDS_LISTED = 20
 
 _STRESS = re.compile(r"\b(A[AEHOWXY]|E[HRY]|I[HXY]|O[WY]|U[HW])[012]\b")
-_BREAKS = re.compile(r"</?s>|[-–—/…]|\.{2,}")
-
-
-def word_key(word: str) -> str:
-    """The form in which words are compared."""
-    return unicodedata.normalize("NFC", word).casefold().replace("\u2019", "'")
-
-
-def plain_words(text: str) -> list[str]:
-    """The keys of a text's words, without the punctuation around them."""
-    words = []
-    for token in _BREAKS.sub(" ", word_key(text)).split():
-        marks = "".join(c for c in token if unicodedata.category(c)[0] in "PS")
-        words.append(token.strip(marks))
-    return [word for word in words if word]
+_TOKEN = re.compile(rf"{NON_WORD.pattern}|[^\s\[]+")
 
 
 def report_missing(counts: dict[str, int]) -> None:
@@ -92,11 +78,15 @@ class Lexicon:
         return self._spellings.get(word_key(word))
 
     def words_of(self, text: str) -> list[str]:
-        """A text's words, in the lexicon's spelling where it has them."""
+        """Return a text's words, in the lexicon's spelling where it has them. A mark such as `[noise]` is one."""
         words = []
-        for token in text.split():
-            known = self.spelling(token)
-            words += [known] if known else [self.spelling(word) or word for word in plain_words(token)]
+        for token in _TOKEN.findall(text):
+            if known := self.spelling(token):
+                words.append(known)
+            elif not NON_WORD.fullmatch(token):
+                words += [self.spelling(word) or word for word in plain_words(token)]
+            elif word_key(token) not in (START, END):
+                words.append(word_key(token))
         return words
 
     def missing(self, sentences: Iterable[Iterable[str]]) -> dict[str, int]:

@@ -6,6 +6,8 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from audiolect.core import progress
 from audiolect.core.arrays import Integers
 from audiolect.core.errors import AudiolectError, FileError
@@ -13,9 +15,9 @@ from audiolect.core.files import PathName
 from audiolect.io import Corpus, Recording, recording_text
 from audiolect.io.tables.writing import TABLE_ENDINGS, output_ending, write_table
 from audiolect.pipeline.inputs import OnError, Source, as_corpus, guard, warn
-from audiolect.speech.scoring import count_errors, difference_interval
+from audiolect.speech.scoring import WordErrors, count_errors, difference_interval, word_error_table
+from audiolect.speech.spelling import UNSPACED
 from audiolect.speech.utterances import places_by
-from audiolect.speech.word_errors import WordErrors, word_error_table
 
 EVERYTHING = "all"
 
@@ -31,10 +33,38 @@ def score_speech(
     seed: int = 0,
     on_error: OnError = warn,
 ) -> list[WordErrors]:
-    """The word error rate of all recordings, and then of each value of the column `by`.
+    """Count the word and character errors of recognised text.
 
-    With a `baseline` of other hypotheses, each row has the difference from it and that difference's interval.
-    The bootstrap draws recordings, or whole values of the column `resample`.
+    Case, punctuation and marks such as `[noise]` and `<unk>` do not count.
+
+    Parameters
+    ----------
+    reference : path, list of paths or Corpus
+        Recordings with their true text or subtitles.
+    hypotheses : path, list of paths or Corpus
+        A table from `decode_speech`.
+    output : path, default=None
+        A table to write the rows to.
+    by : str, default=None
+        A column of the reference. Each of its values gets a row.
+    baseline : path, list of paths or Corpus, default=None
+        Another system's hypotheses. Each row then has the difference from them, and its 95% interval.
+    resample : str, default=None
+        A column whose values the bootstrap draws whole. By default it draws recordings.
+    seed : int, default=0
+        The seed of the bootstrap.
+    on_error : callable, default=warn
+        It is told of each recording that has no hypothesis.
+
+    Returns
+    -------
+    list of WordErrors
+        The row of all recordings, and then those of `by`.
+
+    Examples
+    --------
+    >>> audiolect.score_speech("speech/test.csv", "speech/test.csv")[0].wer
+    0.0
     """
     corpus = as_corpus(reference)
     systems = [as_corpus(each) for each in (hypotheses, baseline) if each is not None]
@@ -51,9 +81,14 @@ def score_speech(
     if by is not None:
         labels = corpus.labels(by)
         groups += sorted((labels[places[0]], places) for places in places_by(labels))
-    counts = [count_errors(texts, _matched(corpus, system, on_error)) for system in systems]
+    heard = [_matched(corpus, system, on_error) for system in systems]
+    words, characters = (
+        np.array([count_errors(texts, each, characters=unit) for each in heard]) for unit in (False, True)
+    )
+    if 2 * sum(len(UNSPACED.findall(text)) for text in texts) > characters[0, :, 0].sum():
+        progress.say("This script is written without spaces, so read cer, the character error rate")
     rows = [
-        _row(name, [each[places] for each in counts], [blocks[place] for place in places], seed)
+        _row(name, words[:, places], characters[:, places], [blocks[place] for place in places], seed)
         for name, places in groups
     ]
     if output is not None:
@@ -98,10 +133,18 @@ def _from_here(recording: Recording) -> str:
     return os.path.normpath(Path(recording.name).absolute())
 
 
-def _row(name: str, counts: list[Integers], blocks: Sequence[Hashable], seed: int) -> WordErrors:
-    totals = counts[0].sum(axis=0).tolist()
-    rates = [float(each[:, 1:].sum() / totals[0]) for each in counts if totals[0]]
+def _row(
+    name: str, words: Integers, characters: Integers, blocks: Sequence[Hashable], seed: int
+) -> WordErrors:
+    """`words` and `characters` have the counts of each system, of which the second is the baseline."""
+    rates = dict(zip(("wer", "baseline_wer"), _rates(words), strict=False))
     if len(rates) > 1:
-        rates += [rates[0] - rates[1], *difference_interval(counts[0], counts[1], blocks, seed)]
-    cells: list[Any] = [*totals, *(round(100 * rate, 2) for rate in rates)]
-    return WordErrors(name, len(blocks), *cells)
+        rates["difference"] = rates["wer"] - rates["baseline_wer"]
+        rates["low"], rates["high"] = difference_interval(words[0], words[1], blocks, seed)
+    rates.update(zip(("cer", "baseline_cer"), _rates(characters), strict=False))
+    cells: dict[str, Any] = {column: round(100 * rate, 2) for column, rate in rates.items()}
+    return WordErrors(name, len(blocks), *words[0].sum(axis=0).tolist(), **cells)
+
+
+def _rates(counts: Integers) -> list[float]:
+    return [float(each[:, 1:].sum() / each[:, 0].sum()) for each in counts if each[:, 0].any()]
