@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from audiolect.core.errors import AudiolectError
-from audiolect.io import Moment, date_order, parse_moments, parse_numbers
+from audiolect.io import DateAndTime, date_order, parse_dates, parse_numbers
 
 DAY, EVENING = dt.date(2016, 5, 27), dt.time(19, 30)
 
@@ -49,30 +49,30 @@ def test_any_printed_number_reads_back(numbers):
     ],
 )
 @pytest.mark.parametrize("time", ["", " 19:30", " 7:30 PM", ", 19.30", " 19h30", " 19:30:00.0+02:00"])
-def test_usual_spellings_of_a_moment(date, time):
-    assert parse_moments([date + time, ""], column="c") == [Moment(DAY, EVENING if time else None), None]
+def test_usual_spellings_of_a_date(date, time):
+    assert parse_dates([date + time, ""], column="c") == [DateAndTime(DAY, EVENING if time else None), None]
 
 
-def test_compact_moments_and_times_alone():
-    assert parse_moments(["2016-05-27T19:30Z", "20160527T1930", "7:30pm", "12 am"], column="c") == [
-        Moment(DAY, EVENING),
-        Moment(DAY, EVENING),
-        Moment(None, EVENING),
-        Moment(None, dt.time(0)),
+def test_compact_dates_and_times_alone():
+    assert parse_dates(["2016-05-27T19:30Z", "20160527T1930", "7:30pm", "12 am"], column="c") == [
+        DateAndTime(DAY, EVENING),
+        DateAndTime(DAY, EVENING),
+        DateAndTime(None, EVENING),
+        DateAndTime(None, dt.time(0)),
     ]
 
 
 @pytest.mark.parametrize("cell", ["", "7", "7.30", "2016", "may", "March 3", "channel_2", "Mon", "99:99"])
-def test_other_columns_are_not_moments(cell):
-    assert parse_moments([cell], column="c") is None
+def test_other_columns_are_not_dates(cell):
+    assert parse_dates([cell], column="c") is None
 
 
 def test_the_whole_column_decides_the_order_which_can_be_reused():
     cells = ["01/02/2024", "13/02/2024"]
-    assert parse_moments(cells, column="c")[0].date == dt.date(2024, 2, 1)
+    assert parse_dates(cells, column="c")[0].date == dt.date(2024, 2, 1)
     assert date_order(cells, column="c") is True
     assert date_order(["2024-02-01", "3/3/2024"], column="c") is None
-    assert parse_moments(cells[:1], column="c", day_first=False)[0].date == dt.date(2024, 1, 2)
+    assert parse_dates(cells[:1], column="c", day_first=False)[0].date == dt.date(2024, 1, 2)
 
 
 @pytest.mark.parametrize(
@@ -86,13 +86,13 @@ def test_the_whole_column_decides_the_order_which_can_be_reused():
 )
 def test_doubtful_dates_are_not_guessed(cells, day_first, cause):
     with pytest.raises(AudiolectError, match=f"'aired'.*{cause}"):
-        parse_moments(cells, column="aired", day_first=day_first)
+        parse_dates(cells, column="aired", day_first=day_first)
 
 
 @given(
     st.datetimes(dt.datetime(1900, 1, 1), dt.datetime(2099, 1, 1)),
     st.sampled_from(["%Y-%m-%dT%H:%M:%S", "%d/%m/%Y %I:%M:%S %p", "%a, %d %b %Y %H:%M:%S GMT"]),
 )
-def test_any_printed_moment_reads_back(moment, style):
-    expected = Moment(moment.date(), moment.time().replace(microsecond=0))
-    assert parse_moments([moment.strftime(style)], column="c", day_first=True) == [expected]
+def test_any_printed_date_reads_back(moment, style):
+    expected = DateAndTime(moment.date(), moment.time().replace(microsecond=0))
+    assert parse_dates([moment.strftime(style)], column="c", day_first=True) == [expected]

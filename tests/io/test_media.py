@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from audiolect.core.errors import FileError
-from audiolect.io import Recording, read_corpus, recording_text, stream_audio
+from audiolect.io import Recording, own_rate, read_corpus, recording_text, stream_audio, write_audio
 from audiolect.io.audio import media
 
 RATE = 16_000
@@ -277,3 +277,22 @@ def test_a_films_sound_keeps_its_place_against_the_picture(tmp_path, name):
         encode(container, audio, [sweep(4)], start=1)
     assert error_level(read(tmp_path / name), np.r_[np.zeros(RATE), sweep(4)]) < 0.01
     assert error_level(read(tmp_path / name, start=4), sweep(4)[3 * RATE :]) < 0.01
+
+
+def test_tags_that_are_not_utf8_do_not_stop_a_file(tmp_path):
+    with av.open(tmp_path / "a.wav", "w") as container:
+        container.metadata["title"] = "cafe"
+        encode(container, container.add_stream("pcm_s16le", RATE, layout="mono"), [sweep(1)])
+    (tmp_path / "a.wav").write_bytes((tmp_path / "a.wav").read_bytes().replace(b"cafe", b"caf\xe9", 1))
+    assert len(read(tmp_path / "a.wav")) == RATE
+
+
+@pytest.mark.parametrize("ending", ["wav", "flac"])
+@pytest.mark.parametrize(("codec", "rate"), [("pcm_s16le", 22_050), ("pcm_s24le", 384_000)])
+def test_a_stretch_is_saved_at_its_own_rate_without_loss(tmp_path, ending, codec, rate):
+    cut = Recording(write(tmp_path / "a.wav", [sweep(2, rate)], codec, rate), start=1.2, end=1.7)
+    write_audio(cut, saved := tmp_path / f"clips/b.{ending}")
+    assert own_rate(Recording(saved)) == own_rate(cut) == rate
+    np.testing.assert_array_equal(
+        *(np.concatenate(list(stream_audio(r, rate))) for r in (Recording(saved), cut))
+    )

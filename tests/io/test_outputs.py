@@ -5,14 +5,13 @@ import sys
 import numpy as np
 import openpyxl
 import pytest
-from praatio import textgrid
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from audiolect import Evaluation, Segment, UsageError, read_corpus
+from audiolect import Evaluation, read_corpus
 from audiolect.cli.terminal import printable
-from audiolect.io.annotations.writing import timeline_files, write_segments
 from audiolect.io.tables.writing import write_table
+from audiolect.io.text.subtitles import Cue, read_subtitles, write_subtitles
 
 AWKWARD = [
     "=SUM(A1)",
@@ -50,25 +49,12 @@ def test_a_terminal_is_not_sent_control_characters():
     assert printable("\x1b[31m[red]é\r") == "\\x1b[31m[red]é\\r"
 
 
-def test_timeline_formats(tmp_path):
-    segments = [Segment("in/my clip.wav", 1, 1.5, 'a "b"'), Segment("in/my clip.wav", 2, 3.25, "c\nd")]
-    for ending in ("txt", "TextGrid", "ctm", "rttm"):
-        write_segments(segments, timeline_files(tmp_path / f"{{name}}.{ending}", ["in/my clip.wav"]), "units")
-    assert (tmp_path / "my clip.txt").read_text() == '1.000000\t1.500000\ta "b"\n2.000000\t3.250000\tc%0Ad\n'
-    assert (tmp_path / "my clip.ctm").read_text().split("\n")[0] == 'my%20clip 1 1.000 0.500 a%20"b"'
-    assert (tmp_path / "my clip.rttm").read_text().split("\n")[
-        1
-    ] == "SPEAKER my%20clip 1 2.000 1.250 <NA> <NA> c%0Ad <NA> <NA>"
-    tier = textgrid.openTextgrid(tmp_path / "my clip.TextGrid", includeEmptyIntervals=False).getTier("units")
-    assert [tuple(entry) for entry in tier.entries] == [segment[1:] for segment in segments]
-
-
-def test_recordings_never_share_a_label_file():
-    with pytest.raises(UsageError, match="holds one recording"):
-        timeline_files("all.TextGrid", ["a.wav", "b.wav"])
-    files = timeline_files("out/{name}.txt", ["x/a.wav", "../a.wav"]).values()
-    assert len(set(files)) == 2
-    assert {str(each.parent) for each in files} == {"out"}
+def test_subtitles_keep_their_words_as_text(tmp_path):
+    cues = [Cue(1, 2.5, "<unk> a&amp;b --> {\\i1} x < y"), Cue(3601, 3602.001, "1984")]
+    for name in ("a.srt", "a.vtt"):
+        write_subtitles(cues, tmp_path / name)
+        assert read_subtitles(tmp_path / name) == cues
+    assert "00:00:01.000 --> 00:00:02.500\n&lt;unk&gt; a&amp;amp;b --&gt;" in (tmp_path / "a.vtt").read_text()
 
 
 def test_scores_equal_scikit_learns_and_scipys(rng):

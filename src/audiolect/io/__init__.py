@@ -1,10 +1,12 @@
 """Readers for everything that users bring: media, folders, tables, subtitles and lexicons."""
 
-from audiolect.io.audio.container import stated_seconds
+from audiolect.io.audio.container import own_rate, stated_seconds
 from audiolect.io.audio.media import stream_audio
+from audiolect.io.audio.writing import write_audio
 from audiolect.io.corpus import Corpus, read_corpus
 from audiolect.io.recording import Recording, column_key
-from audiolect.io.tables.dates import Moment, date_order, parse_moments
+from audiolect.io.results import Identifiers, SegmentTable, recorded_times
+from audiolect.io.tables.dates import DateAndTime, date_order, parse_dates
 from audiolect.io.tables.delimited import FORMULA
 from audiolect.io.tables.numbers import parse_numbers
 from audiolect.io.text.decoding import read_text
@@ -12,23 +14,32 @@ from audiolect.io.text.lexicon import read_lexicon
 from audiolect.io.text.subtitles import Cue, read_subtitles
 from audiolect.io.text.words import recording_cues, recording_text, subtitle_file
 
+Moment, parse_moments = DateAndTime, parse_dates
+
 __all__ = [
     "FORMULA",
     "Corpus",
     "Cue",
+    "DateAndTime",
+    "Identifiers",
     "Moment",
     "Recording",
+    "SegmentTable",
     "column_key",
     "date_order",
+    "own_rate",
+    "parse_dates",
     "parse_moments",
     "parse_numbers",
     "read_corpus",
     "read_lexicon",
     "read_subtitles",
     "read_text",
+    "recorded_times",
     "recording_cues",
     "recording_text",
     "stated_seconds",
     "stream_audio",
     "subtitle_file",
+    "write_audio",
 ]

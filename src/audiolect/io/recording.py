@@ -6,6 +6,8 @@ from pathlib import Path
 
 CHANNEL_COLUMN = "audio_channel"
 """Plain `channel` is left to broadcasters' metadata."""
+RECORDED_COLUMN = "recorded"
+"""The date and time at which a recording's file began."""
 
 
 @dataclass(frozen=True)

@@ -1,106 +1,74 @@
-"""Segments as tables, Audacity labels, Praat TextGrids, CTM and RTTM."""
+"""Writes segments and detections to tables and annotation files."""
 
 import os
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
-from urllib.parse import quote
 
 from audiolect.core.errors import require
 from audiolect.core.files import PathName, replacing_at_end
 from audiolect.core.timeline import Segment
-from audiolect.io.tables.writing import TABLE_ENDINGS, encode, output_ending, write_table
+from audiolect.io.annotations.formats import FORMATS, Results, format_of
+from audiolect.io.recording import Recording
+from audiolect.io.results import SegmentTable, recording_names
+from audiolect.io.tables.writing import TABLE_ENDINGS, output_ending, write_table
 
-TIMELINE_ENDINGS = (*TABLE_ENDINGS, ".txt", ".TextGrid", ".ctm", ".rttm")
-_ONE_RECORDING = (".txt", ".textgrid")
+TIMELINE_ENDINGS = (*TABLE_ENDINGS, *(each.ending for each in FORMATS))
 NAME = "{name}"
-_LINE_BREAKERS = "[\t\r\n]"
 
 
-def recording_names(paths: Iterable[str]) -> dict[str, str]:
-    """A distinct short name for each path: its stem if that is enough, else the whole path."""
-    stems = {path: Path(path).stem for path in paths}
-    if len(set(stems.values())) == len(stems):
-        return stems
-    return {path: quote(encode(path), safe=" ") for path in stems}
-
-
-def timeline_files(output: PathName, paths: Iterable[str]) -> dict[str, Path]:
-    """The file that each recording's segments go to. `{name}` in `output` gives each its own."""
-    pattern, names = os.fspath(output), recording_names(paths)
-    ending = output_ending(output, TIMELINE_ENDINGS)
+def output_files(output: PathName, recordings: Iterable[Recording], *, one_each: bool) -> dict[str, Path]:
+    """Each recording's file, by its `name`. `{name}` in `output` gives each its own, as `one_each` needs."""
+    pattern, names = os.fspath(output), recording_names(each.name for each in recordings)
+    ending = Path(pattern).suffix
     require(
-        ending not in _ONE_RECORDING or NAME in pattern or len(names) <= 1,
-        f"a {Path(pattern).suffix} file holds one recording, and there are {len(names)}; "
-        f"write one each with -o 'labels/{NAME}{Path(pattern).suffix}'",
+        not one_each or NAME in pattern or len(names) <= 1,
+        f"a {ending} file holds one recording, and there are {len(names)}; "
+        f"write one each with -o 'results/{NAME}{ending}'",
     )
     return {path: Path(pattern.replace(NAME, name)) for path, name in names.items()}
 
 
-def write_segments(segments: Iterable[Segment], files: dict[str, Path], tier: str) -> None:
-    """`files` comes from `timeline_files`. A segment with no label has no row, but its file is still written.
+class AnnotationFiles:
+    """The files that `output` names for these recordings. It is checked now, before the work starts."""
 
-    A list may be in any order. Other segments are written as they come, so each file's must come together.
-    """
-    names = {path: _word(name) for path, name in recording_names(files).items()}
-    formats: dict[str, Callable[[Segment], str]] = {
-        ".txt": lambda s: f"{s.start:.6f}\t{s.end:.6f}\t{_escape(s.label, _LINE_BREAKERS)}\n",
-        ".ctm": lambda s: f"{names[s.path]} 1 {s.start:.3f} {s.end - s.start:.3f} {_word(s.label)}\n",
-        ".rttm": lambda s: (
-            f"SPEAKER {names[s.path]} 1 {s.start:.3f} {s.end - s.start:.3f} <NA> <NA> {_word(s.label)} <NA> <NA>\n"
-        ),
-    }
+    def __init__(self, output: PathName, recordings: Sequence[Recording], *, scored: bool = False) -> None:
+        output_ending(output, TIMELINE_ENDINGS)
+        self._format = format_of(Path(output).name)
+        one_each = self._format is not None and self._format.holds_one_recording
+        self._files = output_files(output, recordings, one_each=one_each)
+        self._table = SegmentTable(recordings, scored=scored)
+        self.paths = list(dict.fromkeys(self._files.values()))
+        visits = sum(1 for _ in groupby(self._files[each.name] for each in recordings))
+        self._is_interleaved = visits > len(self.paths)
+
+    def write(self, found: Iterable[tuple[Recording, Sequence[Segment]]], tier: str) -> None:
+        """Write each recording's segments as they come, which is in the order of the recordings.
+
+        A segment with no label has no row, and a recording with none still has its file.
+        """
+        if self._is_interleaved:
+            found = sorted(found, key=lambda pair: str(self._files[pair[0].name]))
+        names = recording_names(self._files)
+        for path, own in groupby(found, lambda pair: self._files[pair[0].name]):
+            if self._format is None:
+                write_table(
+                    self._table.columns, (row for pair in own for row in self._table.rows(*pair)), path
+                )
+            else:
+                with replacing_at_end(path) as file:
+                    self._format.write(Results(own, tier, self._table, names), file)
+
+
+def timeline_files(output: PathName, paths: Iterable[str]) -> dict[str, Path]:
+    return AnnotationFiles(output, [Recording(Path(path), path) for path in paths])._files
+
+
+def write_segments(segments: Iterable[Segment], files: dict[str, Path], tier: str) -> None:
     if isinstance(segments, list):
         segments = sorted(segments, key=lambda each: str(files[each.path]))
     for path, stretches in groupby(segments, lambda each: files[each.path]):
-        rows = (each for each in stretches if each.label)
-        ending = output_ending(path, TIMELINE_ENDINGS)
-        if ending in TABLE_ENDINGS:
-            write_table(Segment._fields, rows, path)
-            continue
-        with replacing_at_end(path) as file:
-            if ending == ".textgrid":
-                file.write(encode(_text_grid(list(stretches), tier)))  # noqa: B031
-            else:
-                for row in rows:
-                    file.write(encode(formats[ending](row)))
-
-
-def _escape(text: str, pattern: str) -> str:
-    """These formats have no quoting, so what would end a field is percent-encoded."""
-    return re.sub(pattern, lambda match: quote(match[0]), text)
-
-
-def _word(text: str) -> str:
-    return _escape(text, r"\s")
-
-
-def _text_grid(segments: list[Segment], tier: str) -> str:
-    """Praat's long text format. A tier has no gaps or overlaps, so overlapping cuts go on further tiers."""
-    end = max(segment.end for segment in segments)
-    tiers: list[list[tuple[float, float, str]]] = []
-    for _, start, stop, label in sorted(segments):
-        intervals = next((each for each in tiers if each[-1][1] <= start), None)
-        if intervals is None:
-            tiers.append(intervals := [(0.0, 0.0, "")])
-        intervals += [(intervals[-1][1], start, ""), (start, stop, label)]
-    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", "xmin = 0", f"xmax = {end}"]
-    lines += ["tiers? <exists>", f"size = {len(tiers)}", "item []:"]
-    for number, intervals in enumerate(tiers, 1):
-        filled = [each for each in [*intervals, (intervals[-1][1], end, "")] if each[0] < each[1]]
-        lines += [f"    item [{number}]:", '        class = "IntervalTier"']
-        lines += [
-            f'        name = "{tier}{number if number > 1 else ""}"',
-            "        xmin = 0",
-            f"        xmax = {end}",
+        found = [
+            (Recording(Path(name), name), list(own)) for name, own in groupby(stretches, lambda s: s.path)
         ]
-        lines.append(f"        intervals: size = {len(filled)}")
-        for place, (start, stop, label) in enumerate(filled, 1):
-            quoted = label.replace('"', '""')
-            lines.append(f"        intervals [{place}]:")
-            lines += [
-                f"            {field}"
-                for field in (f"xmin = {start}", f"xmax = {stop}", f'text = "{quoted}"')
-            ]
-    return "\n".join(lines) + "\n"
+        AnnotationFiles(path, [each for each, _ in found]).write(found, tier)

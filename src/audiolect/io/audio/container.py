@@ -8,7 +8,7 @@ import itertools
 import math
 import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from audiolect.core.errors import FileError
 from audiolect.io.recording import Recording
@@ -64,11 +64,11 @@ def open_container(recording: Recording) -> InputContainer:
         wanted = size if recording.end is None else min(size, (recording.end - recording.start) * 100_000)
         packet_bytes = min(max(int(math.sqrt(1000 * max(wanted, 0))), 4096), 1 << 18)
         options = options | {"max_size": str(packet_bytes), "max_probe_packets": "0", "probesize": "32"}
+    # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
+    lenient: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
     try:
         # The prefix keeps a name such as "http:x" or "concat:x" a file name.
-        return av.open(
-            f"file:{recording.path.absolute()}", container_options=options, metadata_errors="replace"
-        )
+        return av.open(f"file:{recording.path.absolute()}", "r", container_options=options, **lenient)
     except PermissionError:
         raise FileError(recording.name, "cannot be read (permission denied)") from None
     except (av.FFmpegError, ValueError):
@@ -81,6 +81,12 @@ def stated_seconds(recording: Recording) -> float:
         return max(min((container.duration or 0) / 1e6, recording.end or math.inf) - recording.start, 0.0)
 
 
+def own_rate(recording: Recording) -> int:
+    """The sample rate of a recording's track, by its file's header."""
+    with open_container(recording) as container:
+        return choose_track(container, recording).sample_rate
+
+
 def origin(container: InputContainer) -> float:
     """The timestamp, in seconds, that a player shows as zero: that of the first sound or picture."""
     streams = (*container.streams.audio, *container.streams.video)
@@ -88,7 +94,7 @@ def origin(container: InputContainer) -> float:
     return min(starts, default=0.0)
 
 
-def _choose_track(container: InputContainer, recording: Recording) -> AudioStream:
+def choose_track(container: InputContainer, recording: Recording) -> AudioStream:
     from av.stream import Disposition
 
     tracks = container.streams.audio
@@ -122,7 +128,7 @@ def decoding(recording: Recording) -> Iterator[Decoding]:
         key = file_version(recording.path), recording.track
         with contextlib.ExitStack() as closer:
             container = closer.enter_context(_take_kept(key) or open_container(recording))
-            stream = _choose_track(container, recording)
+            stream = choose_track(container, recording)
             if found := _seek(container, stream, recording.start):
                 yield found
                 if stream.codec_context.codec.canonical_name in _KEPT_CODECS:
@@ -130,7 +136,7 @@ def decoding(recording: Recording) -> Iterator[Decoding]:
                     _keep(key, container)
                 return
     with open_container(recording) as container:
-        stream = _choose_track(container, recording)
+        stream = choose_track(container, recording)
         yield Decoding(container, stream, _decode(container, stream, stream.codec_context), 0.0)
 
 

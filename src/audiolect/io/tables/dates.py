@@ -24,20 +24,20 @@ _YEAR_LAST = re.compile(_WEEKDAY + r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)")
 _MONTH_NAME = re.compile("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
 
 
-class Moment(NamedTuple):
+class DateAndTime(NamedTuple):
     """A date, a time of day, or both, as on the local clock: a time zone is not applied."""
 
     date: dt.date | None
     time: dt.time | None
 
 
-_Readings = tuple[Moment | None, Moment | None]
+_Readings = tuple[DateAndTime | None, DateAndTime | None]
 """A cell read month first and day first, so that `day_first` indexes it."""
 
 
-def parse_moments(
+def parse_dates(
     cells: Sequence[str], *, column: str, day_first: bool | None = None
-) -> list[Moment | None] | None:
+) -> list[DateAndTime | None] | None:
     """A column's dates and times, with None for an empty cell, or None if it is not such a column.
 
     Unless `day_first` is given, the whole column decides how 01/02/2024 is read; see `date_order`.
@@ -103,8 +103,8 @@ def _read_cell(cell: str) -> _Readings:
             return None, None
         text = text[: clock.start()]
     if not text:
-        return Moment(None, time), Moment(None, time)
-    by_month, by_day = (Moment(date, time) if date else None for date in _dates(text))
+        return DateAndTime(None, time), DateAndTime(None, time)
+    by_month, by_day = (DateAndTime(date, time) if date else None for date in _dates(text))
     return by_month, by_day
 
 

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 from audiolect.core.errors import FileError, UsageError
 from audiolect.core.files import PathName, replacing_at_end
-from audiolect.io import FORMULA
+from audiolect.io.tables.delimited import FORMULA
 
 TABLE_ENDINGS = (".csv", ".tsv", ".json", ".jsonl", ".xlsx")
 MAX_SHEET_ROWS = 1_048_575

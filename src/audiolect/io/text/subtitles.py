@@ -3,6 +3,7 @@
 import html
 import itertools
 import math
+import os
 import re
 import unicodedata
 import warnings
@@ -11,6 +12,8 @@ from os import PathLike
 from typing import NamedTuple
 
 from audiolect.core.errors import FileError
+from audiolect.core.files import PathName, replacing
+from audiolect.io.tables.writing import encode
 from audiolect.io.text.decoding import MEGABYTE, read_text
 from audiolect.io.text.ttml import ttml_paragraphs
 
@@ -20,8 +23,9 @@ MAX_SUBTITLE_BYTES = 50 * MEGABYTE
 _STAMP = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[.,:](\d{1,9}))?"
 _TIMING = re.compile(rf"^[ \t]*{_STAMP}[ \t]*-{{1,2}} ?>[ \t]*{_STAMP}.*", re.MULTILINE)
 _TAG = re.compile(r"<rt>[^<]*</rt>|</?[a-zA-Z][^<>\n]*>|<\d[\d:.]+>|\{(?:\\|/?[ibu]\}|[yY]:)(?:[^{}\n]*\})?")
+_SRT_MARKUP = re.compile(r"[<{&\\](?=\S)|-(?=>)")
 _ASS_DRAWING = re.compile(r"\\p[1-9][^{}]*\}[^{]*")
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u202a\u202b\u202c\x00\x1a"))
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u202a\u202b\u202c\u2060\x00\x1a"))
 _TOUCHING = 0.1
 _ROLLING_SHARE = 0.1
 
@@ -49,6 +53,24 @@ def read_subtitles(path: str | PathLike[str]) -> list[Cue]:
     if not cues and text.strip() and not is_webvtt:
         raise FileError(path, "is not subtitles in SRT, WebVTT, ASS or TTML format")
     return tidy_cues(cues)
+
+
+def write_subtitles(cues: Iterable[Cue], path: PathName) -> None:
+    """SRT, or WebVTT if the name ends in `.vtt`. No word is taken for markup."""
+    is_webvtt = os.fspath(path).lower().endswith(".vtt")
+    with replacing(path) as file:
+        file.write(b"WEBVTT\n\n" * is_webvtt)
+        for number, cue in enumerate(cues, 1):
+            start, end = (_stamp(each, "." if is_webvtt else ",") for each in cue[:2])
+            text = " ".join(cue.text.split())
+            # SRT has no escapes, and players show an entity as it is. A word joiner keeps a tag from being one.
+            text = html.escape(text, quote=False) if is_webvtt else _SRT_MARKUP.sub("\\g<0>\u2060", text)
+            file.write(encode(f"{number}\n{start} --> {end}\n{text}\n\n"))
+
+
+def _stamp(seconds: float, point: str) -> str:
+    whole, thousandths = divmod(round(1000 * seconds), 1000)
+    return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{point}{thousandths:03}"
 
 
 def strip_tags(text: str) -> str:
