@@ -41,7 +41,7 @@ def decoded(recording: Recording, rate: int) -> Iterator[Samples]:
     """The blocks of `stream_audio`."""
     if (
         _CAN_START
-        and parallel.has_company()
+        and parallel.in_thread_pool()
         and (
             _own.seconds >= START_SECONDS
             or (recording.end is None and file_size(recording.path, recording.name) > LARGE_BYTES)

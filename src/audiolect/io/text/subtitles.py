@@ -23,7 +23,7 @@ MAX_SUBTITLE_BYTES = 50 * MEGABYTE
 _STAMP = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[.,:](\d{1,9}))?"
 _TIMING = re.compile(rf"^[ \t]*{_STAMP}[ \t]*-{{1,2}} ?>[ \t]*{_STAMP}.*", re.MULTILINE)
 _TAG = re.compile(r"<rt>[^<]*</rt>|</?[a-zA-Z][^<>\n]*>|<\d[\d:.]+>|\{(?:\\|/?[ibu]\}|[yY]:)(?:[^{}\n]*\})?")
-_SRT_MARKUP = re.compile(r"[<{&\\](?=\S)|-(?=>)")
+_MARKUP = re.compile(r"[<{&\\](?=\S)|-(?=>)")
 _ASS_DRAWING = re.compile(r"\\p[1-9][^{}]*\}[^{]*")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u202a\u202b\u202c\u2060\x00\x1a"))
 _TOUCHING = 0.1
@@ -64,8 +64,12 @@ def write_subtitles(cues: Iterable[Cue], path: PathName) -> None:
             start, end = (_stamp(each, "." if is_webvtt else ",") for each in cue[:2])
             text = " ".join(cue.text.split())
             # SRT has no escapes, and players show an entity as it is. A word joiner keeps a tag from being one.
-            text = html.escape(text, quote=False) if is_webvtt else _SRT_MARKUP.sub("\\g<0>\u2060", text)
+            text = _as_entities(text) if is_webvtt else _MARKUP.sub("\\g<0>\u2060", text)
             file.write(encode(f"{number}\n{start} --> {end}\n{text}\n\n"))
+
+
+def _as_entities(text: str) -> str:
+    return html.escape(text, quote=False).replace("{", "&#123;").replace("\\", "&#92;")
 
 
 def _stamp(seconds: float, point: str) -> str:
