@@ -63,7 +63,7 @@ def page(browser, address):
 
 
 def visit(page, view, heading):
-    page.goto(f"/#/{view}")
+    page.goto(f"./#/{view}")
     expect(page.locator("h1")).to_have_text(heading)
 
 

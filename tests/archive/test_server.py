@@ -15,10 +15,13 @@ from audiolect.archive.indexing import index
 from audiolect.io import stream_audio
 from audiolect.report.simulation import SOUNDS
 from audiolect.web.app import make_app
+from audiolect.web.session import Session
 
 
 def connect(folder):
-    return TestClient(make_app(Archive(folder / "index"), jobs=1), "http://127.0.0.1:8750")
+    return TestClient(
+        make_app(Session(Archive(folder / "index"), jobs=1), "key"), "http://127.0.0.1:8750/key"
+    )
 
 
 @pytest.fixture(scope="module")

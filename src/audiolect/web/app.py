@@ -1,6 +1,8 @@
 """The explorer's routes."""
 
 import mimetypes
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -10,15 +12,15 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from audiolect.archive import Archive
 from audiolect.core.errors import AudiolectError, UsageError
 from audiolect.report.page import shared_style
 from audiolect.web import browsing, finding, labelling, media
-from audiolect.web.exchange import Desk, reply
-from audiolect.web.guard import LocalOnly
+from audiolect.web.exchange import reply
+from audiolect.web.guard import Guard
+from audiolect.web.session import Session
 
 
-def make_app(archive: Archive, *, seed: int = 0, jobs: int | None = None) -> Starlette:
+def make_app(session: Session, key: str) -> Starlette:
     """Recordings are asked for by id, so no request can name a file."""
     # Windows may call it plain text, which a browser will not run.
     mimetypes.add_type("text/javascript", ".js")
@@ -45,11 +47,21 @@ def make_app(archive: Archive, *, seed: int = 0, jobs: int | None = None) -> Sta
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
     app = Starlette(
-        routes=routes, middleware=[Middleware(LocalOnly)], exception_handlers={AudiolectError: _refusal}
+        routes=routes,
+        lifespan=_lifespan,
+        middleware=[Middleware(Guard, key)],
+        exception_handlers={AudiolectError: _refusal},
     )
-    app.state.desk = Desk(archive, seed, jobs)
+    app.state.session = session
     return app
 
 
 def _refusal(_: Request, error: Exception) -> Response:
     return reply({"error": str(error)}, 400 if isinstance(error, UsageError) else 409)
+
+
+@asynccontextmanager
+async def _lifespan(app: Starlette) -> AsyncIterator[None]:
+    """After a SIGTERM the server ends the process itself, so the session is closed before that."""
+    with app.state.session:
+        yield

@@ -15,13 +15,13 @@ from audiolect.core.timeline import to_seconds
 from audiolect.report.archive_page import archive_page
 from audiolect.report.colours import domain_colours, value_colours
 from audiolect.report.page import colour
-from audiolect.web.exchange import desk_of, download, recording_of, reply
+from audiolect.web.exchange import download, recording_of, reply, session_of
 
 
 def overview(request: Request) -> Response:
-    desk = desk_of(request)
-    desk.refresh()
-    archive = desk.archive
+    session = session_of(request)
+    session.refresh()
+    archive = session.archive
     colours = domain_colours(archive)
     terms = {
         each: {**term._asdict(), "colour": colours.get(each) or colour(number)}
@@ -42,7 +42,7 @@ def overview(request: Request) -> Response:
 
 
 def points(request: Request) -> Response:
-    archive, by = desk_of(request).archive, request.query_params.get("by", "domain")
+    archive, by = session_of(request).archive, request.query_params.get("by", "domain")
     column, (x, y) = archive.column(by), map_positions(archive).T
     colours = value_colours(archive, by) if len(archive) else []
     return reply(
@@ -60,12 +60,12 @@ def points(request: Request) -> Response:
 def tier_cards(request: Request) -> Response:
     tier = request.path_params["tier"]
     require(tier in TIERS, f"there are cards of {', '.join(TIERS)}")
-    found = cards(desk_of(request).archive, tier)
+    found = cards(session_of(request).archive, tier)
     return reply([card._asdict() | {"excerpts": [e._asdict() for e in card.excerpts]} for card in found])
 
 
 def comparison(request: Request) -> Response:
-    archive, query = desk_of(request).archive, request.query_params
+    archive, query = session_of(request).archive, request.query_params
     return reply(spread(archive, query.get("by", "label"), archive.passing(query.getlist("where")))._asdict())
 
 
@@ -98,5 +98,5 @@ def timelines(request: Request) -> Response:
 
 
 def report(request: Request) -> Response:
-    page = archive_page(desk_of(request).archive, title=None, by=None, audio=True, on_error=lambda _: None)
+    page = archive_page(session_of(request).archive, title=None, by=None, audio=True, on_error=lambda _: None)
     return download(page.encode(errors="replace"), "report.html", "text/html")

@@ -15,7 +15,7 @@ from audiolect.archive.repeats import Repeat
 from audiolect.archive.searching import search
 from audiolect.core.errors import require
 from audiolect.io import Recording
-from audiolect.web.exchange import desk_of, number, reply, stretch_of
+from audiolect.web.exchange import number, reply, session_of, stretch_of
 
 MOST_HITS = 500
 _CONTEXT_CELLS = 3
@@ -24,7 +24,7 @@ LARGEST_UPLOAD_BYTES = 500_000_000
 
 def search_archive(request: Request) -> Response:
     """By words, class and conditions, or by the stretch of the recording whose id is `like`."""
-    archive, example = desk_of(request).archive, None
+    archive, example = session_of(request).archive, None
     if request.query_params.get("like"):
         place = archive.place_of(int(number(request, "like", 0)))
         start, end = stretch_of(request, archive, place)
@@ -40,12 +40,12 @@ async def search_by_upload(request: Request) -> Response:
                 file.write(piece)
                 require(file.tell() <= LARGEST_UPLOAD_BYTES, "an example may be 500 MB at most")
         return await run_in_threadpool(
-            _hits, request, desk_of(request).archive, Recording(path, "The example")
+            _hits, request, session_of(request).archive, Recording(path, "The example")
         )
 
 
 def repeat_groups(request: Request) -> Response:
-    archive, found = desk_of(request).repeats()
+    archive, found = session_of(request).repeats()
     return reply(
         [[_titled(archive, each) for each in group] for _, group in groupby(found, lambda each: each.group)]
     )

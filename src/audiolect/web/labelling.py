@@ -16,7 +16,7 @@ from audiolect.archive.review import learn_labels, next_to_label
 from audiolect.core.errors import FileError, require
 from audiolect.io.tables.writing import write_csv
 from audiolect.web.browsing import describe
-from audiolect.web.exchange import desk_of, download, recording_of, reply
+from audiolect.web.exchange import download, recording_of, reply, session_of
 
 _QUEUE_LENGTH = 12
 
@@ -28,16 +28,16 @@ async def put_label(request: Request) -> Response:
 
 
 async def put_name(request: Request) -> Response:
-    notes, term = desk_of(request).archive.notes, request.path_params["id"]
+    notes, term = session_of(request).archive.notes, request.path_params["id"]
     await run_in_threadpool(notes.set_name, term, await _typed(request))
     return reply(notes.terms[term]._asdict())
 
 
 def queue(request: Request) -> Response:
-    desk = desk_of(request)
-    archive = desk.archive
+    session = session_of(request)
+    archive = session.archive
     labels = archive.own_column("label")
-    reason, places = next_to_label(archive, _QUEUE_LENGTH, desk.seed)
+    reason, places = next_to_label(archive, _QUEUE_LENGTH, session.seed)
     counts = zip(labels.values, np.bincount(labels.codes).tolist(), strict=True)
     classes = [{"label": label, "count": count} for label, count in counts if label]
     return reply(
@@ -46,21 +46,21 @@ def queue(request: Request) -> Response:
 
 
 def train(request: Request) -> Response:
-    return reply(learn_labels(desk_of(request).archive)._asdict())
+    return reply(learn_labels(session_of(request).archive)._asdict())
 
 
 def table(request: Request) -> Response:
     file = io.BytesIO()
-    write_csv(*export(desk_of(request).archive), file)
+    write_csv(*export(session_of(request).archive), file)
     return download(file.getvalue(), "labels.csv", "text/csv")
 
 
 def model(request: Request) -> Response:
-    desk = desk_of(request)
+    session = session_of(request)
     passed_over: list[FileError] = []
     with tempfile.TemporaryDirectory(prefix="audiolect-") as folder:
         path = Path(folder, "labels.model")
-        export(desk.archive, model=path, seed=desk.seed, jobs=desk.jobs, on_error=passed_over.append)
+        export(session.archive, model=path, seed=session.seed, jobs=session.jobs, on_error=passed_over.append)
         response = download(path.read_bytes(), path.name, "application/octet-stream")
     if passed_over:
         warning = f"{len(passed_over)} files were passed over, such as {passed_over[0]}"
