@@ -1,47 +1,47 @@
-"""Compiling kernels with Numba, and loading them quickly in later runs."""
+"""Compiling kernels with Numba, and keeping their machine code for later runs."""
 
+import hashlib
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.extending import register_jitable
 
-from audiolect.core import progress
+import audiolect
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def _target_features() -> str:
+    """Of the processor that Numba compiles for. With NUMBA_CPU_NAME=generic there are none."""
+    if numba.config.CPU_FEATURES is not None:
+        return str(numba.config.CPU_FEATURES)
+    try:
+        return str(llvmlite.binding.get_host_cpu_features().flatten())
+    except RuntimeError:  # LLVM cannot ask on every system.
+        return ""
+
+
+LANES = 32 if "+avx512f" in _target_features() else 16
+"""The numbers in a vector. Two registers a vector hide the latency of a multiply-add."""
+
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_EDITION = f"{LANES}_{hashlib.sha256(audiolect.__version__.encode() + _SOURCES).hexdigest()[:8]}"
+
+
 def kernel(function: Function) -> Function:
     """Compile a serial function that releases the GIL, and keep the machine code for the next run."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # With nowhere to write, each run compiles.
-        compiled._cache = _KernelCache(function)
+    # Numba's cache knows a function by its name and its own file, so the name says what else its code depends on.
+    function.__qualname__ += f"_{_EDITION}"
+    try:
+        compiled = numba.njit(nogil=True, error_model="numpy", cache=True)(function)
+    except RuntimeError:  # With nowhere to write, each run compiles.
+        compiled = numba.njit(nogil=True, error_model="numpy")(function)
     return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
-    """Compile a helper of kernels."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
-
-
-class _KernelCache(FunctionCache):  # type: ignore[misc]
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba would first import its whole compiler, which is a quarter of a short command's time.
-        # Finished code needs only the runtime. Numba holds its lock around this.
-        context.refresh = partial(rtsys.initialize, context)
-        try:
-            loaded = super().load_overload(signature, context)
-        finally:
-            del context.refresh
-        if loaded is None:
-            context.refresh()
-            progress.say_once("Compiling for this processor. Later runs start at once")
-        return loaded
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # A full disk only means compiling again.
-            super().save_overload(signature, compiled)
+    """Compile a helper into the kernels that call it."""
+    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))

@@ -4,7 +4,7 @@ Numba cannot keep a block of sums in registers, or vectorise `exp`, on its own. 
 numbers that LLVM maps onto the registers of whatever processor runs it. Nothing here checks bounds:
 the Python wrapper of each kernel checks shapes and pads its arrays to whole vectors.
 
-Numba's cache does not notice edits to this file. After one, delete the `__pycache__` folders.
+It is built with `numba.extending` and llvmlite's IR builder, as in Numba's guide to extensions.
 """
 
 import ctypes
@@ -14,19 +14,15 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import Any, cast
 
-import llvmlite.binding
-import numba
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
+from audiolect.core import progress
+from audiolect.kernels.compiling import LANES as LANES
 from audiolect.kernels.compiling import inlined as inlined
 from audiolect.kernels.compiling import kernel as kernel
-
-_FEATURES = numba.config.CPU_FEATURES or llvmlite.binding.get_host_cpu_features().flatten()
-# Two registers a vector hide the latency of a multiply-add.
-LANES = 32 if "+avx512f" in _FEATURES else 16
 
 
 def whole_vectors(count: int) -> int:
@@ -58,11 +54,12 @@ class Vector(types.Type):  # type: ignore[misc]
 
 _FLOATS, _INTEGERS, _MASK = Vector(types.float32), Vector(types.int32), Vector(types.boolean)
 _INT32 = ir.IntType(32)
+_ELEMENTS = {types.float32: ir.FloatType(), types.float64: ir.DoubleType(), types.boolean: ir.IntType(1)}
 
 
 class _VectorModel(extending.models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: Vector) -> None:
-        element = manager.lookup(vector.scalar).get_value_type()
+        element = _ELEMENTS.get(vector.scalar) or ir.IntType(vector.scalar.bitwidth)
         super().__init__(manager, vector, ir.VectorType(element, LANES))
 
 
@@ -75,16 +72,29 @@ def _intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments, **options)
+    function = builder.module.globals.get(name) or ir.Function(builder.module, signature, name)
+    return builder.call(function, arguments, **options)
+
+
+def _can_index(array: Any, index: Any) -> bool:
+    return bool(array.layout == "C" and len(index) == array.ndim)
+
+
+def _index_of(array: Any) -> Any:
+    return types.UniTuple(types.intp, array.ndim)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array_type, index_type = signature.args[:2]
-    values = cgutils.unpack_tuple(builder, arguments[1])
-    index = [context.cast(builder, v, t, types.intp) for v, t in zip(values, index_type, strict=True)]
-    array = context.make_array(array_type)(context, builder, arguments[0])
-    pointer = cgutils.get_item_pointer(context, builder, array_type, array, index)
-    return builder.bitcast(pointer, context.get_value_type(Vector(array_type.dtype)).as_pointer())
+    # This runs only when a kernel is not in the cache, and the first kernel of every command loads vectors.
+    progress.say_once("Compiling for this processor. Later runs start at once")
+    array_type, index = signature.args[0], arguments[1]
+    array = cgutils.create_struct_proxy(array_type)(context, builder, value=arguments[0])
+    place = builder.extract_value(index, 0)
+    for axis in range(1, array_type.ndim):
+        place = builder.mul(place, builder.extract_value(array.shape, axis))
+        place = builder.add(place, builder.extract_value(index, axis))
+    vector = context.get_value_type(Vector(array_type.dtype))
+    return builder.bitcast(builder.gep(array.data, [place]), vector.as_pointer())
 
 
 @_intrinsic
@@ -95,7 +105,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
         return builder.load(_address(context, builder, signature, arguments), align=4, typ=vector)
 
-    return (Vector(array.dtype)(array, index), generate) if array.layout == "C" else None
+    return (Vector(array.dtype)(array, _index_of(array)), generate) if _can_index(array, index) else None
 
 
 @_intrinsic
@@ -105,8 +115,8 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
 
-    fits = array.layout == "C" and array.dtype == vector.scalar
-    return (types.none(array, index, vector), generate) if fits else None
+    fits = _can_index(array, index) and array.dtype == vector.scalar
+    return (types.none(array, _index_of(array), vector), generate) if fits else None
 
 
 def _in_every_lane(result: Vector) -> Any:
