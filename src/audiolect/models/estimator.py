@@ -4,16 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
-from sklearn.utils.validation import check_is_fitted
 
 from audiolect.core.errors import require
 from audiolect.core.files import PathName
 from audiolect.core.store import write_model
+from audiolect.models.protocol import Estimator, check_is_fitted
 from audiolect.runtime import parallel, resume
 
 
-class Model(BaseEstimator):  # type: ignore[misc]
+class Model(Estimator):
     """An estimator whose X is a list with one item for each recording."""
 
     reads: ClassVar[str] = ""
@@ -46,11 +45,6 @@ class Model(BaseEstimator):  # type: ignore[misc]
                 if name.endswith("_") and isinstance(part, Model):
                     yield from part.parts()
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        return tags
-
     def _each(
         self, work: Callable[[Any], Any], items: Sequence[Any], description: str = "", **how: Any
     ) -> list[Any]:
@@ -64,6 +58,8 @@ class Model(BaseEstimator):  # type: ignore[misc]
 
     def _inner(self, template: "Model") -> Any:
         """An unfitted copy of a part, with this model's seed and threads."""
+        from sklearn.base import clone
+
         return clone(template).set_params(random_state=self.random_state, n_jobs=self.n_jobs)
 
     def _rng(self) -> np.random.Generator:
@@ -75,5 +71,16 @@ def encode_labels(labels: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
     require(
         np.shape(labels) == (count,), f"there are {count} recordings, but labels of shape {np.shape(labels)}"
     )
-    require(all(label is not None for label in labels), "a label is None; leave such recordings out")
+    for label in labels:
+        require(not _is_missing(label), f"a label is {label!r}; leave such recordings out")
     return np.unique(labels, return_inverse=True)
+
+
+def _is_missing(label: object) -> bool:
+    """None, blank, or one of the values, NaN and pandas' NA and NaT, that do not equal themselves."""
+    return (
+        label is None
+        or not str(label).strip()
+        or not isinstance(same := label == label, bool | np.bool_)
+        or not same
+    )
