@@ -1,11 +1,11 @@
 """Large values that can be made again, kept within one budget for the whole process."""
 
-import threading
 from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from audiolect.core.errors import gigabytes_in
+from audiolect.runtime.locks import Lock
 
 Value = TypeVar("Value")
 DEFAULT_BUDGET_GB = 0.5
@@ -18,12 +18,11 @@ def budget() -> int:
     return max(gigabytes_in("AUDIOLECT_MEMORY_GB", DEFAULT_BUDGET_GB), LEAST_BUDGET)
 
 
-class _Shelf:
+class _LruCache:
     """The least recently used values go first. The newest always stays."""
 
     def __init__(self) -> None:
-        # A collection of garbage may run `Lazy.__del__` in a thread that holds the lock.
-        self._lock = threading.RLock()
+        self._lock = Lock()
         self._values: OrderedDict[int, tuple[Any, int]] = OrderedDict()
         self._size = 0
 
@@ -57,20 +56,20 @@ class Lazy(Generic[Value]):
     """
 
     __slots__ = ("_make", "_making")
-    _shelf = _Shelf()
+    _cache = _LruCache()
 
     def __init__(self, make: Callable[[], Value]) -> None:
-        self._make, self._making = make, threading.Lock()
+        self._make, self._making = make, Lock()
 
     def get(self) -> Value:
         with self._making:
-            value: Value = self._shelf.find(id(self))
+            value: Value = self._cache.find(id(self))
             if value is None:
-                self._shelf.put(id(self), value := self._make())
+                self._cache.put(id(self), value := self._make())
             return value
 
     def forget(self) -> None:
-        self._shelf.drop(id(self))
+        self._cache.drop(id(self))
 
     __del__ = forget
 

@@ -18,6 +18,7 @@ from threadpoolctl import ThreadpoolController
 
 from audiolect.core import progress
 from audiolect.runtime import resume
+from audiolect.runtime.locks import Lock
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,7 +27,7 @@ PARTIAL_SUMS = 64
 """A reduce adds runs of items where they are worked on, into about this many sums."""
 _LONGEST_RUN = 256
 _worker = threading.local()
-_blas_lock = threading.RLock()  # An abandoned map may be collected in a thread that holds it.
+_blas_lock = Lock()
 _blas_users = 0
 _blas_limit: Any = None
 
