@@ -10,7 +10,7 @@ from hypothesis import settings
 from loopback import running_cluster
 from typer.testing import CliRunner
 
-from audiolect.cli import app
+from audiolect.cli.commands import app
 from audiolect.core.store import write_model
 from audiolect.report.simulation import simulate_archive
 from audiolect.runtime import memory, resume

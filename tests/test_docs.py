@@ -11,7 +11,7 @@ from archive_material import make_radio
 from speech import simulated_speech
 
 import audiolect
-from audiolect.cli import app
+from audiolect.cli.commands import app
 from audiolect.report.simulation import simulate, write_wav
 
 ROOT = Path(__file__).parents[1]

@@ -7,7 +7,9 @@ from functools import wraps
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
+from audiolect.cli.help import GroupedOptions, split_examples
 from audiolect.cli.reading import reading_options
 from audiolect.cli.terminal import Run
 from audiolect.core import progress
@@ -16,9 +18,9 @@ from audiolect.core.errors import AudiolectError, UsageError
 Command = Callable[..., None]
 
 
-def group(description: str) -> typer.Typer:
-    # Plain help needs no Rich, which is slow to import.
+def group(description: str, kind: type[TyperGroup] = TyperGroup) -> typer.Typer:
     return typer.Typer(
+        cls=kind,
         help=description,
         no_args_is_help=True,
         add_completion=False,
@@ -42,7 +44,7 @@ def command(app: typer.Typer, *shared: Command) -> Callable[[Command], Command]:
     """Register a function whose first parameter is a `Run`. It gains --jobs, --seed and --quiet.
 
     It also gains the parameters of the `shared` functions, which it takes as keyword arguments. Those of
-    `reading_options` go to `Run.read` instead.
+    `reading_options` go to `Run.read` instead. The help shows each function's as a group, named after it.
     """
 
     def register(function: Command) -> Command:
@@ -77,10 +79,21 @@ def command(app: typer.Typer, *shared: Command) -> Callable[[Command], Command]:
         parameters = [each for group in offered for each in group if each.kind != each.VAR_KEYWORD][1:]
         wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command()(wrapper)
+        panels = {"help": _title(_common_options)} | {
+            name: _title(each)
+            for each in (*shared, _common_options)
+            for name in inspect.signature(each).parameters
+        }
+        description, examples = split_examples(inspect.getdoc(function) or "")
+        kind = type(function.__name__, (GroupedOptions,), {"panels": panels})
+        app.command(cls=kind, help=description, epilog=examples)(wrapper)
         return function
 
     return register
+
+
+def _title(options: Command) -> str:
+    return options.__name__.replace("_", " ").strip().capitalize()
 
 
 def number_or_word(typed: str | None) -> Any:
@@ -95,18 +108,38 @@ ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A model file.")
 NewModel = Annotated[str, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")]
 Output = Annotated[
     str | None,
-    typer.Option("--output", "-o", metavar="FILE", help="Write here, in the format that the ending names."),
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Write here, in the format that the ending names. [default: standard output]",
+    ),
 ]
 Features = Annotated[str, typer.Option(metavar="mfcc|plp", help="The kind of cepstra.")]
 Units = Annotated[
-    int | None, typer.Option(min=2, max=1024, metavar="K", help="The number of acoustic units.")
+    int | None,
+    typer.Option(
+        min=2,
+        max=1024,
+        metavar="K",
+        help="The number of acoustic units: short sounds that recur, as phonemes do in speech. "
+        "[default: 64, or what suits the method]",
+    ),
 ]
 Domains = Annotated[
-    str | None, typer.Option(metavar="K|auto", help="The number of latent domains, from 2 to 2048.")
+    str | None,
+    typer.Option(
+        metavar="K|auto",
+        help="The number of latent domains: kinds of acoustic setting, such as studio or street. From 2 to 2048. "
+        "[default: 16 to explore, more to classify]",
+    ),
 ]
 Cluster = Annotated[
     str | None,
-    typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler, or that of a scheduler file."),
+    typer.Option(
+        metavar="ADDRESS",
+        help="Run on this Dask scheduler, or that of a scheduler file. [default: this machine]",
+    ),
 ]
 Plot = Annotated[str | None, typer.Option(metavar="FILE", help="Save a picture: .png, .svg or .pdf.")]
 
@@ -115,7 +148,8 @@ def sound_options(
     *,
     units: Units = None,
     order: Annotated[
-        int | None, typer.Option(min=1, max=3, metavar="N", help="Of the units' n-gram models. [default: 2]")
+        int | None,
+        typer.Option(min=1, max=3, metavar="N", help="The order of the units' n-gram models. [default: 2]"),
     ] = None,
     named_units: Annotated[
         str | None,
@@ -124,7 +158,12 @@ def sound_options(
     domains: Domains = None,
     symbols: Annotated[
         int | None,
-        typer.Option(min=2, max=8192, metavar="N", help="The Gaussians that turn frames into symbols."),
+        typer.Option(
+            min=2,
+            max=8192,
+            metavar="N",
+            help="The Gaussians that turn frames into symbols. [default: 1024, or what suits the method]",
+        ),
     ] = None,
     features: Annotated[
         str,
@@ -144,7 +183,7 @@ def sound_options(
     ] = "keep",
     cluster: Cluster = None,
 ) -> None:
-    """Of the commands that learn units or domains."""
+    """The options of the commands that learn units or domains."""
 
 
 def learning_arguments(run: Run, corpus: str, options: dict[str, Any]) -> dict[str, Any]:

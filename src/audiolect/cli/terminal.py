@@ -30,9 +30,9 @@ class Run:
         self._bars: Any = None
         self._logged = time.monotonic()
 
-    def read(self, *paths: str) -> "audiolect.Corpus":
-        """The corpus that the paths name, read with the command's `reading_options`."""
-        return audiolect.read_corpus(*paths, **self.reading)
+    def read(self, *paths: str, **more: Any) -> "audiolect.Corpus":
+        """The corpus that the paths name, read with the command's `reading_options` and any `more`."""
+        return audiolect.read_corpus(*paths, **self.reading, **more)
 
     def track(
         self, items: Iterable[Item], count: int, description: str, frames: Sequence[int] | None
