@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from audiolect.archive.dates import Calendar, read_calendar
 from audiolect.core.arrays import Flags
 from audiolect.core.errors import AudiolectError, UsageError
-from audiolect.io import Moment, column_key, date_order, parse_moments, parse_numbers
+from audiolect.io import column_key, parse_numbers
 from audiolect.io.tables.labels import split_labels
 
 _CONDITION = re.compile(r"(.+?)(!=|<=|>=|=|<|>|~)(.*)", re.DOTALL)
@@ -20,7 +21,7 @@ _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator
 
 
 def value_key(cell: str) -> str:
-    """The form in which cells are compared."""
+    """Give the form in which cells are compared."""
     return column_key(unicodedata.normalize("NFC", cell))
 
 
@@ -57,7 +58,24 @@ class Column:
         ]
         return np.array(holds, bool)[self.codes]
 
+    @cached_property
+    def order(self) -> list[int] | None:
+        """The codes of the numbers or dates from first to last, if the column holds those. Blanks are left out."""
+        with suppress(AudiolectError):
+            ranks: list[Any] | None = self.numbers or (self.calendar and self.calendar.ranks)
+            if ranks:
+                return sorted(
+                    (code for code, rank in enumerate(ranks) if rank is not None), key=ranks.__getitem__
+                )
+        return None
+
+    @cached_property
+    def calendar(self) -> Calendar | None:
+        """Each value as a date or a time, if all are."""
+        return read_calendar(self.name, self.values)
+
     def passing(self, sign: str, wanted: str) -> Flags:
+        """Whether each recording's cell meets a condition."""
         if sign == "~":
             key = value_key(wanted)
             passes = [key in each for each in self.keys]
@@ -65,50 +83,39 @@ class Column:
             ranks, bound = self._ranks(wanted)
             passes = [rank is not None and _ORDERS[sign](rank, bound) for rank in ranks]
         else:
-            return np.asarray((self.holding(wanted) | self._at(wanted)) == (sign == "="))
+            return np.asarray(self._equal(wanted) == (sign == "="))
         return np.array(passes, bool)[self.codes]
 
-    def _at(self, wanted: str) -> Flags:
-        """Whether each cell is of that date or time, however it is spelled and whatever else it tells."""
-        with suppress(AudiolectError):  # Equality can always fall back on the text.
-            if any(map(str.isdigit, wanted)) and self.numbers is None and self._calendar is not None:
-                ranks, moment = self._ranks(wanted)
-                return np.array([rank == moment for rank in ranks], bool)[self.codes]
-        return np.zeros(len(self.codes), bool)
+    def _equal(self, wanted: str) -> Flags:
+        """A date, a time, a month or a year equals the cells that lie in it, however they are spelled."""
+        spelled = self.holding(wanted)
+        if any(map(str.isdigit, wanted)):
+            try:
+                if self.calendar is not None:
+                    ranks, bound = self.calendar.compared_with(wanted)
+                    return np.asarray(spelled | np.array([rank == bound for rank in ranks], bool)[self.codes])
+            except AudiolectError:
+                if self.order is not None and self.numbers is None and not spelled.any():
+                    raise
+        return spelled
 
     def _ranks(self, bound: str) -> tuple[list[Any], Any]:
-        """The values and a bound in a form that sorts: as numbers, as dates and times, or as text."""
-        if self.numbers is not None:
-            if (number := parse_numbers([bound])) is None:
-                raise UsageError(f"column {self.name!r} holds numbers, and {bound!r} is not one")
-            return self.numbers, number[0]
-        if self._calendar is None:
-            return [key or None for key in self.keys], value_key(bound)
-        moments, day_first = self._calendar
-        [limit] = parse_moments([bound], column=self.name, day_first=day_first) or [None]
-        if limit is None:
-            raise UsageError(
-                f"column {self.name!r} holds dates or times, such as 2016-05-27 or 19:30, not {bound!r}"
-            )
-        # A bound that is only a date, or only a time of day, is compared with that part alone.
-        parts = [part for part in range(2) if limit[part] is not None]
-        ranks = [[each[part] for part in parts] if each else [None] for each in moments]
-        return [None if None in rank else rank for rank in ranks], [limit[part] for part in parts]
-
-    @cached_property
-    def _calendar(self) -> tuple[list[Moment | None], bool] | None:
-        """Each value as a date or a time, if all are, and whether their days come first."""
+        """The values and a bound in a form that sorts: as dates and times, as numbers, or as text."""
         try:
-            day_first = bool(date_order(self.values, column=self.name))
-        except AudiolectError as error:
-            cause = str(error).partition(";")[0]
-            raise UsageError(f"{cause}; write the column's dates as 2016-05-27") from None
-        moments = parse_moments(self.values, column=self.name, day_first=day_first)
-        return None if moments is None else (moments, day_first)
+            if self.calendar is not None:
+                return self.calendar.compared_with(bound)
+        except AudiolectError:
+            if self.numbers is None:
+                raise
+        if self.numbers is None:
+            return [key or None for key in self.keys], value_key(bound)
+        if (number := parse_numbers([bound])) is None:
+            raise UsageError(f"column {self.name!r} holds numbers, and {bound!r} is not one")
+        return self.numbers, number[0]
 
 
 def parse_condition(typed: str) -> tuple[str, str, str]:
-    """The column, the sign and the value."""
+    """Split a condition into its column, its sign and its value."""
     if not (parts := _CONDITION.fullmatch(typed)):
         raise UsageError(
             f"{typed!r} is not a condition. Write COLUMN=VALUE, or use != < <= > >= or ~ (contains)"
