@@ -95,7 +95,8 @@ class Column:
                     ranks, bound = self.calendar.compared_with(wanted)
                     return np.asarray(spelled | np.array([rank == bound for rank in ranks], bool)[self.codes])
             except AudiolectError:
-                if self.order is not None and self.numbers is None and not spelled.any():
+                is_dates = self.order is not None and self.numbers is None
+                if is_dates and not spelled.any() and not wanted[0].isalpha():
                     raise
         return spelled
 
