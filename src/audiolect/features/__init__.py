@@ -1,5 +1,6 @@
 """From recordings to frames of features, 100 a second."""
 
+from audiolect.features.bands import choose_front_end
 from audiolect.features.cepstra import NATS_PER_DB, cosine_basis, has_sound, level, variance_floor
 from audiolect.features.clips import MIN_FRAMES, Audio, AudioOrFrames, Clip, as_clip, as_list, length_of
 from audiolect.features.frames import (
@@ -10,6 +11,7 @@ from audiolect.features.frames import (
     stream_frames,
     with_omitted_speech,
 )
+from audiolect.features.front_end import BANDS, DEFAULT_FRONT_END, SAMPLE_RATE, Band, FrontEnd
 from audiolect.features.pieces import (
     PIECE_FRAMES,
     Piece,
@@ -21,19 +23,22 @@ from audiolect.features.pieces import (
 )
 from audiolect.features.pretrained import fetch_encoder
 from audiolect.features.rows import Rows, blocks_of, by_blocks, whole
-from audiolect.features.settings import BANDS, CEPSTRA, SAMPLE_RATE, FeatureSettings
+from audiolect.features.settings import CEPSTRA, FeatureSettings
 
 __all__ = [
     "BANDS",
     "CEPSTRA",
+    "DEFAULT_FRONT_END",
     "MIN_FRAMES",
     "NATS_PER_DB",
     "PIECE_FRAMES",
     "SAMPLE_RATE",
     "Audio",
     "AudioOrFrames",
+    "Band",
     "Clip",
     "FeatureSettings",
+    "FrontEnd",
     "Piece",
     "Rows",
     "Spans",
@@ -41,6 +46,7 @@ __all__ = [
     "as_list",
     "blocks_of",
     "by_blocks",
+    "choose_front_end",
     "cosine_basis",
     "fetch_encoder",
     "has_sound",

@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import chain
 from typing import Any, BinaryIO
 
@@ -17,8 +17,9 @@ from audiolect.core.arrays import Floats
 from audiolect.core.errors import FileError, gigabytes_in
 from audiolect.core.files import DRAFTS, cache_folder, drafting, report_unusable_cache
 from audiolect.features.entries import Entry, write_entry
-from audiolect.features.settings import SAMPLE_RATE
-from audiolect.io import Recording
+from audiolect.features.front_end import FrontEnd
+from audiolect.features.rates import check_rate
+from audiolect.io import Recording, own_rate
 from audiolect.io.audio.decoders import decoded
 from audiolect.runtime.memory import Lazy
 
@@ -36,13 +37,27 @@ Analyse = Callable[[Iterable[Floats]], Iterable[Floats]]
 class Analysis:
     """The `Rows` of the named analysis of a recording. A cache that is damaged or cannot be written only costs time.
 
-    Without `keep`, nothing stays on disk after this object.
+    `analyse` gets samples at the front end's rate. Without `keep`, nothing stays on disk after this object.
+    The first decoding, if one is needed, is the caller's own `samples`.
     """
 
-    def __init__(self, recording: Recording, name: object, analyse: Analyse, *, keep: bool = True) -> None:
-        self._recipe = _Recipe(recording, name, analyse, _entry_name(recording, name), keep)
+    def __init__(
+        self,
+        recording: Recording,
+        front_end: FrontEnd,
+        name: object,
+        analyse: Analyse,
+        *,
+        keep: bool = True,
+        samples: Iterable[Floats] | None = None,
+    ) -> None:
+        name = name, astuple(front_end)
+        self._recipe = _Recipe(
+            recording, front_end, name, analyse, _entry_name(recording, name), keep, samples
+        )
         self._rows = Lazy(self._recipe.load)
         rows = self._rows.get()
+        self._recipe.samples = None
         self._count = len(rows)
         # What the cache does not hold would be decoded again for each of its slices.
         self._held = rows if not keep or (isinstance(rows, np.ndarray) and rows.size > LONG_VALUES) else None
@@ -63,13 +78,15 @@ class Analysis:
         return vars(self) | {"_held": None}
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Recipe:
     recording: Recording
+    front_end: FrontEnd
     name: object
     analyse: Analyse
     entry_name: str
     keep: bool
+    samples: Iterable[Floats] | None
 
     @property
     def path(self) -> str:
@@ -101,7 +118,10 @@ class _Recipe:
         return rows
 
     def _blocks(self) -> Iterable[Floats]:
-        return self.analyse(decoded(self.recording, SAMPLE_RATE))
+        if self.front_end.least_rate:
+            check_rate(self.recording, own_rate(self.recording), self.front_end)
+        samples, self.samples = self.samples, None
+        return self.analyse(samples or decoded(self.recording, self.front_end.sample_rate))
 
     def _open(self) -> BinaryIO:
         return open(self.path, "rb")  # noqa: PTH123

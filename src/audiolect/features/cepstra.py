@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 from audiolect.core.arrays import Doubles, Flags, Floats
-from audiolect.features.filterbank import band_centres
-from audiolect.features.settings import BANDS, CEPSTRA, FeatureSettings
+from audiolect.features.front_end import BANDS, DEFAULT_FRONT_END
+from audiolect.features.settings import CEPSTRA, FeatureSettings
 from audiolect.kernels.simd import LANES, aligned, fma, kernel, load, splat, store
 
 NATS_PER_DB = np.log(10) / 10
@@ -73,7 +73,8 @@ def _cosines() -> Floats:
 
 def _perceptual_linear_prediction(log_bands: Doubles) -> Doubles:
     """(CEPSTRA, frames) from (BANDS, frames): equal loudness, a cube root, and an all-pole fit."""
-    squared = band_centres() ** 2
+    # Any band is weighted as if it were brought into the range of our hearing.
+    squared = DEFAULT_FRONT_END.band_centres() ** 2
     equal_loudness = (squared / (squared + 1.6e5)) ** 2 * (squared + 1.44e6) / (squared + 9.61e6)
     loudness = np.exp((log_bands + np.log(equal_loudness)[:, None]) / 3)
     correlation = np.fft.irfft(np.pad(loudness, ((1, 1), (0, 0)), "edge"), axis=0)[:CEPSTRA]

@@ -1,11 +1,14 @@
 """A recording with its analysed audio and its words: what every model takes."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
+from dataclasses import replace
 from functools import partial
+from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeGuard, cast
 
 import numpy as np
 
@@ -16,9 +19,12 @@ from audiolect.features import pretrained
 from audiolect.features.cache import Analyse, Analysis
 from audiolect.features.cepstra import level
 from audiolect.features.filterbank import energy_blocks
+from audiolect.features.front_end import BANDS, DEFAULT_FRONT_END, RATES, SAMPLE_RATE, FrontEnd
+from audiolect.features.rates import as_mono, check_rate, resampled
 from audiolect.features.rows import BLOCK_ROWS, Altered, Chosen, Rows, by_blocks
-from audiolect.features.settings import BANDS, FeatureSettings
-from audiolect.io import Recording, recording_text
+from audiolect.features.settings import FeatureSettings
+from audiolect.io import Corpus, Recording, recording_text
+from audiolect.io.audio.decoders import decoded
 from audiolect.runtime.memory import Lazy
 
 MIN_FRAMES = 5
@@ -27,32 +33,104 @@ MIN_FRAMES = 5
 class Clip:
     """A recording whose audio and words are read when first needed.
 
-    Its analyses live in the cache, and in memory while there is room. Without `keep`, they bypass the cache.
+    Its analyses live in the cache, and in memory while there is room.
+
+    Parameters
+    ----------
+    recording : Recording
+        The file, or a stretch of one.
+    energies : ndarray of shape (frames, 41), optional
+        Log mel energies and their log sum, which then stand in for the recording's.
+    front_end : FrontEnd, default=FrontEnd()
+        What gives the energies. A model takes any clip through its own.
+    keep : bool, default=True
+        Whether the analyses go into the cache.
+
+    Examples
+    --------
+    >>> clip = audiolect.Clip(audiolect.Recording("night.wav")).load()
+    >>> clip.part(slice(0, 200)).energies.shape
+    (200, 41)
     """
 
-    def __init__(self, recording: Recording, energies: Floats | None = None, *, keep: bool = True) -> None:
-        self.recording, self._keep = recording, keep
+    def __init__(
+        self,
+        recording: Recording,
+        energies: Floats | None = None,
+        *,
+        front_end: FrontEnd = DEFAULT_FRONT_END,
+        keep: bool = True,
+    ) -> None:
+        self.recording, self.front_end, self._keep = recording, front_end, keep
         self._rows: Rows | None = energies
         self._text: str | None = None
-        self._samples: Floats | None = None
+        self._samples: tuple[Floats, int] | None = None
+        self._changes: tuple[Callable[[Floats], Floats], ...] = ()
         self._analyses: dict[object, Rows] = {}
         self._places: Any = None  # Of a part's frames in the whole recording.
         self._loudness: Lazy[Floats] | None = None
         self._level: float | None = None
 
     @classmethod
-    def from_samples(cls, samples: Floats, text: str = "") -> "Clip":
-        """From mono 16 kHz samples with a full scale of ±1."""
-        require(np.ndim(samples) == 1 and np.isfinite(samples).all(), "samples must be mono and finite")
+    def from_samples(cls, samples: Floats, text: str = "", *, rate: int = SAMPLE_RATE) -> "Clip":
+        """From audio at `rate` Hz, and its words.
+
+        `samples` is (n,), (n, channels) or (channels, n): floats with a full scale of ±1, or integers.
+        """
+        require(RATES[0] <= rate <= RATES[-1], f"a sample rate of {rate} Hz is not usable")
         clip = cls(Recording(Path("samples")))
-        clip._samples, clip.text = samples, text
+        clip._samples, clip.text = (as_mono(samples), int(rate)), text
         return clip
+
+    def load(self, listener: Callable[[Floats], None] | None = None) -> Self:
+        """Decode the audio now, unless the cache has its energies. Raises a `FileError` if it cannot be used.
+
+        A `listener` gets each block of `samples`, from the same decoding.
+        """
+        if listener:
+            heard = _overheard(self.samples(), listener)
+            if self._rows is None and self._samples is None:
+                self._rows = self._energies(heard)
+            deque(heard, maxlen=0)
+        if self._level is None:
+            self._level = level(self.loudness)
+        return self
+
+    def samples(self, rate: int | None = None) -> Iterator[Floats]:
+        """Blocks of mono samples at `rate` Hz, or else at the front end's. A part's run from its start to its end."""
+        rate, recording = rate or self.front_end.sample_rate, self.recording
+        span = slice(None)
+        if self._places is not None:
+            start, end = to_seconds(self._places[0]), to_seconds(self._places[-1] + 1)
+            span = slice(round(start * rate), round(end * rate))
+            recording = replace(recording, start=recording.start + start, end=recording.start + end)
+        if self._samples is None:
+            return decoded(recording, rate)
+        return iter([resampled(*self._samples, rate)[span]])
+
+    def through(self, front_end: FrontEnd) -> "Clip":
+        """The same audio as another front end gives it. The audio of a whole clip is not read yet."""
+        if front_end == self.front_end:
+            return self
+        other = self._with_rows(None)
+        other.front_end = front_end
+        if self._places is not None:
+            # Two rates may round a recording's length differently.
+            other._rows = Chosen(other.rows, np.minimum(self._places, other.n_frames - 1))
+        for change in self._changes:
+            other._rows = Altered(other.rows, change)
+        return other
+
+    @property
+    def given_rate(self) -> int | None:
+        """The rate of a clip that was made `from_samples`."""
+        return self._samples[1] if self._samples else None
 
     @property
     def rows(self) -> Rows:
         """The `energies`, to read a slice at a time. Raises a `FileError` if the audio cannot be used."""
         if self._rows is None:
-            self._rows = self._analysis("energies", energy_blocks)
+            self._rows = self._energies()
         if len(self._rows) < MIN_FRAMES:
             raise FileError(
                 self.recording.name, f"is too short: at least {to_seconds(MIN_FRAMES)} s is needed"
@@ -78,9 +156,8 @@ class Clip:
 
     @property
     def level(self) -> float:
-        if self._level is None:
-            self._level = level(self.loudness)
-        return self._level
+        """The log energy of the loud frames."""
+        return cast(float, self.load()._level)
 
     @property
     def text(self) -> str:
@@ -116,9 +193,11 @@ class Clip:
 
     def altered(self, change: Callable[[Floats], Floats]) -> "Clip":
         """With `change` made to the energies whenever they are read. It treats each frame alone."""
-        return self._with_rows(Altered(self.rows, change))
+        other = self._with_rows(Altered(self.rows, change))
+        other._changes += (change,)
+        return other
 
-    def _with_rows(self, rows: Rows) -> "Clip":
+    def _with_rows(self, rows: Rows | None) -> "Clip":
         other = copy(self)
         other._rows, other._loudness, other._level = rows, None, None
         return other
@@ -128,40 +207,73 @@ class Clip:
         places = np.arange(self.n_frames) if self._places is None else np.asarray(self._places)
         return Chosen(steps, np.minimum(places // 2, len(steps) - 1))[:]
 
-    def _analysis(self, name: object, analyse: Analyse) -> Rows:
-        if name not in self._analyses:
-            self._analyses[name] = (
-                Analysis(self.recording, name, analyse, keep=self._keep)
-                if self._samples is None
-                else np.concatenate(list(analyse([self._samples])) or [np.empty((0, 1), np.float32)])
-            )
-        return self._analyses[name]
+    def _energies(self, samples: Iterable[Floats] | None = None) -> Rows:
+        return self._analysis(
+            "energies", partial(energy_blocks, front_end=self.front_end), self.front_end, samples
+        )
+
+    def _analysis(
+        self,
+        name: object,
+        analyse: Analyse,
+        front_end: FrontEnd = DEFAULT_FRONT_END,
+        samples: Iterable[Floats] | None = None,
+    ) -> Rows:
+        if (key := (name, front_end)) in self._analyses:
+            return self._analyses[key]
+        if self._samples is None:
+            rows: Rows = Analysis(self.recording, front_end, name, analyse, keep=self._keep, samples=samples)
+        else:
+            check_rate(self.recording, self._samples[1], front_end)
+            blocks = analyse([resampled(*self._samples, front_end.sample_rate)])
+            rows = np.concatenate(list(blocks) or [np.empty((0, 1), np.float32)])
+        return self._analyses.setdefault(key, rows)
+
+
+def _overheard(blocks: Iterable[Floats], listener: Callable[[Floats], None]) -> Iterator[Floats]:
+    for block in blocks:
+        listener(block)
+        yield block
 
 
 def _loudness_of(energies: Floats) -> Floats:
     return energies[:, BANDS]
 
 
-Audio = str | os.PathLike[str] | Recording | Clip
-"""A path, a described recording, or one that is loaded already."""
+Audio = str | os.PathLike[str] | Recording | Clip | tuple[np.ndarray, int]
+"""A path, a described recording, one that is loaded already, or samples with their rate."""
 AudioOrFrames = Audio | np.ndarray
 """Models that need only cepstra also take the user's own (frames, dimensions) arrays."""
 
 
-def as_clip(audio: Audio) -> Clip:
+def as_clip(audio: Audio, front_end: FrontEnd | None = None) -> Clip:
+    """Through `front_end`. With none, a clip keeps its own."""
+    if _is_sampled(audio):
+        audio = Clip.from_samples(audio[0], rate=audio[1])
     if isinstance(audio, Clip):
-        return audio
+        return audio.through(front_end or audio.front_end)
     if isinstance(audio, str | os.PathLike):
         audio = Recording(Path(audio), os.fspath(audio))
     if not isinstance(audio, Recording):
-        raise UsageError(f"expected a path, a Recording or a Clip, not {type(audio).__name__}")
-    return Clip(audio)
+        raise UsageError(
+            f"expected a path, a Recording, a Clip or (samples, rate), not {type(audio).__name__}"
+        )
+    return Clip(audio, front_end=front_end or DEFAULT_FRONT_END)
 
 
-def as_list(recordings: Iterable[AudioOrFrames]) -> list[Any]:
+def _is_sampled(audio: object) -> TypeGuard[tuple[np.ndarray, int]]:
+    return (
+        isinstance(audio, tuple) and len(audio) == 2 and np.ndim(audio[0]) > 0 and isinstance(audio[1], Real)
+    )
+
+
+def as_list(recordings: Iterable[AudioOrFrames] | Corpus, front_end: FrontEnd | None = None) -> list[Any]:
     """An estimator's X as a list of clips, or of the user's own arrays."""
     require(not isinstance(recordings, str | os.PathLike), "pass a list of recordings, not a single path")
-    items = [item if isinstance(item, np.ndarray) else as_clip(item) for item in recordings]
+    require(not _is_sampled(recordings), "pass a list of recordings, not a single (samples, rate)")
+    if isinstance(recordings, Corpus):
+        recordings = recordings.recordings
+    items = [item if isinstance(item, np.ndarray) else as_clip(item, front_end) for item in recordings]
     require(items, "there are no recordings")
     return items
 

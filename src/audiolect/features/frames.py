@@ -29,6 +29,7 @@ def learn_features(
     count = len(clips)
 
     def sample(clip: Clip) -> Floats:
+        clip = clip.through(settings.front_end)
         return clip.part(slice(0, None, 1 + clip.n_frames * count // 40_000)).encoded(settings)
 
     frames = np.concatenate(list(parallel.map_in_order(sample, clips, jobs, portable=True)))
@@ -99,7 +100,8 @@ def load_frames(audio: AudioOrFrames, settings: FeatureSettings | None = None) -
 
 
 def heard_part(clip: Clip, settings: FeatureSettings) -> Clip:
-    """The clip without its speech, if the settings omit that."""
+    """The clip through the settings' front end, and without its speech if they omit that."""
+    clip = clip.through(settings.front_end)
     return clip.part(~_omitted(clip)) if settings.speech == "omit" else clip
 
 
@@ -107,7 +109,7 @@ def with_omitted_speech(timeline: Timeline, audio: AudioOrFrames, settings: Feat
     """A timeline of `load_frames`'s frames on the recording's own clock, with what was omitted as "speech"."""
     if settings.speech != "omit" or isinstance(audio, np.ndarray):
         return timeline
-    omitted = _omitted(as_clip(audio))
+    omitted = _omitted(as_clip(audio, settings.front_end))
     stretches = np.full(len(omitted), -1)
     stretches[~omitted] = np.repeat(np.arange(len(timeline.ends)), np.diff(timeline.ends, prepend=0))
     return Timeline.of_steps(np.arange(len(omitted)) + 1, stretches, [*timeline.labels, "speech"])

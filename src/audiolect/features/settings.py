@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from audiolect.core.arrays import Floats
 from audiolect.core.errors import require
 from audiolect.core.store import stored
+from audiolect.features.front_end import BANDS, DEFAULT_FRONT_END, SAMPLE_RATE, FrontEnd
 
-SAMPLE_RATE = 16_000
-BANDS = 40
+__all__ = ["BANDS", "CEPSTRA", "SAMPLE_RATE", "FeatureSettings"]
+
 CEPSTRA = 13
 
 
@@ -32,6 +33,7 @@ class FeatureSettings:
     layer: int | None = None
     speech: str = "keep"
     projection: Floats | None = field(default=None, compare=False, repr=False)
+    front_end: FrontEnd = DEFAULT_FRONT_END
 
     def __post_init__(self) -> None:
         require(

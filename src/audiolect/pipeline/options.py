@@ -4,14 +4,20 @@ import os
 from typing import Any
 
 from audiolect.core.files import PathName
-from audiolect.features import FeatureSettings, fetch_encoder
+from audiolect.features import DEFAULT_FRONT_END, FeatureSettings, FrontEnd, fetch_encoder
 from audiolect.features.pretrained import folder_version
 
 
-def feature_settings(kind: str, encoder: PathName | None, layer: int | None, speech: str) -> FeatureSettings:
+def feature_settings(
+    kind: str,
+    encoder: PathName | None,
+    layer: int | None,
+    speech: str,
+    front_end: FrontEnd = DEFAULT_FRONT_END,
+) -> FeatureSettings:
     """Naming an encoder is asking for it, so this is the one place where one is downloaded."""
     name = None if encoder is None else fetch_encoder(os.fspath(encoder))
-    return FeatureSettings(kind, encoder=name, layer=layer, speech=speech)
+    return FeatureSettings(kind, encoder=name, layer=layer, speech=speech, front_end=front_end)
 
 
 def encoder_version(settings: FeatureSettings) -> object:
