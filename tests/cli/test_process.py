@@ -60,7 +60,8 @@ def test_our_own_errors_are_logged_and_those_of_libraries_are_not():
     script = """
 import logging, uvicorn
 from audiolect.cli.process import own_process
-with own_process():
+from audiolect.cli.terminal import Run
+with own_process(), Run(1, 0, True, {}).showing_logs():
     uvicorn.Config(None, log_level="warning")
     for name in ("uvicorn.error", "audiolect.web", "distributed.client"):
         logging.getLogger(name).error(name)

@@ -53,7 +53,7 @@ def command(app: typer.Typer, *shared: Command) -> Callable[[Command], Command]:
             reading = options.keys() & inspect.signature(reading_options).parameters
             run = Run(jobs, seed, quiet, {name: options.pop(name) for name in reading})
             try:
-                with progress.showing(run):
+                with progress.showing(run), run.showing_logs():
                     function(run, **options)
                 sys.stdout.flush()
             except KeyboardInterrupt:

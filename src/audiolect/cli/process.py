@@ -15,7 +15,7 @@ INTERRUPTED = 130
 def own_process() -> Iterator[None]:
     interrupts = _note_interrupts()
     _open_closed_streams()
-    _show_only_our_logs()
+    _hide_logs_of_libraries()
     # Our own threads do the work, so BLAS need not start any.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A full collection walks all that the imports made, and frees none of it. The young ones must stay frequent,
@@ -62,12 +62,10 @@ def _open_closed_streams() -> None:
             setattr(sys, name, os.fdopen(os.open(os.devnull, access), "r" if name == "stdin" else "w"))
 
 
-def _show_only_our_logs() -> None:
+def _hide_logs_of_libraries() -> None:
     """Libraries such as Dask log a traceback for each failure that they also raise, and that gets a message of ours.
 
-    The explorer's server has a handler of its own.
+    Our own logs, and those of the explorer's server, have handlers of their own.
     """
-    handler = logging.StreamHandler()
-    handler.addFilter(logging.Filter("audiolect"))
-    logging.getLogger().addHandler(handler)
+    logging.getLogger().addHandler(logging.NullHandler())
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")

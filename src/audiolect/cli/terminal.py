@@ -1,5 +1,6 @@
 """Messages and progress on standard error, and results on standard output."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -19,6 +20,15 @@ FRAMES_AN_HOUR = 360_000
 def printable(value: object) -> str:
     """Users' text with its control characters spelled out, so that a terminal does not obey them."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))
+
+
+class _Printing(logging.Handler):
+    def __init__(self, show: Callable[[str], None]) -> None:
+        super().__init__(logging.WARNING)
+        self._show = show
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._show(self.format(record))
 
 
 class Run:
@@ -79,6 +89,16 @@ class Run:
         if str(error) not in self.failures:  # Several steps of a command may meet one bad file.
             self.failures.add(str(error))
             self._print(f"Error: {error}")
+
+    @contextmanager
+    def showing_logs(self) -> Iterator[None]:
+        """Print audiolect's warnings and errors, even for a quiet run."""
+        handler, logger = _Printing(self._print), logging.getLogger("audiolect")
+        logger.addHandler(handler)
+        try:
+            yield
+        finally:
+            logger.removeHandler(handler)
 
     def close(self) -> None:
         if self._bars is not None:

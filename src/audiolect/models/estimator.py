@@ -1,6 +1,7 @@
 """What every audiolect model shares with scikit-learn and with the others."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -32,6 +33,20 @@ class Model(Estimator):
         for part in self.parts():
             part.n_jobs = jobs
         return self
+
+    def copy_with_jobs(self, jobs: int | None) -> Self:
+        """`with_jobs` on a copy that shares all that was learned, so that the caller's model stays as it is."""
+        other = copy(self)
+        for name, value in vars(self).items():
+            if name.endswith("_") and isinstance(value, Model):
+                setattr(other, name, value.copy_with_jobs(jobs))
+            elif name.endswith("_") and isinstance(value, dict):
+                parts = {
+                    key: part.copy_with_jobs(jobs) for key, part in value.items() if isinstance(part, Model)
+                }
+                setattr(other, name, value | parts)
+        other.n_jobs = jobs
+        return other
 
     def has_input(self, recording: Any) -> bool:
         """Whether a recording has what this model reads."""

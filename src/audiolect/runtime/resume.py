@@ -21,7 +21,7 @@ import numpy as np
 import audiolect
 from audiolect.core import progress
 from audiolect.core.errors import FileError
-from audiolect.core.files import cache_folder, report_unusable_cache
+from audiolect.core.folders import cache_folder, report_unusable_cache
 from audiolect.core.store import read_model, write_model
 from audiolect.runtime.state import flatten, restore
 
