@@ -47,7 +47,7 @@ def test_a_damaged_file_is_refused_or_unharmed(saved, place, flip, cut):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        (b'"version": 1', b'"version": 99', "newer audiolect"),
+        (b'"version": 2', b'"version": 99', "newer audiolect"),
         (b'"kind": "mixtures"', b'"kind": "os.system"', "newer audiolect"),
         (b'"array": 1\n', b'"array": 0\n', "damaged"),
         (b'"means"', b'"other"', "damaged"),

@@ -8,32 +8,50 @@ import dataclasses
 import io
 import json
 import math
+import stat
 import zipfile
 import zlib
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from audiolect.core.errors import FileError, require
 from audiolect.core.files import PathName, replacing
+from audiolect.core.kinds import MODULES
+from audiolect.core.migrations import FORMAT_VERSION, Migration, migrated
 
-FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 4 << 30
 MAX_DESCRIPTION_BYTES = 256 << 20
 _FORMAT = "audiolect model"
 _DESCRIPTION = "model.json"
 
 Kind = TypeVar("Kind", bound=type)
-_kinds: dict[str, type] = {}
+
+
+class _Registration(NamedTuple):
+    kind: type
+    migrations: tuple[Migration, ...]
+    constants: Mapping[str, float]
+
+
+_kinds: dict[str, _Registration] = {}
 _names: dict[type, str] = {}
 
 
-def stored(name: str) -> Callable[[Kind], Kind]:
-    """Let a class be part of a model file. Its `name` and attribute names belong to the file format."""
+def stored(
+    name: str, *migrations: Migration, constants: Mapping[str, float] | None = None
+) -> Callable[[Kind], Kind]:
+    """Let a class be part of a model file, under a `name` that never changes and that `kinds.MODULES` lists.
+
+    A change to its attributes needs one of the `migrations`. The `constants` are numbers in the code that its
+    answers depend on. A file records them, and is refused by a program in which one differs.
+    """
 
     def register(kind: Kind) -> Kind:
-        _kinds[name], _names[kind] = kind, name
+        _kinds[name], _names[kind] = _Registration(kind, migrations, constants or {}), name
         return kind
 
     return register
@@ -54,9 +72,14 @@ def write_model(model: object, path: PathName, *, durable: bool = True) -> None:
                 np.lib.format.write_array(member, np.ascontiguousarray(array), (1, 0), allow_pickle=False)
 
 
-def read_model(path: PathName, import_more: Callable[[], object] | None = None) -> Any:
-    """The model in a file. The modules that define its parts must have been imported, or be by `import_more`."""
+def read_model(path: PathName) -> Any:
+    """The model in a file of this format or an earlier one."""
     try:
+        # Opening a pipe would wait for a writer.
+        if not stat.S_ISREG(Path(path).stat().st_mode):
+            raise FileError(
+                path, f"is {'a folder' if Path(path).is_dir() else 'a pipe or a device'}, not a model file"
+            )
         with zipfile.ZipFile(path) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
             if (
@@ -72,10 +95,8 @@ def read_model(path: PathName, import_more: Callable[[], object] | None = None) 
                     f"was written by a newer audiolect (format {description['version']}; "
                     f"this one reads up to {FORMAT_VERSION}). Upgrade audiolect to open it",
                 )
-            if import_more and description["model"].get("kind") not in _kinds:
-                import_more()
-            return _build(description["model"], archive, path, set())
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+            return _Reader(archive, path, description["version"]).build(description["model"])
+    except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
         raise FileError(path, f"cannot be read as a model: {error.strerror}") from error
     except (
         OSError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError,
@@ -108,29 +129,48 @@ def _describe(value: Any, arrays: list[np.ndarray]) -> Any:
         # The thread count belongs to the machine, not to the model.
         settings = {key: item for key, item in value.get_params(deep=False).items() if key != "n_jobs"}
         learned = {key: item for key, item in sorted(vars(value).items()) if _is_learned(key)}
+    name = _names[type(value)]
+    constants = dict(_kinds[name].constants)
     parts = {key: _describe(item, arrays) for key, item in (settings | learned).items()}
-    return {"kind": _names[type(value)], "parts": parts}
+    return {"kind": name, "parts": parts} | ({"constants": constants} if constants else {})
 
 
-def _build(node: Any, archive: zipfile.ZipFile, path: PathName, used: set[int]) -> Any:
-    if isinstance(node, list):
-        return [_build(item, archive, path, used) for item in node]
-    if not isinstance(node, dict):
-        return node
-    if "labels" in node:
-        return np.array(node["labels"])
-    if "array" in node:
-        require(node["array"] not in used, "an array is used twice")
-        used.add(node["array"])
-        return _read_array(archive, archive.getinfo(f"{node['array']:d}.npy"))
-    if "entries" in node:
-        return {key: _build(item, archive, path, used) for key, item in node["entries"].items()}
-    if node["kind"] not in _kinds:
-        raise FileError(path, f"holds a {node['kind']!r}, which needs a newer audiolect")
-    parts = {key: _build(item, archive, path, used) for key, item in node["parts"].items()}
-    model = _kinds[node["kind"]](**{key: item for key, item in parts.items() if not _is_learned(key)})
-    vars(model).update({key: item for key, item in parts.items() if _is_learned(key)})
-    return model
+class _Reader:
+    def __init__(self, archive: zipfile.ZipFile, path: PathName, version: int) -> None:
+        self._archive, self._path, self._version = archive, path, version
+        self._used: set[int] = set()
+
+    def build(self, node: Any) -> Any:
+        if isinstance(node, list):
+            return [self.build(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if "labels" in node:
+            return np.array(node["labels"])
+        if "array" in node:
+            require(node["array"] not in self._used, "an array is used twice")
+            self._used.add(node["array"])
+            return _read_array(self._archive, self._archive.getinfo(f"{node['array']:d}.npy"))
+        if "entries" in node:
+            return {key: self.build(item) for key, item in node["entries"].items()}
+        kind, migrations, _ = self._registration(node["kind"], node.get("constants", {}))
+        parts = migrated(node["parts"], self._version, migrations, self.build)
+        model = kind(**{key: item for key, item in parts.items() if not _is_learned(key)})
+        vars(model).update({key: item for key, item in parts.items() if _is_learned(key)})
+        return model
+
+    def _registration(self, name: str, constants: Mapping[str, float]) -> _Registration:
+        if name not in _kinds and name in MODULES:
+            import_module(f"audiolect.{MODULES[name]}")
+        if name not in _kinds:
+            raise FileError(self._path, f"holds a {name!r}, which needs a newer audiolect")
+        for constant, value in _kinds[name].constants.items():
+            if constants.get(constant, value) != value:
+                raise FileError(
+                    self._path,
+                    f"needs another audiolect: its {name} has {constant} = {constants[constant]}, not {value}",
+                )
+        return _kinds[name]
 
 
 def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Opening a stored model, and finding out what it holds and reads."""
 
 import os
-from importlib import import_module
 from typing import Any, cast
 
 from audiolect.core.errors import FileError
@@ -13,16 +12,34 @@ from audiolect.models.estimator import Model
 
 
 def load_model(path: PathName) -> Any:
-    """The fitted estimator in a model file."""
-    import_module("audiolect.classify")  # This registers the stored kinds.
-    model = read_model(path, lambda: import_module("audiolect.speech"))
+    """The fitted estimator in a model file. Nothing in the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+        A file that `save` or a command wrote, in this release or an earlier one.
+
+    Returns
+    -------
+    estimator
+        Of the class that was saved.
+
+    Examples
+    --------
+    >>> audiolect.load_model("sounds.model").classes_.tolist()
+    ['birds', 'engine', 'rain', 'siren']
+    """
+    model = read_model(path)
     if not isinstance(model, Model):
         raise FileError(path, "is not an audiolect model")
     return model
 
 
 def as_model(model: PathName | Model, jobs: int | None) -> Any:
-    return load_model(model).with_jobs(jobs) if isinstance(model, str | os.PathLike) else model
+    """The model with `jobs` threads. The caller's own object keeps its number."""
+    if isinstance(model, str | os.PathLike):
+        return load_model(model).with_jobs(jobs)
+    return model if jobs is None else model.copy_with_jobs(jobs)
 
 
 def tiers_of(model: Model) -> dict[str, Any]:
