@@ -22,11 +22,12 @@ from audiolect.archive import Archive
 from audiolect.archive.cues import cues_of
 from audiolect.archive.fingerprint import WORD_FRAMES, changes, to_words, word_count
 from audiolect.archive.indexing import index
-from audiolect.archive.layout import update_map
-from audiolect.archive.plan import Listed
+from audiolect.archive.indexing.analysis import Analysis
+from audiolect.archive.indexing.layout import update_map
+from audiolect.archive.indexing.plan import Listed
+from audiolect.archive.indexing.writer import store_analyses
 from audiolect.archive.space import quantised, unit_length
 from audiolect.archive.texture import window_count
-from audiolect.archive.writer import Analysis, store_analysis, store_words
 from audiolect.core.timeline import Timeline
 
 RECORDINGS, FRAMES, CUES = 100_000, 3600, 10
@@ -52,26 +53,28 @@ def simulated(data):
         lines = [cue for each in shows.places for cue in cues_of(connection, each)]
     timelines = {tier: real_timelines(shows, tier) for tier in ("units", "domains")}
     length, windows = word_count(FRAMES), window_count(FRAMES)
-    with Archive(folder).catalogue.writing() as connection:
-        for number in range(RECORDINGS):
-            first, second = rng.integers(len(pool) - length, size=2)
-            words = to_words(
-                pool[first : first + length] + rng.uniform(-1, 1) * pool[second : second + length]
-            )
-            like = number % len(shows)
-            vectors = quantised(unit_length(shows.mean_vectors[like]) + rng.normal(0, 0.15, (windows, 48)))
-            drawn = {tier: each[number % len(each)] for tier, each in timelines.items()}
-            recording = Recording(Path(f"simulated/{number}.wav"), columns=shows.metadata[like])
-            listed = Listed(recording, bytes(recording.path), None, b"", digest=rng.bytes(32))
-            stored = store_analysis(connection, listed, Analysis(FRAMES, vectors, words, drawn), shows.roles)
-            store_words(connection, stored, listed, [lines[i] for i in rng.integers(len(lines), size=CUES)])
+
+    def entry(number):
+        first, second = rng.integers(len(pool) - length, size=2)
+        words = to_words(pool[first : first + length] + rng.uniform(-1, 1) * pool[second : second + length])
+        like = number % len(shows)
+        vectors = quantised(unit_length(shows.mean_vectors[like]) + rng.normal(0, 0.15, (windows, 48)))
+        drawn = {tier: each[number % len(each)] for tier, each in timelines.items()}
+        cues = [lines[i] for i in rng.integers(len(lines), size=CUES)]
+        recording = Recording(Path(f"simulated/{number}.wav"), columns=shows.metadata[like])
+        parts = {"space", "fingerprint", "words", *drawn}
+        analysis = Analysis(parts, rng.bytes(32), FRAMES, drawn, vectors, words, cues=cues)
+        return Listed(recording, bytes(recording.path), None, b""), analysis
+
+    store_analyses(Archive(folder).catalogue, map(entry, range(RECORDINGS)), shows.roles)
     update_map(Archive(folder).catalogue, 0)
     return folder
 
 
 def real_timelines(shows, tier):
     """The timelines of `shows` end to end, cut into pieces of `FRAMES`."""
-    frames = np.concatenate([np.repeat(*shows.timelines(i)[tier][::-1]) for i in range(len(shows))])
+    stretches = shows.all_stretches(tier)
+    frames = np.repeat(stretches.terms, stretches.lengths)
     names = {each: term.term for each, term in shows.notes.terms.items()}
     pieces = frames[: len(frames) // FRAMES * FRAMES].reshape(-1, FRAMES)
     return [Timeline.of_steps(np.arange(1, FRAMES + 1), piece, names) for piece in pieces]

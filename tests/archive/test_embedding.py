@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.manifold import TSNE, trustworthiness
 
-from audiolect.archive.embedding import affinities, embed, gradient
+from audiolect.archive.indexing.embedding import affinities, embed, gradient
 
 
 @pytest.fixture

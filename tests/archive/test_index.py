@@ -13,9 +13,10 @@ import numpy as np
 import pytest
 from archive_material import SMALL, content, tune
 
-from audiolect.archive import Archive, indexing
+from audiolect.archive import Archive
 from audiolect.archive.catalogue import Catalogue
 from audiolect.archive.indexing import Indexed, index
+from audiolect.archive.indexing.analysis import Analyser
 from audiolect.archive.searching import search
 from audiolect.core import progress
 from audiolect.features import Clip
@@ -35,6 +36,19 @@ def labels(folder):
     return {Path(title).name: column[place] for place, title in enumerate(archive.titles) if column[place]}
 
 
+@pytest.fixture
+def made(monkeypatch):
+    """The parts that `index` makes from now on, by the name of the file."""
+    parts, analyse = {}, Analyser.analyse
+
+    def watched(self, clip, task):
+        parts[clip.recording.path.name] = task.parts
+        return analyse(self, clip, task)
+
+    monkeypatch.setattr(Analyser, "analyse", watched)
+    return parts
+
+
 def test_the_archive_holds_timelines_words_and_metadata(radio):
     archive = Archive(radio / "index")
     assert {tier: steps.lengths.sum() for tier, steps in archive.timelines(0).items()} == {
@@ -50,9 +64,8 @@ def test_the_thread_count_does_not_matter(radio, cli, tmp_path):
     assert content(tmp_path / "index") == content(radio / "index")
 
 
-def test_only_what_changed_is_decoded_again(own_radio, monkeypatch, rng):
-    media, output, decoded, read_clip = own_radio / "media", own_radio / "index", [], indexing.read_clip
-    monkeypatch.setattr(indexing, "read_clip", lambda each: decoded.append(each.path.name) or read_clip(each))
+def test_only_what_changed_is_analysed_again(own_radio, made, rng):
+    media, output = own_radio / "media", own_radio / "index"
     before = Archive(output)
     assert index(media, output) == Indexed(0, 0, 21, 0, 0, 0)
     write_wav(tune(3, rng), media / "new.wav")
@@ -61,7 +74,7 @@ def test_only_what_changed_is_decoded_again(own_radio, monkeypatch, rng):
     (media / "song.wav").rename(media / "renamed.wav")
     (media / "talk-1.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nsunshine\n")
     assert index(media, output, jobs=1) == Indexed(1, 2, 18, 1, 0, 0)
-    assert decoded == ["new.wav", "rain-0.wav"]
+    assert made.keys() == {"new.wav", "rain-0.wav", "talk-1.wav"} and made["talk-1.wav"] == {"words"}
     assert search(output, text="storm") == []
     assert search(output, text="sunshine")[0].start == 1
     assert search(output, media / "rain-0.wav")[0].match == "same"
@@ -108,6 +121,72 @@ def test_a_drive_that_is_not_mounted_loses_nothing(own_radio, cli, corpus):
     assert labels(output) == {"song.wav": "Music"}
 
 
+@pytest.fixture
+def two_folders(own_radio):
+    """An archive of the folders `media` and `talks`."""
+    (own_radio / "talks").mkdir()
+    for path in (own_radio / "media").glob("talk-*"):
+        path.rename(own_radio / "talks" / path.name)
+    assert index([own_radio / "media", own_radio / "talks"], own_radio / "index").unchanged == 21
+    return own_radio / "media", own_radio / "talks", own_radio / "index"
+
+
+@pytest.mark.parametrize(
+    ("more", "status"),
+    [([], 0), (["tlaks"], 1), (["tlaks", "--prune"], 1)],
+    ids=["alone", "slip", "pruning a slip"],
+)
+def test_a_folder_that_is_not_named_stays(two_folders, cli, made, more, status):
+    media, talks, output = two_folders
+    before, result = content(output), cli("index", media, *more, "-o", output, status=status)
+    assert "3 recordings of earlier runs stay" in result.stderr
+    assert len(search(output, text="storm")) == 2 and content(output) == before
+    assert index([media, talks], output).unchanged == 21 and not made
+    assert index(media, output, prune=True).removed == 3
+    assert search(output, text="storm") == [] and len(content(output)[0][0]) == 18
+
+
+def test_a_copy_in_another_folder_does_not_take_the_place_of_its_original(own_radio):
+    copy = shutil.copyfile(own_radio / "media/song.wav", own_radio / "copy.wav")
+    assert index(copy, own_radio / "index") == Indexed(1, 0, 0, 0, 0, 0)
+    assert len(Archive(own_radio / "index")) == 22
+
+
+def test_what_leaves_its_table_or_folder_is_hidden_and_comes_back_for_nothing(own_radio, made):
+    table, output = own_radio / "radio.csv", own_radio / "index"
+    rows = table.read_text()
+    table.write_text("".join(row for row in rows.splitlines(True) if "talk-0" not in row))
+    assert index(table, output).removed == 1
+    (own_radio / "media/talk-1.wav").rename(own_radio / "out.wav")
+    assert index(own_radio / "media/song.wav", output).removed == 1
+    assert search(output, text="storm") == []
+    table.write_text(rows)
+    (own_radio / "out.wav").rename(own_radio / "media/talk-1.wav")
+    assert index(table, output).added == 2
+    assert len(search(output, text="storm")) == 2 and not made
+
+
+@pytest.mark.parametrize("change", ["model", "relearn"])
+def test_a_new_model_redoes_only_what_depends_on_it_and_waits_for_a_drive(
+    two_folders, sounds_model, made, change
+):
+    media, talks, output = two_folders
+    options, parts = {
+        "model": ({"model": sounds_model}, {"events", "classifier"}),
+        "relearn": (
+            {"relearn": True, "units": 4, "domains": 2, "sample_minutes": 0.3},
+            {"space", "units", "domains"},
+        ),
+    }[change]
+    stored, unplugged = content(output)[0], talks.rename(talks.with_name("unplugged"))
+    assert index(media, output, **options) == Indexed(0, 18, 0, 0, 3, 0)
+    for before, after in zip(stored[:2], content(output)[0], strict=False):
+        assert [row for row in before if row[0] <= 3] == [row for row in after if row[0] <= 3]
+    unplugged.rename(talks)
+    assert index(media, output) == Indexed(0, 3, 18, 0, 0, 0)
+    assert len(made) == 21 and all(each == parts for each in made.values())
+
+
 def test_pruning_drops_the_sound_but_not_the_label(own_radio):
     label(own_radio / "index", "song.wav", "Music")
     (own_radio / "media").rename(own_radio / "gone")
@@ -127,26 +206,27 @@ def test_an_archive_moves_with_its_media_or_alone(own_radio, tmp_path):
 
 KILLED = """
 import os, signal, sys
-from audiolect.archive import indexing
-indexing._SAVE_EVERY_SECONDS = 0
-work, calls = getattr(indexing, sys.argv[1]), []
-def dying(*arguments):
-    result = work(*arguments)
+from audiolect.archive.indexing import command, writer
+command._SAVE_EVERY_SECONDS = 0
+module = command if hasattr(command, sys.argv[1]) else writer
+work, calls = getattr(module, sys.argv[1]), []
+def dying(*arguments, **options):
+    result = work(*arguments, **options)
     calls.append(1)
     if len(calls) == int(sys.argv[2]):
         os.kill(os.getpid(), signal.SIGKILL)
     return result
-setattr(indexing, sys.argv[1], dying)
-indexing.index(sys.argv[3], sys.argv[4], units=8, domains=4, sample_minutes=1, jobs=1)
+setattr(module, sys.argv[1], dying)
+command.index(sys.argv[3], sys.argv[4], units=8, domains=4, sample_minutes=1, jobs=1)
 """
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
 def test_a_killed_run_is_finished_by_the_next(radio, cli, tmp_path):
-    for point in (("make_plan", "1"), ("store_analysis", "6"), ("_analyse", "1")):
+    for point in (("make_plan", "1"), ("_store_sound", "6"), ("_analyse", "1")):
         killed = subprocess.run([sys.executable, "-c", KILLED, *point, radio / "radio.csv", tmp_path])
         assert killed.returncode == -signal.SIGKILL
-        assert len(Archive(tmp_path)) == {"make_plan": 0, "store_analysis": 5, "_analyse": 21}[point[0]]
+        assert len(Archive(tmp_path)) == {"make_plan": 0, "_store_sound": 5, "_analyse": 21}[point[0]]
     cli("index", radio / "radio.csv", "-o", tmp_path)
     assert content(tmp_path) == content(radio / "index")
 
@@ -195,7 +275,7 @@ def test_cuts_keep_the_times_of_their_file(radio, own_radio):
     (own_radio / "cuts.csv").write_text(
         "path,start,end,text\nmedia/talk-2.wav,0,3,first\nmedia/talk-2.wav,3,9,second\n"
     )
-    index(own_radio / "cuts.csv", own_radio / "index")
+    index(own_radio / "cuts.csv", own_radio / "index", prune=True)
     assert search(own_radio / "index", radio / "jingle.wav")[0].start == pytest.approx(4.25, abs=0.05)
     assert search(own_radio / "index", text="second")[0][1:3] == (3, 9)
 

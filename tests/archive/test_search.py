@@ -13,7 +13,7 @@ from audiolect.archive.columns import Column
 from audiolect.archive.fingerprint import fingerprint, word_count
 from audiolect.archive.searching import search
 from audiolect.archive.space import nearest_in_runs
-from audiolect.archive.steps import Steps
+from audiolect.archive.stretches import Stretches
 from audiolect.archive.texture import GROUP_SIZES, textures, window_starts
 from audiolect.io import read_corpus, stream_audio
 from audiolect.report.simulation import SOUNDS, simulate, write_wav
@@ -205,9 +205,13 @@ def test_the_nearest_windows_are_those_of_a_plain_product(rng):
     assert rows.tolist() == [products[:12].argmax(), 20 + products[20:].argmax()]
 
 
-@given(st.lists(st.tuples(st.integers(1, 2**32 - 1), st.integers(0, 2**32 - 1)), min_size=1))
-def test_a_timeline_survives_packing(pairs):
-    assert np.array_equal(Steps.unpack(Steps(*np.array(pairs).T).pack()), np.array(pairs).T)
+@given(st.lists(st.tuples(*[st.integers(0, 2**32 - 1)] * 3, st.integers(0, 1000))))
+def test_stretches_survive_packing(rows):
+    starts, lengths, terms, thousandths = np.array(sorted(rows), np.int64).reshape(-1, 4).T
+    scored = Stretches(starts, lengths, terms, thousandths / 1000)
+    assert np.array_equal(Stretches.unpack(scored.pack(), True), scored)
+    plain = Stretches(lengths.cumsum() - lengths, lengths, terms)
+    assert np.array_equal(Stretches.unpack(plain.pack(), False)[:3], plain[:3])
 
 
 def test_a_cell_with_several_labels_equals_each():

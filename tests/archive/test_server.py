@@ -155,7 +155,7 @@ def test_a_wrong_label_of_the_corpus_is_disputed(own_radio):
     with (own_radio / "labelled.csv").open("w", newline="") as file:
         csv.writer(file).writerows([["path", "label"], *rows])
     client = connect(own_radio)
-    index(own_radio / "labelled.csv", own_radio / "index")
+    index(own_radio / "labelled.csv", own_radio / "index", prune=True)
     assert client.get("/api/archive").json()["recordings"] == 16  # A running server takes in a new index.
     client.post("/api/train")
     queue = client.get("/api/queue").json()

@@ -1,10 +1,10 @@
 """The archive's folder and its SQLite file: creating, checking, locking, and one transaction at a time."""
 
+import json
 import os
 import sqlite3
 import stat
 import tempfile
-import threading
 import weakref
 import zlib
 from collections.abc import Iterator
@@ -18,12 +18,18 @@ from audiolect.archive.migrations import FORMAT_VERSION, format_of, migrate
 from audiolect.core import progress
 from audiolect.core.errors import FileError
 from audiolect.core.files import PathName, replacing
+from audiolect.io import Recording
 from audiolect.io.paths import way_between
+from audiolect.io.recording import CHANNEL_COLUMN
+from audiolect.runtime.locks import Lock
 
 FILE = "catalogue.sqlite"
 _LOCK = "writer.lock"
 _APPLICATION_ID = int.from_bytes(b"Alct")
 _PATIENCE_SECONDS = 600
+
+Cut = tuple[float, float | None, int | None]
+"""The start, the end and the track of a recording."""
 
 
 class Catalogue:
@@ -37,7 +43,7 @@ class Catalogue:
         self.folder = Path(os.path.realpath(folder))
         self._ways: dict[str, str] = {}
         self._file: Path | None = None
-        self._opening = threading.Lock()
+        self._opening = Lock()
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -181,6 +187,18 @@ def locate(stored: bytes, folder: Path, home: Path) -> Path:
     """The file of a `stored_path`: from the archive's folder, or from its last home if it moved alone."""
     here, there = (Path(os.path.normpath(start / os.fsdecode(stored))) for start in (folder, home))
     return there if here != there and not os.path.exists(here) and os.path.exists(there) else here  # noqa: PTH110
+
+
+def stored_recording(path: Path, cut: Cut, subtitles: Path | None, columns: str) -> Recording:
+    """Make a recording from its row."""
+    cells = json.loads(columns)
+    channel = int(typed) if (typed := cells.get(CHANNEL_COLUMN, "")).isdecimal() else None
+    return Recording(path, shown(path), *cut, subtitles, cells, channel)
+
+
+def shown(path: Path) -> str:
+    """Give a path as results show it: from the working folder if it lies there, and otherwise whole."""
+    return str(path.relative_to(here) if path.is_relative_to(here := Path.cwd()) else path)
 
 
 def as_text(value: object) -> str:

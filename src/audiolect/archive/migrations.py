@@ -7,6 +7,8 @@ import sqlite3
 from collections.abc import Iterator
 from importlib import resources
 
+from audiolect.archive.folding import cue_tokens
+
 FORMAT_VERSION = 2
 
 
@@ -16,6 +18,7 @@ def format_of(connection: sqlite3.Connection) -> int:
 
 def migrate(connection: sqlite3.Connection) -> None:
     """Take the steps that a catalogue lacks, all in one transaction."""
+    connection.create_function("cue_tokens", 1, cue_tokens)
     with connection:
         connection.execute("BEGIN IMMEDIATE")
         for version in range(format_of(connection) + 1, FORMAT_VERSION + 1):

@@ -3,17 +3,15 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from audiolect.archive.catalogue import Catalogue, mark_changed, put_setting, setting
-from audiolect.archive.writer import forget_analysis
+from audiolect.archive.catalogue import Catalogue, setting
 from audiolect.core.errors import FileError
 from audiolect.core.store import read_model, write_model
 
 Roles = dict[str, str]
-"""The file for each of "space", "units", "domains", "events" and "classifier" that the archive has."""
+"""What makes each part of the analysis: a file in `models/`, or the version of a part that needs no model."""
 
 
 def roles_of(connection: sqlite3.Connection) -> Roles:
@@ -38,13 +36,3 @@ def keep(catalogue: Catalogue, model: object) -> str:
     except OSError as error:
         raise FileError(draft, f"cannot be renamed: {error.strerror}") from error
     return name
-
-
-def adopt(catalogue: Catalogue, roles: Mapping[str, str]) -> None:
-    """Make these the archive's models. What others found is dropped; what the user typed stays."""
-    with catalogue.writing() as connection:
-        if roles != roles_of(connection):
-            forget_analysis(connection, [row[0] for row in connection.execute("SELECT id FROM recordings")])
-            put_setting(connection, "models", json.dumps(roles))
-            put_setting(connection, "laid_out", 0)
-            mark_changed(connection)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from audiolect.archive import Archive, models
+from audiolect.archive import models
 from audiolect.archive.catalogue import FILE
+from audiolect.archive.reader import Archive
 from audiolect.core.files import PathName, check_outputs
 from audiolect.io.tables.writing import TABLE_ENDINGS, output_ending
 

@@ -12,27 +12,42 @@ from typing import Any
 import numpy as np
 
 from audiolect.archive import models
-from audiolect.archive.catalogue import Catalogue, as_text, locate, setting
+from audiolect.archive.catalogue import Catalogue, Cut, as_text, locate, setting, shown, stored_recording
 from audiolect.archive.columns import Column, parse_condition
 from audiolect.archive.fingerprint import word_count
 from audiolect.archive.matching import FingerprintIndex
 from audiolect.archive.notes import Notes
 from audiolect.archive.space import DIMENSIONS, SoundSpace, Vectors, unit_length
-from audiolect.archive.steps import Steps
+from audiolect.archive.stretches import AllStretches, Occurrences, Stretches
 from audiolect.archive.texture import window_count
-from audiolect.archive.tiers import Tier, read_tier
 from audiolect.core.arrays import Flags, Floats, Integers
 from audiolect.core.errors import AudiolectError, UsageError
 from audiolect.core.files import PathName
+from audiolect.core.tiers import TIERS
 from audiolect.core.timeline import to_seconds
 from audiolect.io import Recording, column_key
-from audiolect.io.recording import CHANNEL_COLUMN
 
 _WINDOWS_IN_A_RUN = 12
+_DENSE_SAMPLE = 500
+"""A tier that changes many times a second is summed up from about this many recordings."""
 
 
 class Archive:
-    """The recordings that can be searched. A recording's place counts from 0; its id never changes."""
+    """The recordings of an archive that can be searched. It stays loaded from one `search` to the next.
+
+    A recording's place counts from 0. Its id never changes.
+
+    Parameters
+    ----------
+    folder : path
+        A folder that `index` made.
+
+    Examples
+    --------
+    >>> archive = audiolect.Archive("archive")
+    >>> archive.column("label").values
+    ['birds', 'engine', 'rain', 'siren']
+    """
 
     def __init__(self, folder: PathName) -> None:
         self.catalogue = Catalogue(folder)
@@ -44,19 +59,23 @@ class Archive:
                 self.file(each) for each in setting(connection, "tables", b"").split(b"\0") if each
             ]
             rows = connection.execute(
-                "SELECT id, frames, x, y, path, start, stop, track, subtitles, columns, digest FROM recordings "
-                "WHERE state = 'present' AND frames IS NOT NULL ORDER BY id"
+                "SELECT id, frames, x, y, path, start, stop, track, subtitles, columns, digest, transcript, made_by "
+                "FROM recordings WHERE state = 'present' AND frames IS NOT NULL ORDER BY id"
             ).fetchall()
         self.ids, self.frames = (np.array([row[i] for row in rows], np.int64) for i in (0, 1))
         self.positions = np.array([row[2:4] for row in rows], np.float64).reshape(-1, 2)
         self.paths: list[bytes] = [row[4] for row in rows]
-        self.cuts: list[tuple[float, float | None, int | None]] = [row[5:8] for row in rows]
+        self.cuts: list[Cut] = [row[5:8] for row in rows]
         self.digests: list[bytes] = [row[10] for row in rows]
         self._subtitles, self._cells = [row[8] for row in rows], [row[9] for row in rows]
+        self._transcripts = [row[11] for row in rows]
+        makers = {made_by: json.loads(made_by) for made_by in {row[12] for row in rows}}
+        self._made_by = [makers[row[12]] for row in rows]
         self.notes = Notes(self.catalogue)
         self._columns: dict[str, Column] = {}
         self._noted_columns: dict[str, tuple[int, Column]] = {}
-        self._tiers: dict[str, Tier] = {}
+        self._tiers: dict[str, Occurrences] = {}
+        self._stretches: dict[str, AllStretches] = {}
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -87,15 +106,19 @@ class Archive:
         return locate(stored, self.catalogue.folder, self.home)
 
     def shown_path(self, place: int) -> str:
-        return _shown(self.file(self.paths[place]))
+        return shown(self.file(self.paths[place]))
 
     def recording(self, place: int) -> Recording:
-        path, subtitles = self.file(self.paths[place]), self._subtitles[place]
-        cells = json.loads(self._cells[place])
-        channel = int(typed) if (typed := cells.get(CHANNEL_COLUMN, "")).isdecimal() else None
-        return Recording(
-            path, _shown(path), *self.cuts[place], subtitles and self.file(subtitles), cells, channel
+        """Describe a recording. Its subtitles are its transcript if it has no words of its own."""
+        subtitles = self._transcripts[place] or self._subtitles[place]
+        path = self.file(self.paths[place])
+        return stored_recording(
+            path, self.cuts[place], subtitles and self.file(subtitles), self._cells[place]
         )
+
+    def transcriber(self, place: int) -> str:
+        """Name the model that made a recording's cues, or give '' if they are its own."""
+        return str(self._made_by[place]["transcript"]) if self._transcripts[place] else ""
 
     def span(self, place: int, first: float = 0, last: float | None = None) -> tuple[float, float]:
         """Two frames of a recording, by default its ends, as seconds in its file."""
@@ -128,8 +151,24 @@ class Archive:
     def own_columns(self) -> dict[str, str]:
         """The name of each column that the archive adds. It gives way to the corpus's, except for the label."""
         taken = set(self.metadata_names) - {"label"}
-        own = ("domain", "label", "predicted", "path")
+        own = ("domain", "label", "predicted", "path", *self._measures)
         return {f"archive {name}" if name in taken else name: name for name in own}
+
+    @property
+    def measure_names(self) -> list[str]:
+        """The columns that the built-in tiers give: the share of each sound, and the number of speakers."""
+        return [name for name, meaning in self.own_columns.items() if meaning in self._measures]
+
+    @cached_property
+    def _measures(self) -> dict[str, tuple[str, int | None]]:
+        """The tier of each measure, and the term whose share it is. With no term, it counts the terms heard."""
+        measures: dict[str, tuple[str, int | None]] = {}
+        for each, term in self.notes.terms.items():
+            if not (tier := TIERS[term.tier]).needs_model:
+                measures |= (
+                    {tier.name: (tier.name, None)} if tier.per_recording else {term.term: (tier.name, each)}
+                )
+        return measures
 
     @property
     def column_names(self) -> list[str]:
@@ -139,7 +178,7 @@ class Archive:
         key = column_key(name)
         if key not in self.column_names:
             raise UsageError(f"there is no column {name!r}; the columns are: {', '.join(self.column_names)}")
-        if self.own_columns.get(key, "path") == "path":
+        if self.own_columns.get(key) not in ("domain", "label", "predicted"):  # Notes change only these.
             if key not in self._columns:
                 self._columns[key] = Column(key, self._cells_of(key))
             return self._columns[key]
@@ -162,19 +201,48 @@ class Archive:
                 passes &= self.column(name).passing(sign, value)
         return np.asarray(np.logical_and.reduce([passes, *alternatives.values()]))
 
-    def tier(self, name: str) -> Tier:
-        if name not in self._tiers:
-            self._tiers[name] = read_tier(self.catalogue, name, self.roles.get(name), self.places)
-        return self._tiers[name]
+    @property
+    def tier_names(self) -> list[str]:
+        return [tier for tier in TIERS if tier in self.roles]
 
-    def timelines(self, place: int) -> dict[str, Steps]:
-        query = "SELECT steps FROM timelines WHERE (tier, recording) = (?, ?)"
+    def timelines(self, place: int) -> dict[str, Stretches]:
+        """Read every tier of one recording."""
+        query = "SELECT steps, scored FROM timelines WHERE (tier, recording) = (?, ?)"
         with self.catalogue.reading() as connection:
             return {
-                tier: Steps.unpack(row[0])
-                for tier in self.roles
+                tier: Stretches.unpack(*row)
+                for tier in self.tier_names
+                if self._has(place, tier)
                 for row in connection.execute(query, [tier, int(self.ids[place])])
             }
+
+    def stretches(self, tier: str, every: int = 1) -> dict[int, Stretches]:
+        """Read one tier of each recording, or of those whose place is a multiple of `every`."""
+        query = "SELECT recording, steps, scored FROM timelines WHERE tier = ? ORDER BY recording"
+        with self.catalogue.reading() as connection:
+            return {
+                place: Stretches.unpack(*row)
+                for recording, *row in connection.execute(query, [tier])
+                if (place := self.places.get(recording)) is not None
+                and place % every == 0
+                and self._has(place, tier)
+            }
+
+    def all_stretches(self, tier: str) -> AllStretches:
+        if tier not in self._stretches:
+            every = len(self) // _DENSE_SAMPLE + 1 if tier in TIERS and TIERS[tier].dense else 1
+            self._stretches[tier] = AllStretches.join(self.stretches(tier, every))
+        return self._stretches[tier]
+
+    def tier(self, name: str) -> Occurrences:
+        if name not in self._tiers:
+            places, starts, lengths, terms, _ = self.all_stretches(name)
+            self._tiers[name] = Occurrences.of(places, terms, lengths, starts, lengths)
+        return self._tiers[name]
+
+    def _has(self, place: int, part: str) -> bool:
+        """Tell whether a recording has a part from the archive's present model. It may wait for `index`."""
+        return part in self.roles and self._made_by[place].get(part) == self.roles[part]
 
     @cached_property
     def space(self) -> SoundSpace:
@@ -223,7 +291,8 @@ class Archive:
         with self.catalogue.reading() as connection:
             for recording, blob in connection.execute(f"SELECT recording, {field} FROM sounds"):
                 place = self.places.get(recording)
-                if place is not None and len(blob) == bounds[place + 1] - bounds[place]:
+                is_stale = place is None or (field == "vectors" and not self._has(place, "space"))
+                if place is not None and not is_stale and len(blob) == bounds[place + 1] - bounds[place]:
                     joined.data[bounds[place] : bounds[place + 1]] = blob
         return joined.view(dtype)
 
@@ -232,8 +301,9 @@ class Archive:
             case "path":
                 return self.titles
             case "domain":
-                titles = {each: term.title for each, term in self.notes.terms.items()}
-                return (titles.get(each, "") for each in self.tier("domains").leading(len(self)).tolist())
+                return self._leading_domains()
+            case measure if measure in self._measures:
+                return self._measured(*self._measures[measure])
             case "predicted":
                 return (self.notes.guesses.get(each, ("",))[0] for each in self.places)
             case "label":
@@ -243,7 +313,19 @@ class Archive:
                 )
         return (cells.get(key, "") for cells in self.metadata)
 
+    def _leading_domains(self) -> Iterable[str]:
+        """Domains that have one name count as one."""
+        tier = self.tier("domains")
+        leaders = Occurrences.of(*tier._replace(terms=self.notes.merged(tier.terms))).leading(len(self))
+        return (self.notes.terms[each].title if each in self.notes.terms else "" for each in leaders.tolist())
 
-def _shown(path: Path) -> str:
-    """A path as results show it: from the working folder if it lies there, and otherwise whole."""
-    return str(path.relative_to(here) if path.is_relative_to(here := Path.cwd()) else path)
+    def _measured(self, tier: str, term: int | None) -> Iterable[str]:
+        found = self.tier(tier)
+        if term is None:
+            named = np.isin(found.terms, [each for each, known in self.notes.terms.items() if known.term])
+            values = np.bincount(found.places[named], minlength=len(self))
+        else:
+            values = np.round(
+                np.bincount(found.places, found.frames * (found.terms == term), len(self)) / self.frames, 2
+            )
+        return (f"{value:g}" if self._has(place, tier) else "" for place, value in enumerate(values.tolist()))

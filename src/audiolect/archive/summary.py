@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from audiolect.archive.reader import Archive
-from audiolect.archive.tiers import Tier
+from audiolect.archive.stretches import Occurrences
 from audiolect.core.arrays import Doubles, Flags, Integers
 from audiolect.core.timeline import to_frame, to_seconds
 
@@ -76,7 +76,7 @@ def cards(archive: Archive, tier_name: str) -> list[Card]:
     return sorted(found, key=lambda card: -card.share)
 
 
-def _typical(archive: Archive, tier: Tier, rows: Integers) -> Integers:
+def _typical(archive: Archive, tier: Occurrences, rows: Integers) -> Integers:
     """Of the longer stretches of a term, those whose sound is nearest to the mean."""
     longer = rows[np.argsort(-tier.lengths[rows], kind="stable")[: max(len(rows) // 2, _EXCERPTS)]]
     places, bounds = tier.places[longer], archive.window_bounds

@@ -29,11 +29,9 @@ def index(
     units: Units = None,
     domains: Domains = None,
     sample: Annotated[float, typer.Option(metavar="MINUTES", help="The audio to learn from.")] = 40,
-    relearn: Annotated[
-        bool, typer.Option("--relearn", help="Learn again, and analyse everything anew.")
-    ] = False,
+    relearn: Annotated[bool, typer.Option("--relearn", help="Learn the units and domains again.")] = False,
     prune: Annotated[
-        bool, typer.Option("--prune", help="Forget the sound of recordings whose folder is missing or empty.")
+        bool, typer.Option("--prune", help="Delete the analysis of recordings that are not in CORPUS.")
     ] = False,
     cluster: Cluster = None,
 ) -> None:
@@ -69,7 +67,12 @@ def search(
         list[str] | None,
         typer.Option(metavar="COLUMN=VALUE", help="Also != < <= > >= and ~ (contains). May be repeated."),
     ] = None,
-    top: Annotated[int, typer.Option(min=1, metavar="N", help="The most hits to give.")] = 10,
+    top: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="The most hits to give. [default: 10, or all of a class's detections]"
+        ),
+    ] = None,
     details: Annotated[bool, typer.Option("--details", help="Add the columns match and text.")] = False,
     output: Output = None,
 ) -> None:
@@ -90,6 +93,8 @@ def search(
     )  # fmt: skip
     if not hits:
         run.say("Nothing was found")
+    elif hits.total and hits.total > len(hits):
+        run.say(f"These are the first {len(hits):,} of {hits.total:,} hits; --top gives more")
     if output is None:
         run.show(*hit_table(hits, details=details))
 

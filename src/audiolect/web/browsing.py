@@ -9,8 +9,8 @@ from starlette.responses import Response
 from audiolect.archive import Archive
 from audiolect.archive.cues import cues_of
 from audiolect.archive.summary import cards, excerpt, grouping_columns, map_positions, spread
-from audiolect.archive.writer import TIERS
 from audiolect.core.errors import require
+from audiolect.core.tiers import TIERS
 from audiolect.core.timeline import to_seconds
 from audiolect.report.archive_page import archive_page
 from audiolect.report.colours import domain_colours, value_colours
@@ -87,7 +87,7 @@ def timelines(request: Request) -> Response:
     archive, place = recording_of(request)
     tiers = {
         tier: {
-            "ends": np.round(archive.cuts[place][0] + steps.lengths.cumsum() * to_seconds(1), 3),
+            "ends": np.round(archive.cuts[place][0] + (steps.starts + steps.lengths) * to_seconds(1), 3),
             "terms": steps.terms,
         }
         for tier, steps in archive.timelines(place).items()

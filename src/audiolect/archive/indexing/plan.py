@@ -4,15 +4,16 @@ import hashlib
 import json
 import os
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
-from audiolect.archive.catalogue import Catalogue
+from audiolect.archive.catalogue import Catalogue, Cut, stored_recording
 from audiolect.core.errors import FileError
-from audiolect.io import Recording, subtitle_file
+from audiolect.io import Corpus, Recording, subtitle_file
 from audiolect.io.recording import CHANNEL_COLUMN
 from audiolect.io.text.decoding import file_size
 from audiolect.runtime import parallel
@@ -36,10 +37,17 @@ class Row(NamedTuple):
     subtitles: bytes | None
     words_stamp: bytes | None
     frames: int | None
+    made_by: str
+    listed_in: bytes | None
+    transcript: bytes | None
+
+    @property
+    def cut(self) -> Cut:
+        return self.start, self.stop, self.track
 
     @property
     def channel(self) -> str:
-        """The catalogue keeps it with the metadata."""
+        """The catalogue keeps the channel with the metadata."""
         return str(json.loads(self.columns).get(CHANNEL_COLUMN, "")) if CHANNEL_COLUMN in self.columns else ""
 
 
@@ -50,7 +58,10 @@ class Listed:
     recording: Recording
     path: bytes
     subtitles: bytes | None
-    words_stamp: bytes
+    words_stamp: bytes | None
+    listed_in: bytes | None = None
+    is_named: bool = True
+    """Whether this run's corpus has it. Otherwise it stays from an earlier run."""
     size: int = 0
     modified: int = 0
     digest: bytes | None = None
@@ -58,12 +69,12 @@ class Listed:
     row: Row | None = None
 
     @property
-    def cut(self) -> tuple[float, float | None, int | None]:
+    def cut(self) -> Cut:
         return self.recording.start, self.recording.end, self.recording.track
 
     @property
     def columns(self) -> str:
-        """The metadata as JSON."""
+        """Give the metadata as JSON."""
         cells, name = self.recording.columns.items(), self.recording.name
         kept = {key: cell for key, cell in cells if cell not in ("", name) and key not in _NOT_METADATA}
         return json.dumps(
@@ -78,12 +89,27 @@ class Listed:
     def is_analysed(self) -> bool:
         return self.row is not None and self.row.frames is not None and self.row.digest == self.digest
 
+    @property
+    def is_new(self) -> bool:
+        return self.row is None or self.row.state == "removed"
+
+    @property
+    def has_changed(self) -> bool:
+        """Tell whether its audio or the source of its words differs from what the catalogue has."""
+        return not (self.row and self.is_analysed and self.row.words_stamp == self.words_stamp)
+
+    @property
+    def made_by(self) -> dict[str, str]:
+        """Give the model or the version that made each part of its analysis."""
+        return dict(json.loads(self.row.made_by)) if self.row and self.is_analysed else {}
+
 
 class Plan(NamedTuple):
     listed: list[Listed]
     away: list[Row]
-    """Not in the corpus, and their folder is missing or empty, as that of a drive is when it is not mounted."""
+    """These are not listed, and their folder is missing or empty, as that of a drive is when it is not mounted."""
     removed: list[Row]
+    """These have left their folder or their table, or are to be pruned."""
 
 
 class Digests:
@@ -103,16 +129,26 @@ class Digests:
         return self._known[path]
 
 
-def make_plan(
-    catalogue: Catalogue, recordings: Sequence[Recording], digests: Digests, jobs: int | None
-) -> Plan:
+def make_plan(catalogue: Catalogue, corpus: Corpus, jobs: int | None, *, prune: bool, is_whole: bool) -> Plan:
+    """Pair each recording with its row. `is_whole` tells that every source of the corpus could be read."""
     with catalogue.reading() as connection:
         query = f"SELECT {', '.join(Row._fields)} FROM recordings ORDER BY state != 'present', id"
         rows = {row[0]: Row(*row) for row in connection.execute(query)}
+    digests, tables = Digests(), {str(each): catalogue.stored_path(each) for each in corpus.files}
     unique: dict[Hashable, Listed] = {}
-    for each in (_look_at(catalogue, recording, digests) for recording in recordings):
+    for recording, place in zip(corpus.recordings, corpus.places or repeat(""), strict=False):
+        each = _look_at(catalogue, recording, digests)
+        each.listed_in = next((table for name, table in tables.items() if place.startswith(name)), None)
         unique.setdefault((each.path, each.cut, each.channel), each)
-    listed = list(unique.values())
+    listed, known = list(unique.values()), {row.path for row in rows.values()}
+    # An input that is missing and was never indexed may be a slip in the name of what is not to be pruned.
+    if (
+        not prune
+        or not is_whole
+        or any(each.path not in known and not os.path.lexists(each.recording.path) for each in listed)
+    ):
+        unnamed = (row for row in rows.values() if (row.path, row.cut, row.channel) not in unique)
+        listed += _staying(catalogue, unnamed, set(tables.values()), digests)
 
     untouched = {(row.path, row.size, row.modified): row.digest for row in rows.values()}
     sizes = {row.size for row in rows.values()}
@@ -135,8 +171,27 @@ def make_plan(
     gone = [row for row in rows.values() if row.state != "removed"]
     folders = {row.id: (catalogue.folder / os.fsdecode(row.path)).parent for row in gone}
     in_use = {folder: _holds_files(folder) for folder in set(folders.values())}
-    away = [row for row in gone if not in_use[folders[row.id]]]
-    return Plan(listed, away, [row for row in gone if in_use[folders[row.id]]])
+    is_away = {row.id: not prune and not in_use[folders[row.id]] for row in gone}
+    return Plan(
+        listed, [row for row in gone if is_away[row.id]], [row for row in gone if not is_away[row.id]]
+    )
+
+
+def _staying(
+    catalogue: Catalogue, rows: Iterable[Row], tables: set[bytes], digests: Digests
+) -> Iterator[Listed]:
+    """Give the recordings of earlier runs whose files are there, unless their table has now left them out."""
+
+    def file(stored: bytes) -> Path:
+        return Path(os.path.normpath(catalogue.folder / os.fsdecode(stored)))
+
+    for row in rows:
+        if row.state != "removed" and row.listed_in not in tables and os.path.exists(file(row.path)):  # noqa: PTH110
+            subtitles = file(row.subtitles) if row.subtitles else None
+            recording = stored_recording(file(row.path), row.cut, subtitles, row.columns)
+            # Its words were read with options that this run may lack, so they are taken to be the same.
+            seen = _look_at(catalogue, recording, digests)
+            yield replace(seen, words_stamp=row.words_stamp, listed_in=row.listed_in, is_named=False)
 
 
 def _look_at(catalogue: Catalogue, recording: Recording, digests: Digests) -> Listed:
@@ -162,7 +217,7 @@ def _pair(listed: list[Listed], rows: dict[int, Row], key: Callable[[Listed | Ro
         return
     free = defaultdict(list)
     for row in reversed(rows.values()):
-        free[key(row), (row.start, row.stop, row.track), row.channel].append(row.id)
+        free[key(row), row.cut, row.channel].append(row.id)
     for each in listed:
         if ids := free.get((key(each), each.cut, each.channel)):
             each.row = rows.pop(ids.pop())

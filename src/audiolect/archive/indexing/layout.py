@@ -3,7 +3,7 @@
 import numpy as np
 
 from audiolect.archive.catalogue import Catalogue, mark_changed, put_setting, setting
-from audiolect.archive.embedding import embed
+from audiolect.archive.indexing.embedding import embed
 from audiolect.archive.reader import Archive
 from audiolect.core import progress
 from audiolect.core.arrays import Doubles, Floats

@@ -1,0 +1,166 @@
+"""The parts of a recording's analysis: which it lacks, and making those. A worker of a cluster may do that."""
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from audiolect.archive import models
+from audiolect.archive.catalogue import Catalogue
+from audiolect.archive.cues import has_cues
+from audiolect.archive.fingerprint import Words, fingerprint
+from audiolect.archive.indexing.plan import Digests, Listed
+from audiolect.archive.space import SoundSpace, Vectors
+from audiolect.classify.prediction import for_table
+from audiolect.core import progress
+from audiolect.core.errors import FileError
+from audiolect.core.tiers import TIERS
+from audiolect.core.timeline import Detections, Timeline, to_seconds
+from audiolect.features import Clip
+from audiolect.io import Cue, recording_cues
+from audiolect.io.tables.labels import join_labels
+from audiolect.pipeline.loading import as_model, tiers_of
+
+
+class Task(NamedTuple):
+    """The parts to make of a recording, and what is known of it, which saves reading it."""
+
+    parts: set[str]
+    digest: bytes | None
+    frames: int | None
+
+    @classmethod
+    def of(cls, listed: Listed, parts: set[str]) -> "Task":
+        return cls(parts, listed.digest, listed.row.frames if listed.row and listed.is_analysed else None)
+
+
+class Analysis(NamedTuple):
+    """The `parts` that were made. The fields of the others are None."""
+
+    parts: set[str]
+    digest: bytes
+    frames: int
+    tiers: dict[str, Timeline | Detections]
+    vectors: Vectors | None = None
+    fingerprint: Words | None = None
+    guess: tuple[str, float] | None = None
+    """A classifier's label and confidence."""
+    cues: list[Cue] | None = None
+    transcript: list[Cue] | None = None
+    words_error: FileError | None = None
+    """Broken subtitles cost only the words."""
+
+
+def built_in_parts() -> models.Roles:
+    """Give the version of each part that needs no model. An archive makes a part anew when its version changes."""
+    tiers = {name: f"version {tier.version}" for name, tier in TIERS.items() if not tier.needs_model}
+    return {"fingerprint": "version 1", "words": "version 1", **tiers}
+
+
+def missing_parts(
+    connection: sqlite3.Connection, listed: Listed, roles: models.Roles, rescore: bool
+) -> set[str]:
+    """Give the parts that a recording lacks, or has from another model.
+
+    With `rescore`, these include an overlapping tier that format 1 stored as a plain timeline.
+    """
+    made_by = listed.made_by
+    parts = {part for part, maker in roles.items() if made_by.get(part) != maker}
+    if listed.row and rescore:
+        unscored = "SELECT 1 FROM timelines WHERE (tier, recording) = (?, ?) AND NOT scored"
+        overlapping = (name for name, tier in TIERS.items() if tier.overlaps and name in roles)
+        parts |= {
+            tier for tier in overlapping if connection.execute(unscored, [tier, listed.row.id]).fetchone()
+        }
+    if listed.has_changed:
+        parts.add("words")
+    elif (
+        listed.row
+        and "transcript" in parts
+        and not listed.row.transcript
+        and has_cues(connection, listed.row.id)
+    ):
+        parts.remove("transcript")
+    # Whether it needs a transcript depends on its own words.
+    return parts | {"words"} if "transcript" in parts else parts
+
+
+@dataclass
+class Analyser:
+    """The models of an archive, loaded."""
+
+    space: SoundSpace
+    tiers: dict[str, Any]
+    classifier: Any
+    transcriber: Any
+    digests: Digests = field(default_factory=Digests)
+
+    @classmethod
+    def of(
+        cls,
+        catalogue: Catalogue,
+        roles: models.Roles,
+        transcriber: Any,
+        listed: Sequence[Listed],
+        jobs: int | None,
+    ) -> "Analyser":
+        tiers = [name for name, tier in TIERS.items() if tier.needs_model and name in roles]
+        files = {roles[role] for role in (*tiers, "classifier") if role in roles}
+        loaded = {name: as_model(models.model_path(catalogue, name), jobs) for name in files}
+        classifier = loaded.get(roles.get("classifier", ""))
+        return cls(
+            models.load(catalogue, roles["space"]),
+            {tier: tiers_of(loaded[roles[tier]])[tier] for tier in tiers},
+            classifier and for_table(classifier, [each.recording for each in listed]),
+            transcriber,
+        )
+
+    def analyse(self, clip: Clip, task: Task) -> Analysis:
+        """Make the task's parts. The audio is decoded only if one of them needs it."""
+        parts, recording = task.parts, clip.recording
+        digest = task.digest or self.digests.of(recording.path, recording.name)
+        with progress.showing(None):
+            heard = fingerprint(clip.rows) if "fingerprint" in parts else None
+            vectors = self.space.vectors(clip.rows) if "space" in parts else None
+            frames = task.frames or clip.n_frames
+            found = Analysis(parts, digest, frames, self._tiers(clip, parts), vectors, heard)
+            if "words" in parts:
+                found = self._with_words(found, clip)
+            return found._replace(guess=self._guess(clip)) if "classifier" in parts else found
+
+    def _tiers(self, clip: Clip, parts: set[str]) -> dict[str, Timeline | Detections]:
+        found = {
+            name: part.detect(clip) if TIERS[name].overlaps else part.timeline(clip)
+            for name, part in self.tiers.items()
+            if name in parts
+        }
+        built_in = [name for name in TIERS if name in parts and name not in found]
+        return found | (find_tiers(clip, built_in) if built_in else {})
+
+    def _with_words(self, found: Analysis, clip: Clip) -> Analysis:
+        """Take the subtitles, or else the `text` cell as one cue, or else a transcript."""
+        recording = clip.recording
+        try:
+            cues = recording_cues(recording)
+        except FileError as error:
+            return found._replace(parts=found.parts - {"words", "transcript"}, words_error=error)
+        if not cues and (text := recording.columns.get("text", "").strip()):
+            cues = [Cue(recording.start, recording.start + to_seconds(found.frames), text)]
+        if cues or "transcript" not in found.parts:
+            return found._replace(parts=found.parts - {"transcript"}, cues=cues)
+        return found._replace(cues=[], transcript=self.transcriber.cues(clip))
+
+    def _guess(self, clip: Clip) -> tuple[str, float] | None:
+        try:
+            clip.text = clip.text
+        except FileError:  # The part "words" reports it.
+            clip.text = ""
+        if not self.classifier.has_input(clip):
+            return None
+        [decision] = self.classifier.decide([clip])
+        return join_labels(decision.labels), round(decision.confidence, 4)
+
+
+def find_tiers(clip: Clip, names: list[str]) -> Any:
+    return import_module("audiolect.programme").find_tiers(clip, names)

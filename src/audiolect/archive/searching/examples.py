@@ -1,0 +1,75 @@
+"""Searches by example: the same audio, and then what sounds alike."""
+
+import os
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from audiolect.archive.matching import overlap
+from audiolect.archive.reader import Archive
+from audiolect.archive.searching.hits import Hit, Hits, hit
+from audiolect.archive.space import nearest_in_runs, quantised
+from audiolect.archive.texture import WINDOW_FRAMES, window_starts
+from audiolect.core.arrays import Flags, Floats
+from audiolect.core.timeline import to_frame, to_seconds
+from audiolect.features import Clip
+from audiolect.io import Recording
+
+_UNSURE_EDGE = to_frame(3)
+"""Noise hides the quiet ends of a query, so a match that stops this near an end is taken to reach it."""
+
+
+def by_example(archive: Archive, query: Clip, allowed: Flags, top: int, *, elsewhere: bool = False) -> Hits:
+    """Give the same audio, which scores from 1 to 2, and then what sounds alike, by its cosine.
+
+    `elsewhere` leaves out the query's own stretch of its own file.
+    """
+    energies = query.energies
+    own = query.recording.start, query.recording.start + to_seconds(len(energies))
+    taken: dict[int, list[tuple[float, float]]] = {}
+
+    def fresh() -> Iterator[Hit]:
+        for place, span, score, match in chain(
+            _same(archive, energies, allowed), _alike(archive, energies, allowed)
+        ):
+            if place not in taken:
+                taken[place] = [own] if elsewhere and _is_file_of(archive, place, query.recording) else []
+            if not any(overlap(span, other) for other in taken[place]):
+                taken[place].append(span)
+                yield hit(archive, place, span, score, match)
+
+    return Hits(islice(fresh(), top))
+
+
+_Candidates = Iterator[tuple[int, tuple[float, float], float, str]]
+
+
+def _same(archive: Archive, energies: Floats, allowed: Flags) -> _Candidates:
+    for (place, start, end, shift, _), share in archive.fingerprints.find(energies):
+        if allowed[place]:
+            start = 0 if start < _UNSURE_EDGE else start
+            end = len(energies) if len(energies) - end < _UNSURE_EDGE else end
+            yield place, archive.span(place, start + shift, end + shift), 1 + max(share, 1e-4), "same"
+
+
+def _alike(archive: Archive, energies: Floats, allowed: Flags) -> _Candidates:
+    query = quantised(archive.space.vectors(energies).mean(axis=0))
+    places, runs = (each.compress(allowed[archive.runs[0]], axis=0) for each in archive.runs)
+    rows, cosines = nearest_in_runs(archive.vectors, query, runs)
+    for run in _best_first(cosines):
+        place = int(places[run])
+        start = window_starts(int(archive.frames[place]))[rows[run] - archive.window_bounds[place]]
+        yield place, archive.span(place, start, start + WINDOW_FRAMES), cosines[run], "alike"
+
+
+def _best_first(scores: np.ndarray, head: int = 500) -> Iterator[int]:
+    """Few hits are wanted as a rule, so the rest are sorted only if they are reached."""
+    leading = scores >= (np.partition(scores, -head)[-head] if len(scores) > head else -np.inf)
+    for part in (leading, ~leading):
+        rows = np.flatnonzero(part)
+        yield from rows[np.argsort(-scores[rows], kind="stable")].tolist()
+
+
+def _is_file_of(archive: Archive, place: int, query: Recording) -> bool:
+    return os.path.realpath(archive.file(archive.paths[place])) == os.path.realpath(query.path)
