@@ -27,8 +27,8 @@ from audiolect.archive.indexing.layout import update_map
 from audiolect.archive.indexing.plan import Listed
 from audiolect.archive.indexing.writer import store_analyses
 from audiolect.archive.space import quantised, unit_length
-from audiolect.archive.texture import window_count
 from audiolect.core.timeline import Timeline
+from audiolect.features.texture import window_count
 
 RECORDINGS, FRAMES, CUES = 100_000, 3600, 10
 QUERIES = 100

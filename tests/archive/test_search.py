@@ -14,7 +14,7 @@ from audiolect.archive.fingerprint import fingerprint, word_count
 from audiolect.archive.searching import search
 from audiolect.archive.space import nearest_in_runs
 from audiolect.archive.stretches import Stretches
-from audiolect.archive.texture import GROUP_SIZES, textures, window_starts
+from audiolect.features.texture import GROUP_SIZES, textures, window_starts
 from audiolect.io import read_corpus, stream_audio
 from audiolect.report.simulation import SOUNDS, simulate, write_wav
 

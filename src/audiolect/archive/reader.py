@@ -19,12 +19,12 @@ from audiolect.archive.matching import FingerprintIndex
 from audiolect.archive.notes import Notes
 from audiolect.archive.space import DIMENSIONS, SoundSpace, Vectors, unit_length
 from audiolect.archive.stretches import AllStretches, Occurrences, Stretches
-from audiolect.archive.texture import window_count
 from audiolect.core.arrays import Flags, Floats, Integers
 from audiolect.core.errors import AudiolectError, UsageError
 from audiolect.core.files import PathName
 from audiolect.core.tiers import TIERS
 from audiolect.core.timeline import to_seconds
+from audiolect.features.texture import window_count
 from audiolect.io import Recording, column_key
 
 _WINDOWS_IN_A_RUN = 12

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from audiolect.archive.texture import GROUP_SIZES, textures
 from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.core.store import stored
 from audiolect.features.rows import ReadAhead, Rows
+from audiolect.features.texture import GROUP_SIZES, textures
 from audiolect.kernels.simd import kernel
 
 Vectors = NDArray[np.int8]

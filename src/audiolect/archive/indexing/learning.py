@@ -10,12 +10,12 @@ from audiolect.archive import models
 from audiolect.archive.catalogue import Catalogue, mark_changed, put_setting
 from audiolect.archive.indexing.analysis import built_in_parts
 from audiolect.archive.space import SoundSpace
-from audiolect.archive.texture import textures
 from audiolect.classify import Classifier
 from audiolect.core import progress
 from audiolect.core.errors import AudiolectError, FileError, require
 from audiolect.core.timeline import to_seconds
 from audiolect.domains import AcousticDomains, Discovery
+from audiolect.features.texture import textures
 from audiolect.io import Recording
 from audiolect.models.estimator import Model
 from audiolect.pipeline.inputs import OnError

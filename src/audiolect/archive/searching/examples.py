@@ -10,10 +10,10 @@ from audiolect.archive.matching import overlap
 from audiolect.archive.reader import Archive
 from audiolect.archive.searching.hits import Hit, Hits, hit
 from audiolect.archive.space import nearest_in_runs, quantised
-from audiolect.archive.texture import WINDOW_FRAMES, window_starts
 from audiolect.core.arrays import Flags, Floats
 from audiolect.core.timeline import to_frame, to_seconds
 from audiolect.features import Clip
+from audiolect.features.texture import WINDOW_FRAMES, window_starts
 from audiolect.io import Recording
 
 _UNSURE_EDGE = to_frame(3)

@@ -1,12 +1,14 @@
 """What a few seconds sound like, as statistics that do not depend on the volume or on the order of events.
 
-These numbers belong to the archive's format.
+Archives store what is made of these numbers, so they belong to that format.
 """
 
 import numpy as np
 
 from audiolect.core.arrays import Doubles, Integers
-from audiolect.features import BANDS, CEPSTRA, Rows, cosine_basis
+from audiolect.features.cepstra import cosine_basis
+from audiolect.features.rows import Rows
+from audiolect.features.settings import BANDS, CEPSTRA
 
 WINDOW_FRAMES = 500
 _HOP_FRAMES = WINDOW_FRAMES // 2
