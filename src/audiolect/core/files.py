@@ -30,6 +30,7 @@ _ARCHIVE_PARTS = (
     f"{CATALOGUE}-wal",
     f"{CATALOGUE}-shm",
     "models",
+    "transcripts",
     "writer.lock",
 )
 

@@ -3,19 +3,26 @@
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import fields
+from itertools import groupby
+from numbers import Real
+from pathlib import Path
+from typing import Any
 
 from audiolect.core import progress
 from audiolect.core.errors import AudiolectError, FileError
-from audiolect.core.files import PathName
-from audiolect.features import BANDS, Clip
+from audiolect.features import BANDS, DEFAULT_FRONT_END, Audio, Clip, FrontEnd, as_clip
 from audiolect.features.cache import size_limit
 from audiolect.io import Corpus, Recording, read_corpus
-from audiolect.pipeline.loop import over_recordings
+from audiolect.io.tables.objects import object_cells
+from audiolect.io.tables.recordings import table_entries
+from audiolect.pipeline.loop import RecordingInMemory, over_recordings
 from audiolect.pipeline.outputs import guard as guard
 from audiolect.pipeline.outputs import guard_model as guard_model
 
-Source = PathName | Corpus | Sequence[PathName]
-"""A recording, a folder, a table or a manifest; several of these; or a corpus that was read already."""
+Source = Audio | Corpus | Iterable[Audio | Corpus]
+"""A path to a recording, a folder, a table or a manifest; a `Recording`, a `Clip` or `(samples, rate)`; a corpus
+that was read already; several of these; or a pandas DataFrame with a `path` column."""
 OnError = Callable[[FileError], None]
 """Told of each file that is passed over. It may raise, to stop the task."""
 
@@ -27,9 +34,22 @@ def warn(error: FileError) -> None:
 
 
 def as_corpus(source: Source) -> Corpus:
+    """The recordings of any `Source`, in order."""
     if isinstance(source, Corpus):
         return source
-    return read_corpus(source) if isinstance(source, str | os.PathLike) else read_corpus(*source)
+    if hasattr(source, "columns") and hasattr(source, "iterrows"):
+        return _of_data_frame(source)
+    items: list[Any] = [source] if _is_one(source) or not isinstance(source, Iterable) else list(source)
+    parts = []
+    for are_paths, run in groupby(enumerate(items, 1), lambda each: isinstance(each[1], str | os.PathLike)):
+        if are_paths:
+            parts.append(read_corpus(*(path for _, path in run)))
+        else:
+            parts += [_of_item(item, number) for number, item in run]
+    if len(parts) == 1:
+        return parts[0]
+    recordings = tuple(each for part in parts for each in part.recordings)
+    return Corpus(recordings, tuple(each for part in parts for each in part.files))
 
 
 def readable_clips(
@@ -37,20 +57,15 @@ def readable_clips(
     *,
     audio: bool = True,
     text: bool = False,
+    front_end: FrontEnd = DEFAULT_FRONT_END,
     jobs: int | None,
     on_error: OnError,
 ) -> Iterator[tuple[int, Clip]]:
     """Each usable recording's place and its loaded clip, for a task that reads its clips several times."""
     return over_recordings(
-        list,
-        recordings,
-        "Reading recordings",
-        audio=audio,
-        text=text,
-        saved=False,
-        jobs=jobs,
-        on_error=on_error,
-    )
+        list, recordings, "Reading recordings",
+        audio=audio, text=text, front_end=front_end, saved=False, jobs=jobs, on_error=on_error,
+    )  # fmt: skip
 
 
 def all_readable(clips: Iterable[tuple[int, Clip]]) -> tuple[list[int], list[Clip]]:
@@ -67,3 +82,29 @@ def advise_on_cache(clips: Iterable[Clip]) -> None:
             f"The cache is too small for this corpus, so files will be decoded several times. "
             f"AUDIOLECT_CACHE_GB={needed / 0.9e9 + 1:.0f} would be quicker"
         )
+
+
+def _is_one(source: object) -> bool:
+    """Whether something that could be iterated over is one recording."""
+    is_sampled = isinstance(source, tuple) and len(source) == 2 and isinstance(source[1], Real)
+    return is_sampled or isinstance(source, str)
+
+
+def _of_item(item: Any, number: int) -> Corpus:
+    if isinstance(item, Corpus):
+        return item
+    if isinstance(item, Recording):
+        return Corpus((item,))
+    clip = as_clip(item)
+    described = {each.name: getattr(clip.recording, each.name) for each in fields(Recording)}
+    if clip.given_rate:
+        described["name"] = f"samples {number}"
+    return Corpus((RecordingInMemory(**described, clip=clip),))
+
+
+def _of_data_frame(table: Any) -> Corpus:
+    """As if it were a table in the current folder."""
+    objects = table.astype(object).where(table.notna(), None).rename(columns=str).to_dict("records")
+    rows = [(number, object_cells(each)) for number, each in enumerate(objects, 1)]
+    recordings, places = zip(*table_entries(Path("DataFrame"), rows), strict=True)
+    return Corpus(recordings, (), places)

@@ -1,9 +1,11 @@
 """The one loop over recordings: read a batch, give it to the work, and hand back the results in order."""
 
 import os
+import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -12,7 +14,7 @@ from typing import Any, Generic, NamedTuple, TypeVar, cast
 from audiolect.core import progress
 from audiolect.core.errors import FileError
 from audiolect.core.files import PathName
-from audiolect.features import Clip
+from audiolect.features import DEFAULT_FRONT_END, Clip, FrontEnd
 from audiolect.features.cache import audio_version
 from audiolect.io import Recording, recording_text, subtitle_file
 from audiolect.io.text.decoding import file_version
@@ -34,6 +36,13 @@ class Outcome(NamedTuple, Generic[Result]):
 
 
 @dataclass(frozen=True)
+class RecordingInMemory(Recording):
+    """Stands in a corpus for a clip that the caller has made, perhaps from samples that no file holds."""
+
+    clip: Clip = field(kw_only=True, repr=False)
+
+
+@dataclass(frozen=True)
 class Reading:
     """What the loop reads of each recording before the work sees it."""
 
@@ -41,15 +50,20 @@ class Reading:
     text: bool = False
     keep: bool = True
     """Whether the analysis goes into the cache. Work that reads each recording once has no use for that."""
+    front_end: FrontEnd = DEFAULT_FRONT_END
 
     def read(self, recording: Recording) -> Outcome[Clip]:
-        clip = Clip(recording, keep=self.keep)
         try:
-            frames = clip.n_frames if self.audio else 0
+            if isinstance(recording, RecordingInMemory):
+                clip = copy(recording.clip.through(self.front_end))
+                clip.recording = recording
+            else:
+                clip = Clip(recording, front_end=self.front_end, keep=self.keep)
+            frames = clip.load().n_frames if self.audio else 0
         except FileError as error:
             return Outcome(None, error)
         try:
-            if self.text:
+            if self.text and not isinstance(recording, RecordingInMemory):
                 clip.text = recording_text(recording) or ""
         except FileError as error:
             clip.text = ""
@@ -65,6 +79,7 @@ def over_recordings(
     audio: bool = True,
     text: bool = False,
     keep: bool = True,
+    front_end: FrontEnd = DEFAULT_FRONT_END,
     saved: bool = True,
     jobs: int | None,
     on_error: Callable[[FileError], None],
@@ -73,7 +88,9 @@ def over_recordings(
 
     See `outcomes` for the `work`, and `Reading` for what is read.
     """
-    found = outcomes(work, recordings, description, Reading(audio, text, keep), saved=saved, jobs=jobs)
+    found = outcomes(
+        work, recordings, description, Reading(audio, text, keep, front_end), saved=saved, jobs=jobs
+    )
     for place, (result, error, _) in enumerate(found):
         if error:
             on_error(error)
@@ -95,7 +112,7 @@ def outcomes(
 
     `work(clips)` is portable, and gives a result or a `FileError` for each of a batch of readable clips. With
     `details`, one for each recording, it is `work(clips, their details)`. With `saved`, inside `resumable`,
-    the results are checkpointed.
+    the results are checkpointed. Work that decodes the audio itself gives results with `frames`, for the display.
     """
     runs = parallel.batches(map(_cost, recordings), BATCH_BYTES)
     batches = [(recordings[run], None if details is None else details[run]) for run in runs]
@@ -147,8 +164,11 @@ def _process(
         columns = [] if details is None else [[details[place] for place in places]]
         results = work([found[place].result for place in places], *columns) if places else []
     for place, result in zip(places, results, strict=True):
-        failed = isinstance(result, FileError)
-        found[place] = Outcome(None, result) if failed else found[place]._replace(result=result)  # type: ignore[arg-type]
+        if isinstance(result, FileError):
+            found[place] = Outcome(None, result)
+        else:
+            _, error, frames = found[place]
+            found[place] = Outcome(result, error, frames or getattr(result, "frames", 0))
     return found
 
 
@@ -175,6 +195,8 @@ def _cost(recording: Recording) -> int:
 
 
 def _version(recording: Recording) -> tuple[object, ...]:
+    if isinstance(recording, RecordingInMemory):  # Nothing tells a later run that it has the same samples.
+        return (secrets.token_hex(16),)
     subtitles = subtitle_file(recording)
     return (
         recording.name,

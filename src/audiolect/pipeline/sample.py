@@ -1,4 +1,4 @@
-"""Reads audio for an archive, and chooses the part of it that the models learn from."""
+"""Chooses the part of a large corpus that models learn from."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import numpy as np
 
 from audiolect.core.errors import FileError
 from audiolect.core.timeline import to_frame
-from audiolect.features import Clip
+from audiolect.features import DEFAULT_FRONT_END, Clip, FrontEnd
 from audiolect.io import Recording, stated_seconds
 from audiolect.runtime import parallel
 
@@ -19,14 +19,18 @@ _CANDIDATES_A_SECOND = 2
 """Of the sample. More recordings than this are not even opened."""
 
 
-def read_clip(recording: Recording, *, keep: bool = False) -> Clip:
+def read_clip(recording: Recording, *, keep: bool = False, front_end: FrontEnd = DEFAULT_FRONT_END) -> Clip:
     """A loaded clip. Without `keep` it passes by the feature cache, which would take 59 MB for each hour."""
-    clip = Clip(recording, keep=keep)
-    _ = clip.level  # Refuses one that is too short.
-    return clip
+    return Clip(recording, front_end=front_end, keep=keep).load()
 
 
-def sample_clips(recordings: Sequence[Recording], seconds: float, seed: int, jobs: int | None) -> list[Clip]:
+def sample_clips(
+    recordings: Sequence[Recording],
+    seconds: float,
+    seed: int,
+    jobs: int | None,
+    front_end: FrontEnd = DEFAULT_FRONT_END,
+) -> list[Clip]:
     """About `seconds` of audio, from many recordings and from all along each. Bad files are passed over."""
     order = np.random.default_rng(seed).permutation(len(recordings))
     candidates = [recordings[i] for i in order[: max(1000, round(_CANDIDATES_A_SECOND * seconds))]]
@@ -37,7 +41,7 @@ def sample_clips(recordings: Sequence[Recording], seconds: float, seed: int, job
         clips = []
         with suppress(FileError):
             for piece in _pieces(*item, allowance):
-                clips.append(read_clip(piece, keep=True))
+                clips.append(read_clip(piece, keep=True, front_end=front_end))
         return clips
 
     sample, frames = [], 0
