@@ -5,12 +5,13 @@ that pruning is fair. It forgets as much of its history as no word ahead of it d
 other tokens. Neither step changes the score of a finished path.
 """
 
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
+from numba.extending import register_jitable
 
 from audiolect.core.arrays import Doubles, Floats, Integers
-from audiolect.kernels.compiling import Function, inlined, kernel
+from audiolect.kernels.compiling import Function, kernel
 
 PHONE_STATES = 3
 LOW, HIGH, FIRST, STOP, KIND = range(5)
@@ -62,9 +63,7 @@ class WordGrammar(NamedTuple):
 
 def _uncounted(function: Function) -> Function:
     """A helper that allocates nothing. Counting references to the arrays in its tuples would take most of its time."""
-    compiled: Any = inlined(function)
-    compiled.targetoptions["_nrt"] = False
-    return cast(Function, compiled)
+    return cast(Function, register_jitable(error_model="numpy", forceinline=True, _nrt=False)(function))
 
 
 @_uncounted
