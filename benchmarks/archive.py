@@ -2,6 +2,7 @@
 
 import tempfile
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -123,6 +124,27 @@ def alike(arguments):
         row(", ".join(map(str, used)), *map(percent, [*figures, right / 5 / len(places)]))
 
 
+def short_queries(arguments):
+    """Each clip's excerpt is searched for in an archive of all 400. Its own clip is left out of the hits."""
+    archive, rng = indexed(arguments.data, "esc10"), np.random.default_rng(0)
+    labels, folds = archive.column("label").codes, archive.column("fold").codes + 1
+    clips = [Clip(archive.recording(place)) for place in range(len(archive))]
+    choices = {
+        "the loudest": np.argmax,
+        "any within 20 dB of it": lambda power: rng.choice(np.flatnonzero(power > power.max() / 100)),
+        "the first, silent or not": lambda power: 0,
+    }
+    heading("Precision at 5 of excerpts of esc10, %", "Excerpt", "Seconds", "Folds 3 to 5", "All five")
+    for (name, choose), frames in product(choices.items(), (100, 200)):
+        right = []
+        for place, clip in enumerate(clips):
+            first = choose(np.convolve(np.exp(clip.loudness), np.ones(frames), "valid"))
+            hits = search(archive, clip.part(slice(first, first + frames)), top=8)
+            others = [archive.place_of(hit.id) for hit in hits if hit.id != archive.ids[place]]
+            right.append(np.mean(labels[others[:5]] == labels[place]))
+        row(name, frames // 100, percent(np.mean(right, where=folds > 2)), percent(np.mean(right)))
+
+
 def megabytes(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 
@@ -140,4 +162,4 @@ def size(arguments):
 
 
 if __name__ == "__main__":
-    main(__doc__, [excerpts, recurring, alike, size])
+    main(__doc__, [excerpts, recurring, alike, short_queries, size])

@@ -154,7 +154,7 @@ class Catalogue:
 @contextmanager
 def _connect(file: Path) -> Iterator[sqlite3.Connection]:
     # By its path, because SQLite refuses the URI of a Windows share: file://nas/...
-    with closing(sqlite3.connect(file, _PATIENCE_SECONDS)) as connection:
+    with closing(sqlite3.connect(file, timeout=_PATIENCE_SECONDS)) as connection:
         connection.executescript("PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF")
         yield connection
 

@@ -15,7 +15,6 @@ from audiolect.core import progress
 from audiolect.core.errors import AudiolectError, FileError, require
 from audiolect.core.timeline import to_seconds
 from audiolect.domains import AcousticDomains, Discovery
-from audiolect.features.texture import textures
 from audiolect.io import Recording
 from audiolect.models.estimator import Model
 from audiolect.pipeline.inputs import OnError
@@ -77,8 +76,8 @@ class ModelChoice(NamedTuple):
             else:
                 raise AudiolectError("none of the recordings could be read")
         progress.say(f"Learning from {to_seconds(sum(clip.n_frames for clip in clips)) / 60:.1f} minutes")
-        sample = np.concatenate([textures(clip.rows) for clip in clips])
-        learned = {"space": models.keep(catalogue, SoundSpace.learn(sample))}
+        space = SoundSpace.learn([clip.rows for clip in clips], np.random.default_rng(self.seed))
+        learned = {"space": models.keep(catalogue, space)}
         if set(_LEARNED_TIERS) - set(roles):
             discovery = Discovery(
                 AcousticUnits(n_gaussians=_UNIT_GAUSSIANS, **given(n_units=self.units)),

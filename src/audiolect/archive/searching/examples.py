@@ -9,13 +9,14 @@ import numpy as np
 from audiolect.archive.matching import overlap
 from audiolect.archive.reader import Archive
 from audiolect.archive.searching.hits import Hit, Hits, hit
-from audiolect.archive.space import nearest_in_runs, quantised
+from audiolect.archive.space import nearest_in_runs, quantised, unit_length, with_neighbours
 from audiolect.core.arrays import Flags, Floats
 from audiolect.core.timeline import to_frame, to_seconds
 from audiolect.features import Clip
 from audiolect.features.texture import WINDOW_FRAMES, window_starts
 from audiolect.io import Recording
 
+_RERANKED = 200
 _UNSURE_EDGE = to_frame(3)
 """Noise hides the quiet ends of a query, so a match that stops this near an end is taken to reach it."""
 
@@ -57,6 +58,11 @@ def _alike(archive: Archive, energies: Floats, allowed: Flags) -> _Candidates:
     query = quantised(archive.space.vectors(energies).mean(axis=0))
     places, runs = (each.compress(allowed[archive.runs[0]], axis=0) for each in archive.runs)
     rows, cosines = nearest_in_runs(archive.vectors, query, runs)
+    if archive.space.by_length is not None and len(rows):
+        best = list(islice(_best_first(cosines), _RERANKED))
+        reranked = with_neighbours(archive.vectors[rows[best]]) @ unit_length(query)
+        cosines = np.minimum(cosines, reranked.min() - 1e-4).clip(-1)
+        cosines[best] = reranked.clip(-1, 1)
     for run in _best_first(cosines):
         place = int(places[run])
         start = window_starts(int(archive.frames[place]))[rows[run] - archive.window_bounds[place]]
