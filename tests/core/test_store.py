@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import zipfile
 
 import numpy as np
@@ -88,3 +89,11 @@ def test_an_interrupted_write_leaves_the_earlier_file(tmp_path):
         file.write(b"half")
         raise KeyboardInterrupt
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"earlier"]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_or_a_folder_is_refused(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    for path, cause in ((tmp_path / "pipe", "is a pipe"), (tmp_path, "is a folder")):
+        with pytest.raises(al.FileError, match=cause):
+            al.load_model(path)

@@ -1,14 +1,17 @@
 """Encoders, the speech detector, and units with a purpose."""
 
+import hashlib
+import shutil
 import sys
 
+import huggingface_hub
 import numpy as np
 import pytest
 import torch
 import transformers
 
 import audiolect as al
-from audiolect.features import fetch_encoder, pretrained
+from audiolect.features import fetch_encoder, load_frames, pretrained
 from audiolect.io import stream_audio
 from audiolect.report.simulation import simulate, write_wav
 
@@ -82,15 +85,57 @@ def test_published_encoders(name, width, rng):
 
 
 def test_a_model_that_names_an_encoder_never_downloads_it(rng, monkeypatch):
-    asked, load = [], transformers.AutoFeatureExtractor.from_pretrained
+    asked, find = [], huggingface_hub.hf_hub_download
     monkeypatch.setattr(
-        transformers.AutoFeatureExtractor,
-        "from_pretrained",
-        lambda name, **options: asked.append(options) or load(name, local_files_only=True),
+        huggingface_hub,
+        "hf_hub_download",
+        lambda *names, **options: (
+            asked.append(options["local_files_only"]) or find(*names, local_files_only=True)
+        ),
     )
     with pytest.raises(al.AudiolectError, match="hf download nobody/nothing"):
         al.Clip.from_samples(simulate("rain", 1, rng)).encoded(al.FeatureSettings(encoder="nobody/nothing"))
-    assert asked == [{"local_files_only": True, "trust_remote_code": False}]
+    assert asked == [True]
+
+
+def with_other_weights(source, target):
+    network = transformers.AutoModel.from_pretrained(source)
+    shutil.copytree(source, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.safetensors"))
+    with torch.no_grad():
+        for weights in network.parameters():
+            weights += 0.1 * torch.randn_like(weights)
+    network.save_pretrained(target)
+
+
+def test_a_model_keeps_to_its_revision_when_the_hub_moves_on(tiny_encoder, archive, tmp_path, monkeypatch):
+    repository = tmp_path / "models--someone--tiny"
+    old, new = (hashlib.sha1(f"{tiny_encoder}{each}".encode()).hexdigest() for each in "ab")
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    shutil.copytree(tiny_encoder, repository / "snapshots" / old)
+    with_other_weights(tiny_encoder, repository / "snapshots" / new)
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(old)
+    paths, settings = sorted(archive.glob("new/*/*-01.wav")), al.FeatureSettings(encoder="someone/tiny")
+    model = al.AcousticUnits(4, n_rounds=1, features=settings).fit(paths)
+    frames, unpinned = (load_frames(paths[0], each) for each in (model.features_, settings))
+
+    (repository / "refs/main").write_text(new)
+    assert abs(load_frames(paths[0], settings) - unpinned).max() > 0.1
+    pretrained._encoder.cache_clear()
+    monkeypatch.setenv("AUDIOLECT_CACHE", str(tmp_path / "empty"))
+    np.testing.assert_array_equal(load_frames(paths[0], model.features_), frames)
+    shutil.rmtree(repository / "snapshots" / old)
+    pretrained._encoder.cache_clear()
+    with pytest.raises(al.AudiolectError, match=f"hf download someone/tiny --revision {old}"):
+        model.transform(paths)
+
+
+def test_changed_weights_in_a_folder_are_refused(tiny_encoder, rng, tmp_path):
+    shutil.copytree(tiny_encoder, tmp_path / "encoder")
+    settings = al.FeatureSettings(encoder=str(tmp_path / "encoder")).pinned()
+    with_other_weights(tiny_encoder, tmp_path / "encoder")
+    with pytest.raises(al.AudiolectError, match="not those that the model was trained with"):
+        al.Clip.from_samples(simulate("rain", 1, rng)).encoded(settings)
 
 
 def test_a_missing_extra_gives_its_install_command(archive, cli, tmp_path, monkeypatch):

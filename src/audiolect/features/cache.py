@@ -17,7 +17,7 @@ from audiolect.core.arrays import Floats
 from audiolect.core.errors import FileError, gigabytes_in
 from audiolect.core.files import DRAFTS, cache_folder, drafting, report_unusable_cache
 from audiolect.features.entries import Entry, write_entry
-from audiolect.features.front_end import FrontEnd
+from audiolect.features.front_end import CONSTANTS, FrontEnd
 from audiolect.features.rates import check_rate
 from audiolect.io import Recording, own_rate
 from audiolect.io.audio.decoders import decoded
@@ -51,7 +51,7 @@ class Analysis:
         keep: bool = True,
         samples: Iterable[Floats] | None = None,
     ) -> None:
-        name = name, astuple(front_end)
+        name = name, astuple(front_end), *CONSTANTS.values()
         self._recipe = _Recipe(
             recording, front_end, name, analyse, _entry_name(recording, name), keep, samples
         )

@@ -6,15 +6,16 @@ import numpy as np
 
 from audiolect.core.arrays import Doubles, Flags, Floats
 from audiolect.features.front_end import BANDS, DEFAULT_FRONT_END
-from audiolect.features.settings import CEPSTRA, FeatureSettings
+from audiolect.features.settings import CEPSTRA, DELTA_FRAMES, LIFTER, FeatureSettings
 from audiolect.kernels.simd import LANES, aligned, fma, kernel, load, splat, store
 
 NATS_PER_DB = np.log(10) / 10
-CONTEXT_FRAMES = 4
+CONTEXT_FRAMES = 2 * DELTA_FRAMES
 """On either side of a frame, which its ΔΔ depends on."""
-_LIFTER = 1 + 11 * np.sin(np.pi * np.arange(CEPSTRA) / 22)
-_DELTA = np.arange(-2, 3) / 10
-_TAPS = np.array([np.pad(_DELTA, 2), np.convolve(_DELTA, _DELTA)], np.float32)
+_LIFTER = 1 + LIFTER / 2 * np.sin(np.pi * np.arange(CEPSTRA) / LIFTER)
+_OFFSETS = np.arange(-DELTA_FRAMES, DELTA_FRAMES + 1)
+_DELTA = _OFFSETS / (_OFFSETS @ _OFFSETS)
+_TAPS = np.array([np.pad(_DELTA, DELTA_FRAMES), np.convolve(_DELTA, _DELTA)], np.float32)
 _SPARE_ROWS = 3  # The kernels write whole vectors, which run on into the rows that follow.
 
 
@@ -111,8 +112,8 @@ def _project(energies: Floats, reference: float, floor: float, matrix: Floats, o
 def _add_deltas(static: Floats, count: int, taps: Floats, out: Floats) -> None:
     for t in range(count):
         delta = delta_delta = splat(0.0)
-        for tap in range(9):
-            neighbour = load(static, (min(max(t + tap - 4, 0), count - 1), 0))
+        for tap in range(2 * CONTEXT_FRAMES + 1):
+            neighbour = load(static, (min(max(t + tap - CONTEXT_FRAMES, 0), count - 1), 0))
             delta = fma(neighbour, splat(taps[0, tap]), delta)
             delta_delta = fma(neighbour, splat(taps[1, tap]), delta_delta)
         store(out, (t, 0), load(static, (t, 0)))

@@ -173,13 +173,15 @@ class Clip:
     @property
     def speech(self) -> Flags:
         """Whether someone speaks in each frame."""
-        return np.asarray(self._by_frame(self._analysis("speech", pretrained.detect_speech))[:, 0] > 0)
+        steps = self._analysis(("speech", *pretrained.CONSTANTS.values()), pretrained.detect_speech)
+        return np.asarray(self._by_frame(steps)[:, 0] > 0)
 
     def encoded(self, settings: FeatureSettings) -> Floats:
         """(frames, width) from the settings' encoder."""
         name, layer = str(settings.encoder), settings.layer
-        key = (name, layer, pretrained.folder_version(name))
-        return self._by_frame(self._analysis(key, partial(pretrained.encode, name=name, layer=layer)))
+        revision = pretrained.revision_to_use(name, settings.revision)
+        encode = partial(pretrained.encode, name=name, layer=layer, revision=revision)
+        return self._by_frame(self._analysis((revision, layer, *pretrained.CONSTANTS.values()), encode))
 
     def part(self, frames: slice | Flags) -> "Clip":
         """Some of the frames, by a slice or a mask. Nothing is read."""

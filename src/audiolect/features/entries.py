@@ -1,6 +1,9 @@
-"""A 2-D array as a file of the cache: float32 values, a checksum for each block of them, and their shape."""
+"""A 2-D array as a file of the cache: float32 values, a checksum for each block of them, and their shape.
 
-import threading
+NumPy's .npy has no checksum. Its .npz has, but this reads a clip about 4 times as fast, and a piece of a long
+recording 12 times (`benchmarks/front_end.py`). Training on a large corpus waits for those reads.
+"""
+
 import weakref
 import zlib
 from collections.abc import Iterable
@@ -10,6 +13,7 @@ import numpy as np
 
 from audiolect.core.arrays import Floats
 from audiolect.runtime import memory
+from audiolect.runtime.locks import Lock
 
 _BLOCK_VALUES = 1 << 14
 _MOST_OPEN = 64
@@ -33,7 +37,7 @@ class Entry:
     """`Rows` in an open file, which it closes. Damage raises a ValueError."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self._lock = file, threading.Lock()
+        self._file, self._lock = file, Lock()
         weakref.finalize(self, file.close)
         words = file.seek(0, 2) // 4
         self._count, self._width = self._read(max(words - 2, 0), 2).tolist()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from audiolect.core.arrays import Doubles, Floats, Integers
-from audiolect.features.front_end import BANDS, DEFAULT_FRONT_END, FrontEnd, to_mel
+from audiolect.features.front_end import BANDS, DEFAULT_FRONT_END, WINDOW_POWER, FrontEnd, to_mel
 from audiolect.kernels.simd import LANES, aligned, fma, inlined, kernel, load, log, maximum, splat, store
 
 PRE_EMPHASIS = DEFAULT_FRONT_END.pre_emphasis
@@ -82,7 +82,7 @@ def _tables(front_end: FrontEnd) -> _Tables:
     half = 1 << bits
     # Energies are those of 16-bit samples in Kaldi's window of 400 and FFT of 512, whatever the sizes here.
     # The last half belongs to the real FFT's last step.
-    window = np.hanning(length) ** 0.85 * np.sqrt(400 * 256 / (length * half * spectra)) * 32768 / 2
+    window = np.hanning(length) ** WINDOW_POWER * np.sqrt(400 * 256 / (length * half * spectra)) * 32768 / 2
     turns = np.exp(-2j * np.pi * np.arange(2 * half) / (2 * half)).astype(np.complex64)
     step, edges = front_end.sample_rate / (2 * half), front_end.band_edges()
     # A filter narrower than the FFT's bins could fall between two. The bin at 0 Hz is never used.

@@ -21,8 +21,8 @@ ENCODER_DIMENSIONS = 32
 def learn_features(
     settings: FeatureSettings | None, recordings: Sequence[Any], jobs: int | None
 ) -> FeatureSettings:
-    """The settings, with the principal components of the encoder's frames if there is an encoder."""
-    settings = settings or FeatureSettings()
+    """The settings, with an encoder's revision and the principal components of its frames."""
+    settings = (settings or FeatureSettings()).pinned()
     clips = [each for each in recordings[:: 1 + len(recordings) // 1000] if isinstance(each, Clip)]
     if not (settings.encoder and clips) or settings.projection is not None:
         return settings

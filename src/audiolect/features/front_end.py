@@ -18,6 +18,15 @@ RATES = (
     250_000, 256_000, 300_000, 384_000, 500_000, 768_000, 1_000_000, 1_536_000, 3_000_000,
 )  # fmt: skip
 """Recorders' usual rates that give a frame a whole number of samples."""
+MEL_CORNER_HZ = 700
+WINDOW_POWER = 0.85
+"""The window is Hann's raised to this power."""
+CONSTANTS = {
+    "bands": BANDS,
+    "frames_per_second": FRAMES_PER_SECOND,
+    "mel_corner_hz": MEL_CORNER_HZ,
+    "window_power": WINDOW_POWER,
+}
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 32, 8192
 _HERTZ = r"\s*(\d+\.?\d*|\.\d+)\s*(k?)(hz)?\s*"
 
@@ -25,7 +34,7 @@ Band = str | tuple[float, float]
 """The lowest and the highest frequency in hertz: a pair, or text such as "300-3400" or "20k-120k"."""
 
 
-@stored("front-end")
+@stored("front-end", constants=CONSTANTS)
 @dataclass(frozen=True)
 class FrontEnd:
     """How samples become 40 log mel energies, 100 times a second. The default is Kaldi's for 16 kHz speech.
@@ -121,11 +130,11 @@ DEFAULT_FRONT_END = FrontEnd()
 
 
 def to_mel(hertz: Doubles | float) -> Doubles:
-    return np.asarray(1127.0 * np.log1p(np.asarray(hertz) / 700.0))
+    return np.asarray(1127.0 * np.log1p(np.asarray(hertz) / MEL_CORNER_HZ))
 
 
 def to_hertz(mels: Doubles) -> Doubles:
-    return np.asarray(700 * np.expm1(mels / 1127))
+    return np.asarray(MEL_CORNER_HZ * np.expm1(mels / 1127))
 
 
 def parse_band(band: Band) -> tuple[float, float]:

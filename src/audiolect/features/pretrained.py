@@ -1,6 +1,6 @@
 """The optional pretrained models: Hugging Face audio encoders, and the Silero speech detector."""
 
-import threading
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -10,33 +10,52 @@ import numpy as np
 
 from audiolect.core.arrays import Floats
 from audiolect.core.errors import AudiolectError, import_extra, require
-from audiolect.features.settings import SAMPLE_RATE
+from audiolect.features.front_end import SAMPLE_RATE
+from audiolect.features.snapshots import model_folder, revision_of
+from audiolect.runtime.locks import Lock
 
 CHUNK_SAMPLES = 20 * SAMPLE_RATE
 STEP_SAMPLES = SAMPLE_RATE // 50
 SPEECH_MARGIN = 5
 """Steps of 20 ms on either side of speech that count as speech, so that words keep their soft edges."""
+CONSTANTS = {"chunk_samples": CHUNK_SAMPLES, "step_samples": STEP_SAMPLES, "speech_margin": SPEECH_MARGIN}
+UNRECORDED = "unrecorded"
+"""The revision of the encoder in a model of format 1."""
 
-_loading = threading.Lock()
+_loading = Lock()
 
 
 def fetch_encoder(name: str) -> str:
     """Download an encoder that the user has named, if need be, and return the name that a model should store."""
     if Path(name).is_dir():
         return str(Path(name).resolve())
-    _load_encoder(name, download=True)
+    _load_encoder(name, name, download=True)
     return name
 
 
-def folder_version(name: str) -> tuple[tuple[str, int], ...]:
-    """For a cache's key: changes when an encoder in a folder does."""
-    return tuple((path.name, path.stat().st_mtime_ns) for path in sorted(Path(name).glob("*.safetensors")))
+def revision_to_use(name: str, stated: str | None) -> str:
+    """The stated revision of an encoder, or else the present one."""
+    if stated not in (None, UNRECORDED):
+        return str(stated)
+    if stated:
+        _warn_of_unrecorded(name, revision_of(name))
+    return revision_of(name)
 
 
-def encode(blocks: Iterable[Floats], name: str, layer: int | None) -> Iterator[Floats]:
+@cache
+def _warn_of_unrecorded(name: str, revision: str) -> None:
+    logging.getLogger(__name__).warning(
+        f"This model is from audiolect 0.2.0, which did not record the weights of {name}. Its answers are right only "
+        f"if they are still those of its training (now {revision[:19]}). Train it again to pin them"
+    )
+
+
+def encode(
+    blocks: Iterable[Floats], name: str, layer: int | None, revision: str | None = None
+) -> Iterator[Floats]:
     """Blocks of (steps, width) hidden states, 50 a second. Nothing is downloaded."""
     with _loading:
-        torch, prepare, network = _encoder(name)
+        torch, prepare, network = _encoder(name, revision)
     depth = network.config.num_hidden_layers
     layer = layer or depth // 2
     require(1 <= layer <= depth, f"{name} has layers 1 to {depth}, not {layer}")
@@ -86,25 +105,24 @@ def _chunks(blocks: Iterable[Floats]) -> Iterator[Floats]:
 
 
 @cache
-def _encoder(name: str) -> tuple[Any, Any, Any]:
-    return _load_encoder(name, download=False)
+def _encoder(name: str, revision: str | None) -> tuple[Any, Any, Any]:
+    return _load_encoder(name, str(model_folder(name, revision)), download=False)
 
 
-def _load_encoder(name: str, *, download: bool) -> tuple[Any, Any, Any]:
+def _load_encoder(name: str, source: str, *, download: bool) -> tuple[Any, Any, Any]:
     torch, transformers = import_extra("torch", "encoders"), import_extra("transformers", "encoders")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     # Neither a pickle nor the model's own code is ever run.
     options = {"local_files_only": not download, "trust_remote_code": False}
     try:
-        prepare = transformers.AutoFeatureExtractor.from_pretrained(name, **options)
+        prepare = transformers.AutoFeatureExtractor.from_pretrained(source, **options)
         network = transformers.AutoModel.from_pretrained(
-            name, use_safetensors=True, dtype=torch.float32, **options
+            source, use_safetensors=True, dtype=torch.float32, **options
         )
     except (OSError, ValueError) as error:
-        advice = "" if download else f" If it is on Hugging Face, `hf download {name}` fetches it."
         raise AudiolectError(
-            f"the encoder {name!r} cannot be loaded.{advice} ({str(error).splitlines()[0]})"
+            f"the encoder {name!r} cannot be loaded ({str(error).splitlines()[0]})"
         ) from None
     is_whisper = network.config.model_type == "whisper"
     require(

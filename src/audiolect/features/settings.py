@@ -1,30 +1,62 @@
 """How audio becomes frames. A model stores these, so it always sees what it was trained on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from audiolect.core.arrays import Floats
 from audiolect.core.errors import require
+from audiolect.core.migrations import Migration
 from audiolect.core.store import stored
+from audiolect.features import pretrained
 from audiolect.features.front_end import BANDS, DEFAULT_FRONT_END, SAMPLE_RATE, FrontEnd
+from audiolect.features.snapshots import revision_of
 
-__all__ = ["BANDS", "CEPSTRA", "SAMPLE_RATE", "FeatureSettings"]
+__all__ = ["BANDS", "SAMPLE_RATE", "FeatureSettings"]
 
 CEPSTRA = 13
+LIFTER = 22
+DELTA_FRAMES = 2
+"""On either side of a frame, in the regression that gives its Δ."""
 
 
-@stored("feature-settings")
+@stored(
+    "feature-settings",
+    Migration(
+        2, added={"front_end": FrontEnd(16_000, 20.0, 8000.0, 400, 0.97), "revision": pretrained.UNRECORDED}
+    ),
+    constants={"cepstra": CEPSTRA, "lifter": LIFTER, "delta_frames": DELTA_FRAMES} | pretrained.CONSTANTS,
+)
 @dataclass(frozen=True)
 class FeatureSettings:
-    """Cepstra with Δ and ΔΔ, from 40 mel bands of 25 ms frames of 16 kHz audio.
+    """The frames that a model sees: 13 cepstra with their Δ and ΔΔ, and perhaps an encoder's frames.
 
-    kind : "mfcc", "plp", or "encoder" for the encoder's frames alone.
-    range_db : Band energies are measured from the recording's own level and floored this far below it.
+    Parameters
+    ----------
+    kind : {"mfcc", "plp", "encoder"}, default="mfcc"
+        The cepstra, or "encoder" for the encoder's frames alone.
+    range_db : float or None, default=60.0
+        Band energies are measured from the recording's own level and floored this far below it.
         That removes the volume and nothing else: the spectral shape of the channel stays.
         None keeps absolute energies, as Kaldi does.
-    encoder : The name or the folder of a Hugging Face audio model, whose frames go beside the cepstra.
-    layer : The encoder's layer, from 1. None is the middle one.
-    speech : "keep"; "omit" leaves out the frames of speech; "confine" marks them, for a few units of their own.
-    projection : Learned in training: reduces [an encoder's frame, 1] to its main directions.
+    encoder : str, optional
+        The name or the folder of a Hugging Face audio model, whose frames go beside the cepstra.
+    layer : int, optional
+        The encoder's layer, from 1. By default it is the middle one.
+    speech : {"keep", "omit", "confine"}, default="keep"
+        "omit" leaves out the frames of speech, and "confine" marks them, for a few units of their own.
+    projection : ndarray of shape (encoder's width + 1, 32), optional
+        Training sets it. It reduces [an encoder's frame, 1] to its main directions.
+    front_end : FrontEnd, default=FrontEnd()
+        The sample rate, the band and the window. An encoder always hears 16 kHz audio.
+    revision : str, optional
+        The encoder's commit on Hugging Face, or the digest of its folder. Training sets it, and the model
+        then uses no other weights.
+
+    Examples
+    --------
+    >>> settings = audiolect.FeatureSettings("plp", front_end=audiolect.FrontEnd.for_band("300-3400"))
+    >>> audiolect.Cepstra(settings).transform(["night.wav"])[0].shape[1]
+    39
     """
 
     kind: str = "mfcc"
@@ -34,6 +66,7 @@ class FeatureSettings:
     speech: str = "keep"
     projection: Floats | None = field(default=None, compare=False, repr=False)
     front_end: FrontEnd = DEFAULT_FRONT_END
+    revision: str | None = None
 
     def __post_init__(self) -> None:
         require(
@@ -47,3 +80,11 @@ class FeatureSettings:
             self.speech in ("keep", "omit", "confine"),
             f"speech is keep, omit or confine, not {self.speech!r}",
         )
+        if not self.encoder:
+            object.__setattr__(self, "revision", None)
+
+    def pinned(self) -> Self:
+        """These settings with the revision of the encoder's present weights, unless they have one."""
+        if not self.encoder or self.revision not in (None, pretrained.UNRECORDED):
+            return self
+        return replace(self, revision=revision_of(self.encoder))

@@ -5,7 +5,6 @@ from typing import Any
 
 from audiolect.core.files import PathName
 from audiolect.features import DEFAULT_FRONT_END, FeatureSettings, FrontEnd, fetch_encoder
-from audiolect.features.pretrained import folder_version
 
 
 def feature_settings(
@@ -17,11 +16,11 @@ def feature_settings(
 ) -> FeatureSettings:
     """Naming an encoder is asking for it, so this is the one place where one is downloaded."""
     name = None if encoder is None else fetch_encoder(os.fspath(encoder))
-    return FeatureSettings(kind, encoder=name, layer=layer, speech=speech, front_end=front_end)
+    return FeatureSettings(kind, encoder=name, layer=layer, speech=speech, front_end=front_end).pinned()
 
 
 def encoder_version(settings: FeatureSettings) -> object:
-    return settings.encoder and folder_version(settings.encoder)
+    return settings.revision
 
 
 def given(**options: Any) -> dict[str, Any]:
