@@ -90,7 +90,7 @@ def test_the_cache_is_used_until_it_is_damaged_or_the_file_changes(tmp_path, mon
     np.testing.assert_array_equal(load_frames(path), first)
     assert len(decoded) == 1
 
-    [entry] = (tmp_path / "cache").glob("*/*/*")
+    [entry] = (tmp_path / "cache").glob("features/*/*")
     entry.write_bytes(b"\xff" * 8 + entry.read_bytes()[8:])
     np.testing.assert_array_equal(load_frames(path), first)
     assert len(decoded) == 2

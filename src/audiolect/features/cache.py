@@ -15,7 +15,8 @@ import numpy as np
 
 from audiolect.core.arrays import Floats
 from audiolect.core.errors import FileError, gigabytes_in
-from audiolect.core.files import DRAFTS, cache_folder, drafting, report_unusable_cache
+from audiolect.core.files import DRAFTS, drafting
+from audiolect.core.folders import cache_folder, report_unusable_cache
 from audiolect.features.entries import Entry, write_entry
 from audiolect.features.front_end import CONSTANTS, FrontEnd
 from audiolect.features.rates import check_rate
@@ -134,7 +135,6 @@ class _Recipe:
         """None if the disk does not take them."""
         try:
             if not self.keep:
-                cache_folder().mkdir(parents=True, exist_ok=True)
                 write_entry(blocks, scratch := tempfile.TemporaryFile(dir=cache_folder()))  # noqa: SIM115
                 return Entry(scratch)
             self._write(blocks)

@@ -1,7 +1,7 @@
 """Opening a stored model, and finding out what it holds and reads."""
 
 import os
-from typing import Any, cast
+from typing import Any, TypedDict, cast
 
 from audiolect.core.errors import FileError
 from audiolect.core.files import PathName
@@ -58,7 +58,15 @@ def front_end_of(model: Model) -> FrontEnd:
     return DEFAULT_FRONT_END
 
 
-def inputs_of(model: Model) -> dict[str, bool]:
-    """Whether a fitted model reads the audio and the text."""
+class ModelInputs(TypedDict):
+    """Keywords of the loop over recordings."""
+
+    audio: bool
+    text: bool
+    front_end: FrontEnd
+
+
+def inputs_of(model: Model) -> ModelInputs:
+    """Whether a fitted model reads the audio and the text, and what to decode the audio with."""
     read = {part.reads for part in model.parts()}
-    return {"audio": "audio" in read, "text": "text" in read}
+    return {"audio": "audio" in read, "text": "text" in read, "front_end": front_end_of(model)}
