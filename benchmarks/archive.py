@@ -1,16 +1,19 @@
 """Search in an archive: how well it finds, how large the index is, and how fast a large one answers."""
 
 import tempfile
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
-from common import heading, main, percent, row
+from common import heading, main, percent, row, timed
+from sklearn.manifold import TSNE, trustworthiness
+from threadpoolctl import threadpool_limits
 
 from audiolect import Clip, read_corpus
 from audiolect.archive import Archive
 from audiolect.archive.indexing import index
+from audiolect.archive.indexing.embedding import embed
 from audiolect.archive.playback import as_mp3
 from audiolect.archive.searching import repeats, search
 from audiolect.features import load_frames
@@ -145,6 +148,21 @@ def short_queries(arguments):
         row(name, frames // 100, percent(np.mean(right, where=folds > 2)), percent(np.mean(right)))
 
 
+def embedding(arguments):
+    heading("t-SNE of simulated vectors, 500 steps, one thread", "Points", "By", "Seconds", "Trustworthiness")
+    rng = np.random.default_rng(0)
+    points = (rng.normal(size=(20, 48))[rng.integers(20, size=2500)] + rng.normal(size=(2500, 48))).astype(
+        "f"
+    )
+    for name, work in (
+        ("audiolect", embed),
+        ("scikit-learn", TSNE(max_iter=500, random_state=0).fit_transform),
+    ):
+        with threadpool_limits(1):
+            seconds, places = timed(partial(work, points), 2)
+        row(len(points), name, f"{seconds:.2f}", f"{trustworthiness(points, places):.3f}")
+
+
 def megabytes(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 
@@ -162,4 +180,4 @@ def size(arguments):
 
 
 if __name__ == "__main__":
-    main(__doc__, [excerpts, recurring, alike, short_queries, size])
+    main(__doc__, [excerpts, recurring, alike, short_queries, embedding, size])

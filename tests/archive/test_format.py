@@ -11,7 +11,7 @@ import pytest
 from audiolect.archive import Archive, migrations
 from audiolect.archive.fingerprint import fingerprint
 from audiolect.archive.indexing import Indexed, index
-from audiolect.archive.searching import search
+from audiolect.archive.searching import class_names, search
 from audiolect.core.errors import FileError
 from audiolect.pipeline.sample import read_clip
 
@@ -73,6 +73,14 @@ def test_an_archive_is_its_owners_unless_a_group_works_on_it(old, radio, before,
     (old / "index/catalogue.sqlite").chmod(before & 0o666)
     Archive(old / "index")
     assert modes(old / "index") == [after, after & 0o666]
+
+
+def test_names_return_with_the_model_that_they_were_given_in(old):
+    model = old / "index/models" / Archive(old / "index").roles["domains"]
+    index(old / "media", old / "index", relearn=True, units=4, domains=2)
+    assert "Notes" not in class_names(Archive(old / "index"))
+    index(old / "media", old / "index", model=model)
+    check_old_answers(old)
 
 
 def test_the_first_format_is_updated(old, radio):

@@ -321,7 +321,7 @@ def test_what_is_not_an_archive_is_refused(own_radio, cli):
     assert "not a database" in cli("search", own_radio / "index", "--text", "x", status=1).stderr
 
 
-def test_each_channel_of_a_call_is_a_recording_of_its_own(radio, tmp_path, rng):
+def test_each_channel_of_a_call_is_a_recording_of_its_own(cli, tmp_path, rng):
     sides = [tune(3, rng), tune(3, rng)]
     with wave.open(str(tmp_path / "call.wav"), "wb") as file:
         file.setparams((2, 2, 16_000, 0, "NONE", ""))
@@ -330,6 +330,8 @@ def test_each_channel_of_a_call_is_a_recording_of_its_own(radio, tmp_path, rng):
     assert index(table, tmp_path / "index", units=4, domains=2).added == 2
     table.write_text("path,audio_channel\ncall.wav,2\ncall.wav,1\n")
     assert index(table, tmp_path / "index").unchanged == 2
+    rows = cli("search", tmp_path / "index", "--where", "path~call").rows
+    assert [row["audio_channel"] for row in rows] == ["1", "2"]
     archive = Archive(tmp_path / "index")
     for place, side in enumerate(sides):
         heard = Clip(archive.recording(place)).energies

@@ -17,13 +17,12 @@ from filelock import FileLock, Timeout
 from audiolect.archive.migrations import FORMAT_VERSION, format_of, migrate
 from audiolect.core import progress
 from audiolect.core.errors import FileError
-from audiolect.core.files import PathName, replacing
+from audiolect.core.files import CATALOGUE, PathName, replacing
 from audiolect.io import Recording
 from audiolect.io.paths import way_between
 from audiolect.io.recording import CHANNEL_COLUMN
 from audiolect.runtime.locks import Lock
 
-FILE = "catalogue.sqlite"
 _LOCK = "writer.lock"
 _APPLICATION_ID = int.from_bytes(b"Alct")
 _PATIENCE_SECONDS = 600
@@ -55,7 +54,7 @@ class Catalogue:
     def writing(self) -> Iterator[sqlite3.Connection]:
         """Give a connection whose changes are all kept when the block ends, or none."""
         with self._transaction("IMMEDIATE") as connection:
-            if self._file != self.folder / FILE:
+            if self._file != self.folder / CATALOGUE:
                 raise FileError(self.name, "is read-only")
             yield connection
 
@@ -66,7 +65,7 @@ class Catalogue:
             with self._as_file_error():
                 self.folder.mkdir(parents=True, exist_ok=True)
                 names = {each.name for each in self.folder.iterdir() if not each.name.startswith(".")}
-                if names and not names & {FILE, _LOCK}:
+                if names and not names & {CATALOGUE, _LOCK}:
                     raise FileError(self.name, "is a folder with other files in it; name a new one")
                 lock = FileLock(self.folder / _LOCK)
                 try:
@@ -74,7 +73,7 @@ class Catalogue:
                 except Timeout:
                     progress.say(f"Waiting for another process that is indexing {self.name}")
                     held.enter_context(lock.acquire())
-                if not (self.folder / FILE).exists():
+                if not (self.folder / CATALOGUE).exists():
                     self._create()
             yield
 
@@ -88,19 +87,19 @@ class Catalogue:
 
     def _create(self) -> None:
         _withhold(self.folder, stat.S_IRWXG | stat.S_IRWXO)
-        with closing(sqlite3.connect(":memory:")) as draft, replacing(self.folder / FILE) as file:
+        with closing(sqlite3.connect(":memory:")) as draft, replacing(self.folder / CATALOGUE) as file:
             draft.executescript(f"PRAGMA auto_vacuum = FULL; PRAGMA application_id = {_APPLICATION_ID}")
             migrate(draft)
             file.write(draft.serialize())
-        _withhold(self.folder / FILE, stat.S_IRWXG | stat.S_IRWXO)
+        _withhold(self.folder / CATALOGUE, stat.S_IRWXG | stat.S_IRWXO)
 
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
         with self._as_file_error():
-            if not (self.folder / FILE).is_file():
+            if not (self.folder / CATALOGUE).is_file():
                 raise FileError(self.name, "is not an archive; `audiolect index` makes one")
             with self._opening:
-                self._file = self._file or self._in_present_format(self.folder / FILE)
+                self._file = self._file or self._in_present_format(self.folder / CATALOGUE)
             with _connect(self._file) as connection, connection:
                 connection.execute(f"BEGIN {kind}")
                 self._checked_format(connection)
@@ -133,7 +132,7 @@ class Catalogue:
 
     def _checked_format(self, connection: sqlite3.Connection) -> int:
         if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-            raise FileError(self.name, f"its {FILE} is damaged, or another program wrote it")
+            raise FileError(self.name, f"its {CATALOGUE} is damaged, or another program wrote it")
         if (version := format_of(connection)) > FORMAT_VERSION:
             raise FileError(
                 self.name,

@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import os
+import shutil
 import sqlite3
 from pathlib import Path
 from typing import Any
 
 from audiolect.archive.catalogue import Catalogue, setting
 from audiolect.core.errors import FileError
+from audiolect.core.files import replacing
 from audiolect.core.store import read_model, write_model
 
 Roles = dict[str, str]
@@ -27,9 +30,16 @@ def load(catalogue: Catalogue, name: str) -> Any:
 
 
 def keep(catalogue: Catalogue, model: object) -> str:
-    """Write a model into the archive, and give its file's name."""
+    """Write a model into the archive, and give its file's name.
+
+    A file is copied as it is. Saved in a newer format it would get another name, and its terms would lose theirs.
+    """
     draft = model_path(catalogue, "draft")
-    write_model(model, draft)
+    if isinstance(model, str | os.PathLike):
+        with Path(model).open("rb") as original, replacing(draft) as copy:
+            shutil.copyfileobj(original, copy)
+    else:
+        write_model(model, draft)
     name = f"{hashlib.sha256(draft.read_bytes()).hexdigest()[:16]}.model"
     try:
         draft.replace(model_path(catalogue, name))

@@ -1,10 +1,8 @@
-"""Opening a task's archive, and checking its outputs."""
+"""Opening a command's archive, and checking its outputs."""
 
 from collections.abc import Sequence
 from itertools import chain
 
-from audiolect.archive import models
-from audiolect.archive.catalogue import FILE
 from audiolect.archive.reader import Archive
 from audiolect.core.files import PathName, check_outputs
 from audiolect.io.tables.writing import TABLE_ENDINGS, output_ending
@@ -22,13 +20,9 @@ def guard_archive(
     """Refuse outputs that cannot be written, or that are part of the archive or of what it describes."""
     if table is not None:
         output_ending(table, TABLE_ENDINGS)
-    own = [
-        archive.catalogue.folder / FILE,
-        *(models.model_path(archive.catalogue, n) for n in archive.roles.values()),
-    ]
     recordings = map(archive.recording, range(len(archive)))
     described = (path for each in recordings for path in (each.path, each.subtitles) if path)
     check_outputs(
         [each for each in (table, *outputs) if each is not None],
-        chain(own, inputs, archive.sources, described),
+        chain(inputs, archive.sources, described),
     )

@@ -117,7 +117,7 @@ class Archive:
         )
 
     def transcriber(self, place: int) -> str:
-        """Name the model that made a recording's cues, or give '' if they are its own."""
+        """Give the version of the model that made a recording's cues, or give '' if they are its own."""
         return str(self._made_by[place]["transcript"]) if self._transcripts[place] else ""
 
     def span(self, place: int, first: float = 0, last: float | None = None) -> tuple[float, float]:

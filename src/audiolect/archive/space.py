@@ -45,7 +45,7 @@ class SoundSpace:
         windows = [(rows, start) for rows in sample for start in window_starts(len(rows)).tolist()]
         whole = np.concatenate([textures(rows) for rows in sample])
         shortness = _shortness(np.array([len(rows) for rows, _ in windows]))
-        chosen = np.sort(rng.permutation(len(windows))[:_MOST_EXCERPTED])
+        chosen: list[int] = sorted(rng.permutation(len(windows))[:_MOST_EXCERPTED])
         excerpts = [(i, each) for i in chosen for each in _excerpts(*windows[i], rng)]
         owners, lengths = np.array([(i, len(each)) for i, each in excerpts], np.int64).reshape(-1, 2).T
         changes = np.concatenate([whole[:0], *(textures(each) for _, each in excerpts)]) - whole[owners]

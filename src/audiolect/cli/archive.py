@@ -24,7 +24,11 @@ def index(
     output: Annotated[str, typer.Option("--output", "-o", metavar="ARCHIVE", help="The archive's folder.")],
     model: Annotated[
         str | None,
-        typer.Option("--model", metavar="MODEL", help="Use this model's units, domains and classes."),
+        typer.Option(
+            "--model",
+            metavar="MODEL",
+            help="Add this model's events and labels, or use its units and domains.",
+        ),
     ] = None,
     units: Units = None,
     domains: Domains = None,
@@ -35,7 +39,12 @@ def index(
     ] = False,
     cluster: Cluster = None,
 ) -> None:
-    """Make a searchable archive, or bring one up to date."""
+    """Make a searchable archive, or bring one up to date.
+
+    It keeps what earlier runs added, and analyses only what is missing.
+
+    Example: audiolect index programmes/ -o archive
+    """
     from audiolect.archive.indexing import index
 
     counts = index(
@@ -61,7 +70,8 @@ def search(
         str | None, typer.Option(metavar="WORDS", help='Words in the subtitles, a "phrase", or a prefix*.')
     ] = None,
     label: Annotated[
-        str | None, typer.Option("--class", metavar="NAME", help="A label, an event or a domain.")
+        str | None,
+        typer.Option("--class", metavar="NAME", help="A label, an event, speech, music, noise or a domain."),
     ] = None,
     where: Annotated[
         list[str] | None,
@@ -79,6 +89,8 @@ def search(
     """Search an archive by sound, words or class: path, start, end and score.
 
     A score over 1 is the same audio as the example. Up to 1, it is how alike they sound.
+
+    Example: audiolect search archive --text storm --where 'music<0.2'
     """
     from audiolect.archive.searching import hit_table, search
 
@@ -87,8 +99,9 @@ def search(
         if recording is None
         else audiolect.Recording(Path(recording), recording, track=run.reading["track"])
     )
+    opened = audiolect.Archive(archive)
     hits = search(
-        archive, example, start=start, end=end, text=text, label=label, where=where or (), top=top,
+        opened, example, start=start, end=end, text=text, label=label, where=where or (), top=top,
         elsewhere=elsewhere, output=output, details=details,
     )  # fmt: skip
     if not hits:
@@ -96,7 +109,7 @@ def search(
     elif hits.total and hits.total > len(hits):
         run.say(f"These are the first {len(hits):,} of {hits.total:,} hits; --top gives more")
     if output is None:
-        run.show(*hit_table(hits, details=details))
+        run.show(*hit_table(opened, hits, details=details))
 
 
 @command(app)

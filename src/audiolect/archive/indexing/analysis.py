@@ -127,7 +127,9 @@ class Analyser:
             found = Analysis(parts, digest, frames, self._tiers(clip, parts), vectors, heard)
             if "words" in parts:
                 found = self._with_words(found, clip)
-            return found._replace(guess=self._guess(clip)) if "classifier" in parts else found
+            return (
+                found._replace(guess=self._guess(clip, found.transcript)) if "classifier" in parts else found
+            )
 
     def _tiers(self, clip: Clip, parts: set[str]) -> dict[str, Timeline | Detections]:
         found = {
@@ -151,9 +153,9 @@ class Analyser:
             return found._replace(parts=found.parts - {"transcript"}, cues=cues)
         return found._replace(cues=[], transcript=self.transcriber.cues(clip))
 
-    def _guess(self, clip: Clip) -> tuple[str, float] | None:
+    def _guess(self, clip: Clip, transcript: list[Cue] | None) -> tuple[str, float] | None:
         try:
-            clip.text = clip.text
+            clip.text = clip.text or " ".join(cue.text for cue in transcript or ())
         except FileError:  # The part "words" reports it.
             clip.text = ""
         if not self.classifier.has_input(clip):

@@ -1,8 +1,10 @@
 """The `index` command."""
 
+import os
 import time
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from audiolect.archive.catalogue import Catalogue
@@ -16,11 +18,12 @@ from audiolect.archive.models import Roles
 from audiolect.core import progress
 from audiolect.core.errors import require
 from audiolect.core.files import PathName
+from audiolect.io import Recording
 from audiolect.models.estimator import Model
 from audiolect.models.topics import check_topic_count
 from audiolect.pipeline.inputs import OnError, Source, as_corpus, warn
 from audiolect.pipeline.loading import as_model
-from audiolect.pipeline.loop import Reading, clip_by_clip, outcomes
+from audiolect.pipeline.loop import Reading, RecordingInMemory, clip_by_clip, outcomes
 from audiolect.runtime.cluster import Cluster, clustered
 
 _SAVE_EVERY_SECONDS = 3.0
@@ -98,11 +101,15 @@ def index(
         check_topic_count(domains)
     corpus, catalogue = as_corpus(corpus), Catalogue(output)
     require(corpus.recordings, "there are no recordings")
+    require(
+        not any(isinstance(each, RecordingInMemory) for each in corpus.recordings),
+        "an archive is made of files; save the audio that is in memory first",
+    )
     brought = None if model is None else as_model(model, jobs)
-    choice = ModelChoice(brought, relearn, units, domains, sample_minutes * 60, seed, jobs, on_error)
+    choice = ModelChoice(model, brought, relearn, units, domains, sample_minutes * 60, seed, jobs, on_error)
     with catalogue.sole_indexer():
         settle(catalogue, corpus.files)
-        plan = make_plan(catalogue, corpus, jobs, prune=prune, is_whole=True)
+        plan = make_plan(catalogue, corpus, jobs, prune=prune)
         roles = choice.adopt(catalogue, [each.recording for each in plan.listed])
         apply_plan(catalogue, plan)
         for each in plan.listed:
@@ -147,6 +154,13 @@ def _counts(plan: Plan, work: Sequence[tuple[Listed, set[str]]]) -> Indexed:
     return Indexed(*(counts[name] for name in Indexed._fields))
 
 
+def _with_transcript(catalogue: Catalogue, listed: Listed, parts: set[str]) -> Recording:
+    """A classifier reads a stored transcript as it would read subtitles."""
+    if listed.row and listed.row.transcript and "words" not in parts:
+        return replace(listed.recording, subtitles=catalogue.folder / os.fsdecode(listed.row.transcript))
+    return listed.recording
+
+
 def _analyse(
     catalogue: Catalogue,
     roles: Roles,
@@ -158,7 +172,7 @@ def _analyse(
     """Make the missing parts of each recording. The catalogue is the checkpoint, and is saved every few seconds."""
     found: Any = outcomes(
         clip_by_clip(analyser.analyse, jobs),
-        [each.recording for each, _ in work],
+        [_with_transcript(catalogue, *each) for each in work],
         "Indexing",
         Reading(audio=False, keep=False),  # The parts decode what they need, and some need nothing.
         details=[Task.of(each, parts) for each, parts in work],
@@ -167,11 +181,16 @@ def _analyse(
     )
     batch: list[tuple[Listed, Analysis]] = []
     saved = time.monotonic()
-    for (listed, _), (analysis, listed.error, _) in zip(work, found, strict=True):
-        if error := listed.error or analysis.words_error:
-            on_error(error)
-        if analysis:
-            batch.append((listed, analysis))
-        if listed is work[-1][0] or time.monotonic() - saved > _SAVE_EVERY_SECONDS:
-            store_analyses(catalogue, batch, roles)
-            batch, saved = [], time.monotonic()
+    try:
+        for (listed, _), (analysis, error, _) in zip(work, found, strict=True):
+            listed.error = error
+            if error := error or analysis.words_error:
+                on_error(error)
+            if analysis:
+                batch.append((listed, analysis))
+            if time.monotonic() - saved > _SAVE_EVERY_SECONDS or (analysis and analysis.transcript):
+                done, batch = batch, []
+                store_analyses(catalogue, done, roles)
+                saved = time.monotonic()
+    finally:
+        store_analyses(catalogue, batch, roles)

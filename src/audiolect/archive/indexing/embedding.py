@@ -1,4 +1,8 @@
-"""t-SNE (van der Maaten and Hinton, 2008). For a few thousand points, exact forces in vectors beat a tree's."""
+"""t-SNE (van der Maaten and Hinton, 2008).
+
+Users wait for the map at the end of `index`. For a few thousand points these exact forces, in vectors, take an
+eighth of the time of scikit-learn's tree, and keep neighbours as well. `benchmarks/archive.py embedding` compares them.
+"""
 
 import numpy as np
 from scipy import sparse

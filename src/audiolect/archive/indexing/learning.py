@@ -13,6 +13,7 @@ from audiolect.archive.space import SoundSpace
 from audiolect.classify import Classifier
 from audiolect.core import progress
 from audiolect.core.errors import AudiolectError, FileError, require
+from audiolect.core.files import PathName
 from audiolect.core.timeline import to_seconds
 from audiolect.domains import AcousticDomains, Discovery
 from audiolect.io import Recording
@@ -31,7 +32,9 @@ _LEARNED_TIERS = ("units", "domains")
 class ModelChoice(NamedTuple):
     """The options of `index` that settle which models an archive uses."""
 
+    model: PathName | Model | None
     brought: Model | None
+    """The `model`, loaded."""
     relearn: bool
     units: int | None
     domains: int | str | None
@@ -47,7 +50,7 @@ class ModelChoice(NamedTuple):
         learned = {"space", *_LEARNED_TIERS}
         roles = {role: name for role, name in before.items() if not (self.relearn and role in learned)}
         if self.brought is not None:
-            roles |= dict.fromkeys(_roles_for(self.brought, roles), models.keep(catalogue, self.brought))
+            roles |= dict.fromkeys(_roles_for(self.brought, roles), models.keep(catalogue, self.model))
         for tier, size in zip(_LEARNED_TIERS, (self.units, self.domains), strict=True):
             if size is not None and tier in roles:
                 progress.say(f"--{tier} is not used: the {tier} come from --model, or stay until --relearn")

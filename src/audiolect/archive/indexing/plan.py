@@ -129,8 +129,8 @@ class Digests:
         return self._known[path]
 
 
-def make_plan(catalogue: Catalogue, corpus: Corpus, jobs: int | None, *, prune: bool, is_whole: bool) -> Plan:
-    """Pair each recording with its row. `is_whole` tells that every source of the corpus could be read."""
+def make_plan(catalogue: Catalogue, corpus: Corpus, jobs: int | None, *, prune: bool) -> Plan:
+    """Pair each recording with its row. With `prune`, the archive is to hold the corpus alone."""
     with catalogue.reading() as connection:
         query = f"SELECT {', '.join(Row._fields)} FROM recordings ORDER BY state != 'present', id"
         rows = {row[0]: Row(*row) for row in connection.execute(query)}
@@ -142,11 +142,8 @@ def make_plan(catalogue: Catalogue, corpus: Corpus, jobs: int | None, *, prune: 
         unique.setdefault((each.path, each.cut, each.channel), each)
     listed, known = list(unique.values()), {row.path for row in rows.values()}
     # An input that is missing and was never indexed may be a slip in the name of what is not to be pruned.
-    if (
-        not prune
-        or not is_whole
-        or any(each.path not in known and not os.path.lexists(each.recording.path) for each in listed)
-    ):
+    strangers = (each.recording.path for each in listed if each.error and each.path not in known)
+    if not prune or not all(map(os.path.lexists, strangers)):
         unnamed = (row for row in rows.values() if (row.path, row.cut, row.channel) not in unique)
         listed += _staying(catalogue, unnamed, set(tables.values()), digests)
 

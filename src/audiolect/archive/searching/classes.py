@@ -71,7 +71,12 @@ def _detections(archive: Archive, tier: str, terms: list[int], marks: list[tuple
     """Give the scored stretches of some terms, but for those on which the user has passed a verdict."""
     every = archive.all_stretches(tier)
     rows = np.isin(every.terms, terms) & ~np.isnan(every.scores)
-    places, starts, lengths, _, scores = (each[rows] for each in every)
+    places, starts, lengths, scores = (
+        every.places[rows],
+        every.starts[rows],
+        every.lengths[rows],
+        every.scores[rows],
+    )
     stops, stands = starts + lengths, np.ones(len(places), bool)
     for place, mark in marks:
         own = slice(*np.searchsorted(places, [place, place + 1]))
@@ -107,9 +112,8 @@ def _whole_recordings(
     starts, stops = np.zeros((2, len(archive)), np.int64)
     for tier in tiers:
         every = archive.all_stretches(tier)
-        places, firsts, lengths = (
-            each[np.isin(every.terms, terms) & np.isnan(every.scores)] for each in every[:3]
-        )
+        rows = np.isin(every.terms, terms) & np.isnan(every.scores)
+        places, firsts, lengths = (each[rows] for each in every[:3])
         # Several domains may have one name: their time adds up, and the longest stretch stands for them.
         places, _, frames, firsts, lengths = Occurrences.of(
             places, np.zeros_like(places), lengths, firsts, lengths

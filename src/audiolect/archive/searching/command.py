@@ -1,6 +1,7 @@
 """The `search` and `repeats` commands."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,7 +18,8 @@ from audiolect.core import progress
 from audiolect.core.arrays import Flags
 from audiolect.core.errors import require
 from audiolect.core.files import PathName
-from audiolect.features import Audio, Clip, as_clip
+from audiolect.features import DEFAULT_FRONT_END, Audio, Clip, as_clip
+from audiolect.io import Identifiers, Recording
 from audiolect.io.tables.writing import write_table
 from audiolect.pipeline.sample import read_clip
 
@@ -44,7 +46,7 @@ def search(
     ----------
     archive : path or Archive
         For many queries, pass an open `Archive`.
-    example : path, Recording or Clip, default None
+    example : path, Recording, Clip or (samples, rate), default None
         Audio to look for. The same audio comes first, and then what sounds alike.
     start, end : float, default None
         The stretch of the example, in seconds. None is its own start or end.
@@ -102,13 +104,17 @@ def search(
             (hit(opened, place, opened.span(place), 1, "filter") for place in places[:most]), len(places)
         )
     if output is not None:
-        write_table(*hit_table(hits, details=details), output)
+        write_table(*hit_table(opened, hits, details=details), output)
     return hits
 
 
-def hit_table(hits: Sequence[Hit], *, details: bool) -> Table:
+def hit_table(archive: Archive, hits: Sequence[Hit], *, details: bool) -> Table:
+    """Give the hits as rows. These end with the track, the channel and the id of recordings that have them."""
     width = 6 if details else 4
-    return Hit._fields[:width], [each[:width] for each in hits]
+    recordings = {each: archive.recording(archive.places[each]) for each in {found.id for found in hits}}
+    identifiers = Identifiers(list(recordings.values()))
+    rows: list[Sequence[object]] = [(*each[:width], *identifiers.cells(recordings[each.id])) for each in hits]
+    return (*Hit._fields[:width], *identifiers.columns), rows
 
 
 def repeats(
@@ -139,11 +145,12 @@ def _by_words(archive: Archive, words: str, allowed: Flags, top: int) -> Hits:
 
 
 def _query(example: Audio, start: float | None, end: float | None) -> Clip:
-    if isinstance(example, Clip):
+    if not isinstance(example, str | os.PathLike | Recording):
         require(
-            start is None and end is None, "a Clip is searched for whole; pass a path to choose a stretch"
+            start is None and end is None,
+            "audio in memory is searched for whole; pass a path to choose a stretch",
         )
-        return example
+        return as_clip(example, DEFAULT_FRONT_END)
     recording = as_clip(example).recording
     start, end = recording.start if start is None else start, recording.end if end is None else end
     require(0 <= start < (math.inf if end is None else end), "--start must be at least 0, and before --end")
