@@ -3,6 +3,7 @@ import inspect
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
@@ -22,7 +23,10 @@ class Scaler(TransformerMixin):
         return self
 
     def transform(self, X):
-        return np.multiply(X, self.factor_)
+        return self._output(np.asarray(X) * self.factor_, X)
+
+    def get_feature_names_out(self, input_features=None):
+        return np.array(["scaled"])
 
 
 class Sign(ClassifierMixin):
@@ -55,6 +59,18 @@ def test_a_search_over_a_pipeline_finds_the_planted_setting():
     assert is_classifier(Sign()) and not is_classifier(Estimator())
     with pytest.raises(NotFittedError):
         Sign().predict(X)
+
+
+def test_a_cloned_pipeline_still_gives_data_frames():
+    table = pd.DataFrame({"level": [1, 2]}, index=["a", "b"])
+    expected = {"scaled": {"a": 3, "b": 6}}
+    assert (
+        clone(make_pipeline(Scaler(3)).set_output(transform="pandas")).fit_transform(table).to_dict()
+        == expected
+    )
+    assert isinstance(Scaler(3).fit_transform(table), np.ndarray)
+    with config_context(transform_output="pandas"):
+        assert Scaler(3).fit_transform(table).to_dict() == expected
 
 
 @pytest.mark.parametrize("missing", [None, "", " ", float("nan"), np.float32("nan"), pd.NA, pd.NaT])

@@ -11,7 +11,7 @@ import audiolect as al
 from audiolect.core import progress
 from audiolect.models.gaussian import Mixtures, MixtureStatistics
 from audiolect.models.topics import batches
-from audiolect.runtime import cluster, parallel
+from audiolect.runtime import parallel, workers
 
 SMALL = ["--units", 8, "--domains", 4, "--symbols", 32]
 
@@ -131,6 +131,6 @@ def test_a_wrong_address_gets_a_clear_error(dask_cluster, archive, cli, tmp_path
     assert "no scheduler file" in cli(*command, tmp_path / "none.json", status=2).stderr
     assert "no Dask scheduler answers" in cli(*command, "nonsense://", status=1).stderr
     assert "that is a worker" in cli(*command, min(dask_cluster.client.nthreads()), status=1).stderr
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         assert "timed out" in cli(*command, f"127.0.0.1:{silent.getsockname()[1]}", status=1).stderr.lower()

@@ -1,4 +1,5 @@
 import errno
+import itertools
 import os
 import shutil
 import signal
@@ -34,6 +35,20 @@ def test_rounds_go_on_with_their_state_and_random_numbers(interrupted):
 
     assert interrupted(task) == (np.random.default_rng(1).random(6).tolist(), 5)
     assert ran == [1, 2, 3, 4, 5]
+
+
+def test_a_step_gets_its_own_result_whatever_ran_before_it(interrupted):
+    runs = itertools.count()
+
+    def task():
+        with resume.checkpoints(["names"]):
+            if not next(runs):
+                resume.step("Only the first time", lambda: 0)
+            found = [resume.step("Twice", lambda value=value: value) for value in (1, 2)]
+            with resume.section("Again"):
+                return [*found, resume.step("Twice", lambda: 3)]
+
+    assert interrupted(task) == ([1, 2, 3], 3)
 
 
 def test_a_checkpoint_gives_back_the_types_that_it_was_given(interrupted):
@@ -166,7 +181,7 @@ def test_a_stopped_process_goes_on(archive, cli, tmp_path, monkeypatch, stop, st
     script += "from audiolect import cli; from audiolect.runtime import resume\n"
     script += "resume.SAVE_EVERY_SECONDS = 0; cli.main()"
     with subprocess.Popen([sys.executable, "-c", script, *words], stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and not list(tmp_path.glob("cache/runs/**/Units 1.zip")):
+        while process.poll() is None and not list(tmp_path.glob("cache/runs/**/Units *.zip")):
             time.sleep(0.005)
         process.send_signal(stop)
     assert process.returncode == status

@@ -42,7 +42,7 @@ class Run:
 
     def read(self, *paths: str, **more: Any) -> "audiolect.Corpus":
         """The corpus that the paths name, read with the command's `reading_options` and any `more`."""
-        return audiolect.read_corpus(*paths, **self.reading, **more)
+        return audiolect.read_corpus(*paths, **{**self.reading, **more})
 
     def track(
         self, items: Iterable[Item], count: int, description: str, frames: Sequence[int] | None

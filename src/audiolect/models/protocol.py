@@ -4,7 +4,9 @@ Its own base classes would do, but importing any of them takes as long as all th
 recording. So scikit-learn is imported here only when it is the one that asks, or to raise its error.
 """
 
+import importlib
 import inspect
+import sys
 from typing import Any, Self
 
 
@@ -71,9 +73,37 @@ class ClassifierMixin(Estimator):
 class TransformerMixin(Estimator):
     """For an estimator with `transform`."""
 
+    _container: str | None = None
+
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """`fit`, and then `transform` of the same `X`."""
         return self.fit(X, y).transform(X)  # type: ignore[attr-defined]
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Make `transform` give a "pandas" or a "polars" DataFrame, or by "default" an array. None changes nothing."""
+        if transform not in (None, "default", "pandas", "polars"):
+            raise ValueError(f"transform must be default, pandas or polars, not {transform!r}")
+        self._container = transform or self._container
+        return self
+
+    def _output(self, rows: Any, X: Any = None) -> Any:
+        """The rows for `X`, as `set_output` or else scikit-learn's `set_config` asked for them."""
+        sklearn = sys.modules.get("sklearn")
+        container = self._container or (sklearn.get_config()["transform_output"] if sklearn else "default")
+        if container == "default":
+            return rows
+        library, names = importlib.import_module(container), list(self.get_feature_names_out())  # type: ignore[attr-defined]
+        if container == "polars":
+            return library.DataFrame(rows, schema=names, orient="row")
+        index = X.index if isinstance(X, library.DataFrame | library.Series) else None
+        return library.DataFrame(rows, index=index, columns=names)
+
+    def __sklearn_clone__(self) -> Self:
+        from sklearn.base import clone
+
+        parameters = {name: clone(each, safe=False) for name, each in self.get_params(deep=False).items()}
+        other = type(self)(**parameters)
+        return other.set_output(transform=self._container) if self._container else other
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import TransformerTags

@@ -33,8 +33,8 @@ def warn(error: FileError) -> None:
     warnings.warn(f"passed over {error}", stacklevel=2)
 
 
-def as_corpus(source: Source) -> Corpus:
-    """The recordings of any `Source`, in order."""
+def as_corpus(source: Source, **reading: Any) -> Corpus:
+    """The recordings of any `Source`, in order. Paths are read with the `reading` options of `read_corpus`."""
     if isinstance(source, Corpus):
         return source
     if hasattr(source, "columns") and hasattr(source, "iterrows"):
@@ -43,13 +43,15 @@ def as_corpus(source: Source) -> Corpus:
     parts = []
     for are_paths, run in groupby(enumerate(items, 1), lambda each: isinstance(each[1], str | os.PathLike)):
         if are_paths:
-            parts.append(read_corpus(*(path for _, path in run)))
+            parts.append(read_corpus(*(path for _, path in run), **reading))
         else:
             parts += [_of_item(item, number) for number, item in run]
     if len(parts) == 1:
         return parts[0]
     recordings = tuple(each for part in parts for each in part.recordings)
-    return Corpus(recordings, tuple(each for part in parts for each in part.files))
+    places = tuple(each for part in parts for each in part.places)
+    files = tuple(each for part in parts for each in part.files)
+    return Corpus(recordings, files, places if len(places) == len(recordings) else ())
 
 
 def readable_clips(

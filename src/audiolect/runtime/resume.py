@@ -1,20 +1,21 @@
 """Checkpoints, so that a run that was stopped goes on where it was, and ends as an unbroken one would.
 
 A run is deterministic, so the same command replays it and is handed the saved result of each finished step.
-Results keep their types; see `state`. Outside `checkpoints`, nothing is saved.
+A step is known by its name and those of the steps around it, so the steps inside one step or `section` need names
+that differ. Results keep their types; see `state`. Outside `checkpoints`, nothing is saved.
 """
 
 import hashlib
+import logging
+import re
 import shutil
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import quote
 
 import numpy as np
 
@@ -34,6 +35,8 @@ KEPT_DAYS = 30
 _QUICK_SAVE_SECONDS = 0.008
 _MOST_SLOWNESS = 120.0
 """A save that takes longer is followed by a longer pause, so that checkpoints cost a run little."""
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -73,11 +76,17 @@ class _Scope:
 
     run: _Run
     folder: Path
-    uses: Counter[str] = field(default_factory=Counter)
+    names: set[str] = field(default_factory=set)
 
-    def inner(self, name: str) -> "_Scope":
-        self.uses[name] += 1
-        return _Scope(self.run, self.folder / f"{quote(name, safe=' ')} {self.uses[name]}")
+    def inner(self, name: str) -> "_Scope | None":
+        """A second step of one name gets no checkpoints, so that it is never handed the first one's result."""
+        if name in self.names:
+            _log.debug("Two steps in %s are called %r", self.folder, name)
+            return None
+        self.names.add(name)
+        # A name may hold a user's text: long, or the same as another but for its case.
+        digest = hashlib.sha256(ascii(name).encode()).hexdigest()[:12]
+        return _Scope(self.run, self.folder / f"{re.sub('[^A-Za-z0-9]', ' ', name)[:40]} {digest}")
 
     @property
     def file(self) -> Path:
@@ -103,6 +112,11 @@ def checkpoints(identity: Iterable[object]) -> Iterator[None]:
     shutil.rmtree(folder, ignore_errors=True)
 
 
+def section(name: str) -> AbstractContextManager[None]:
+    """Tells the steps in the block from those of the same names elsewhere. Nothing is saved for it."""
+    return _within(_inner(name))
+
+
 def step(name: str, compute: Callable[[], Result], rng: np.random.Generator | None = None) -> Result:
     """The result of `compute`, which may draw numbers from `rng` but changes nothing else."""
     return rounds(name, None, lambda state, number: compute(), 1, rng)
@@ -121,8 +135,7 @@ def rounds(
 
     With `shown`, the display counts the rounds under `name`.
     """
-    outer = _scope.get()
-    scope, done = outer and outer.inner(name), 0
+    scope, done = _inner(name), 0
     if scope and (saved := scope.run.load(scope.file)):
         done, state, drawn = saved
         if rng:
@@ -140,8 +153,8 @@ def rounds(
 
 def continued(name: str, results_from: Callable[[int], Iterable[Result]]) -> Iterable[Result]:
     """A series of results: those that were saved, and then `results_from` the first that was not."""
-    outer = _scope.get()
-    return _continued(outer.inner(name), results_from) if outer else results_from(0)
+    scope = _inner(name)
+    return _continued(scope, results_from) if scope else results_from(0)
 
 
 def unsaved(work: Callable[[Item], Result]) -> Callable[[Item], Result]:
@@ -165,6 +178,11 @@ def forget_runs(days: float = KEPT_DAYS) -> int:
             else:
                 shutil.rmtree(folder)
     return left
+
+
+def _inner(name: str) -> _Scope | None:
+    outer = _scope.get()
+    return outer and outer.inner(name)
 
 
 def _continued(scope: _Scope, results_from: Callable[[int], Iterable[Result]]) -> Iterator[Result]:
