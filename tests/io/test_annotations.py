@@ -1,21 +1,16 @@
 import csv
-import wave
+from pathlib import Path
 
 import crowsetta
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from praatio import textgrid
+from small_files import save, silence, stretches
 
-from audiolect import Recording, Segment, UsageError
+from audiolect import FileError, Recording, Segment, UsageError, read_corpus
 from audiolect.core.timeline import Detection
 from audiolect.io.annotations.writing import AnnotationFiles
-
-
-def silence(path, seconds=10):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with wave.open(str(path), "wb") as file:
-        file.setparams((1, 2, 2_000, 0, "NONE", ""))
-        file.writeframes(bytes(4_000 * seconds))
-    return path
 
 
 def write(output, found, **options):
@@ -83,3 +78,132 @@ def test_recordings_never_share_a_label_file_and_cuts_of_one_do(tmp_path):
     cuts = [Recording(name, start=start) for name, start in [("a.wav", 0), ("b.wav", 0), ("a.wav", 5)]]
     write(tmp_path / "{name}.txt", [(cut, [Segment(cut.name, cut.start, 9, "x")]) for cut in cuts])
     assert len(rows_of(tmp_path / "a.txt")) == 2
+
+
+TWO = [("night.wav", 0, 5, "rain"), ("night.wav", 5, 9.5, "barn owl")]
+RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\t"
+SHORT_TEXT_GRID = """File type = "ooTextFile"\nObject class = "TextGrid"\n\n0\n10\n<exists>\n1
+"IntervalTier"\n"events 2"\n0\n10\n3\n0\n5\n"rain"\n5\n9.5\n"barn owl"\n9.5\n10\n""\n"""
+
+
+@pytest.mark.parametrize("ending", ["txt", "TextGrid", "ctm", "rttm", "Table.1.selections.txt", "csv"])
+def test_each_format_reads_back(tmp_path, ending):
+    clip = Recording(silence(tmp_path / "night.wav"), "night.wav")
+    output = write(
+        tmp_path / f"night.{ending}", [(clip, [Detection(*each, 0.5) for each in TWO])], scored=True
+    )
+    assert stretches(output) == stretches(tmp_path, annotations=True) == TWO
+    assert stretches(tmp_path) == [("night.wav", 0, None, "")]
+    assert stretches(write(output, [(clip, [])])) == [("night.wav", 0, None, "")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("night.txt", "0,000000\t5,000000\train\n7\t7\tclick\n5\t9,5\tbarn owl\n\\\t500.0\t4000.0\n"),
+        ("Night_labels.txt", "0.0 5.0 rain\n5.0 9.5 barn owl\n"),
+        ("night.wav.TextGrid", SHORT_TEXT_GRID.encode("utf-16")),
+        ("all.ctm", ";; a note\nnight A 0 5 rain 0.9\nnight A 5 4.5 barn%20owl\n"),
+        ("night.BirdNET.results.csv", "Start (s),End (s),Common name\n0,5,rain\n5,9.5,barn owl\n"),
+        (
+            "night.BirdNET.results.csv",
+            "Start (s),End (s),Common name,File\n0,5,rain,D:\\x\\night.wav\n5,9.5,barn owl,D:\\x\\night.wav\n",
+        ),
+        (
+            "night.Table.1.selections.txt",
+            f"{RAVEN}Delta Time (s)\tCall\n"
+            + "".join(
+                f"{number}\t{view} 1\t1\t{start}\t{end}\t0\t900\t{end - start}\t{label}\n"
+                for number, (_, start, end, label) in enumerate(TWO)
+                for view in ("Waveform", "Spectrogram")
+            ),
+        ),
+    ],
+)
+def test_other_tools_files_find_their_recording(tmp_path, name, content):
+    silence(tmp_path / "night.wav")
+    assert stretches(save(tmp_path / name, content)) == TWO
+    assert read_corpus(tmp_path / name).recordings[0].channel is None
+
+
+def test_the_oracles_own_examples_read_as_it_reads_them(tmp_path):
+    examples = Path(crowsetta.__file__).parent / "examples"
+    raven = examples / "Recording_1_Segment_02.Table.1.selections.txt"
+    audacity, praat = examples / "spinetail.txt", examples / "AVO-maea-basic.TextGrid"
+    boxes = {
+        raven: crowsetta.formats.bbox.Raven.from_file(raven, annot_col="Species").to_bbox(),
+        audacity: crowsetta.formats.bbox.AudBBox.from_file(audacity).to_bbox(),
+    }
+    expected = {file: [(box.onset, box.offset, box.label) for box in own] for file, own in boxes.items()}
+    tiers = [tier for tier in textgrid.openTextgrid(praat, False).tiers if tier.tierType == "IntervalTier"]
+    expected[praat] = [tuple(entry) for tier in tiers for entry in tier.entries]
+    for file, rows in expected.items():
+        silence(tmp_path / f"{file.name.split('.')[0]}.wav")
+        assert [each[1:] for each in stretches(file, audio=tmp_path)] == [pytest.approx(row) for row in rows]
+    assert sum(map(bool, read_corpus(praat, audio=tmp_path).labels(tiers[1].name))) == len(tiers[1].entries)
+
+
+@pytest.mark.parametrize("has_offsets", [True, False])
+def test_raven_counts_across_files_and_lists_each_channel(tmp_path, has_offsets):
+    rows = [(1, 1, 2, "a.wav"), (1, 2, 2, "a.wav"), (2, 2, 13, "b.wav")]
+    table = save(
+        tmp_path / "all.txt",
+        f"{RAVEN}Begin File\t{'File Offset (s)' if has_offsets else 'Peak (dB)'}\tSpecies\n"
+        + "".join(
+            f"{n}\tx\t{side}\t{t}\t{t + 1}\t0\t9\t{name}\t{t % 10}\towl\n" for n, side, t, name in rows
+        ),
+    )
+    silence(tmp_path / "a.wav"), silence(tmp_path / "b.wav")
+    assert stretches(table) == [("a.wav", 2, 3, "owl"), ("b.wav", 3, 4, "owl")]
+    assert stretches(tmp_path / "b.wav", annotations=True) == [("b.wav", 3, 4, "owl")]
+    assert [each.channel for each in read_corpus(table).recordings] == [None, 2]
+    save(table, table.read_text().replace("13\t14", "23\t24"))
+    if not has_offsets:
+        with pytest.raises(FileError, match="add File Offset"):
+            read_corpus(table)
+
+
+def test_a_folder_of_annotations_finds_its_audio(tmp_path):
+    for site in ("north", "south"):
+        silence(tmp_path / f"audio/{site}/night.wav")
+        save(tmp_path / f"labels/{site}/night.txt", f"1\t2\t{site}\n1\t2\towl\n")
+    save(tmp_path / "labels/README.txt", "Two sites.\n")
+    corpus = read_corpus(tmp_path / "labels")
+    assert corpus.labels() == ["north", "owl", "south", "owl"]
+    assert [each.path.parent.name for each in corpus.recordings] == ["north", "north", "south", "south"]
+    (tmp_path / "audio").rename(tmp_path / "disk")
+    with pytest.raises(FileError, match="--audio FOLDER"):
+        read_corpus(tmp_path / "labels")
+    assert len(read_corpus(tmp_path / "labels", audio=tmp_path / "disk").recordings) == 4
+
+
+def test_only_an_empty_annotation_file_says_that_nothing_happens(tmp_path, said):
+    for name, labels in {"a": "1\t1\tclick\n", "b": "", "c": "these are its words\n", "d": None}.items():
+        silence(tmp_path / f"site/{name}.wav")
+        if labels is not None:
+            save(tmp_path / f"site/{name}.txt", labels)
+    expected = [("a.wav", 1, 1.1, "click"), ("b.wav", 0, None, "")]
+    assert stretches(tmp_path, annotations=True) == expected
+    assert "c.wav and 1 more" in said[-1]
+    table = save(tmp_path / "list.csv", "path,fold\nsite/a.wav,3\n")
+    assert stretches(table, annotations=True) == expected[:1]
+    assert read_corpus(table, annotations=True).column("fold") == ["3"]
+    assert stretches(tmp_path / "site/a.txt", tmp_path / "site", annotations=True) == expected
+    assert stretches(tmp_path / "site/d.wav", annotations=True) == [("d.wav", 0, None, "")]
+    assert "No label and no annotation file" in said[-1]
+
+
+@given(
+    st.sampled_from(["txt", "TextGrid", "ctm", "rttm", "selections.txt"]),
+    st.integers(0, 600),
+    st.text(max_size=3),
+)
+def test_a_damaged_annotation_file_gives_stretches_or_a_message(tmp_path_factory, ending, place, inserted):
+    clip = Recording(silence(tmp_path_factory.mktemp("any") / "night.wav"))
+    path = write(clip.path.with_name(f"night.{ending}"), [(clip, [Segment(*each) for each in TWO])])
+    text = path.read_text()
+    save(path, text[: place % len(text)] + inserted + text[place % len(text) + 4 :])
+    try:
+        assert all(end is None or 0 <= start < end for _, start, end, _ in stretches(path))
+    except FileError as error:
+        assert error.path == str(path)

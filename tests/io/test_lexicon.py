@@ -11,6 +11,8 @@ from audiolect.io import read_lexicon
     [
         ";;; CMUdict\nA  AH0\nA(2)  EY1 # the letter\n#HASH  HH AE1 SH\n",
         "A\tAH0\r\nA\tEY1\r\nA\tEY1\r\n\r\n#HASH\tHH AE1 SH #1\r\n",
+        "A\t0.99\t0.04\t1.2\t0.97\tAH0\nA\t1\t0\t1\t1\tEY1\n#HASH\tHH AE1 SH\n",
+        "A [a] 0.5 AH0\nA [] EY1\n#HASH [#HASH TAG] HH AE1 SH\n",
         "A 1.0 AH0\nA 0.25 EY1\n#HASH 1 HH AE1 SH\n",
     ],
 )
@@ -39,3 +41,8 @@ def test_any_script_reads_back(tmp_path_factory, words):
 def test_real_lexicons(real_data):
     assert read_lexicon(real_data / "an4/lexicon.txt")["AND"] == [("AE", "N", "D"), ("AH", "N", "D")]
     assert read_lexicon(real_data / "speechocean/lexicon.txt")["A"] == [("AH0",), ("EY0",)]
+
+
+def test_a_digit_may_be_a_phone(tmp_path):
+    (tmp_path / "lexicon").write_text("y 1\nyn 1 n\nun 9 n\n")
+    assert read_lexicon(tmp_path / "lexicon") == {"y": [("1",)], "yn": [("1", "n")], "un": [("9", "n")]}

@@ -8,9 +8,10 @@ import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from small_files import save
 
 from audiolect.core.errors import AudiolectError, FileError
-from audiolect.io import read_corpus, read_text
+from audiolect.io import read_corpus, read_text, recording_text
 from audiolect.io.tables import sheets
 
 CLEAN = "path,label,start,end\nclips/a.wav,café,1.5,2.25\nclips/b.wav,007,,\nclips/c.wav,NA,0,83.5\n"
@@ -19,12 +20,6 @@ EXPECTED = [
     ("clips/b.wav", "007", 0, None),
     ("clips/c.wav", "NA", 0, 83.5),
 ]
-
-
-def save(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return path
 
 
 def lines(*objects):
@@ -125,7 +120,8 @@ def test_spellings_of_a_label_are_one_class_and_conflicts_name_their_rows(tmp_pa
         ("t.csv", "path,track\na,0\n", "counted 1"),
         ("t.csv.gz", "path\na\n", "cannot be read"),
         ("t.xlsx", "path\na\n", "not an xlsx workbook"),
-        ("t.xls", "", "save it as xlsx or CSV"),
+        ("t.xls", "", "not an xls workbook"),
+        ("t.parquet", "", "save it as xlsx or CSV"),
         ("t.jsonl", '{"path": "a"}\n{"path"\n', "line 2 is not valid JSON"),
         ("t.jsonl", "3\n", "not a JSON object"),
         ("wav.scp", "a sox a.wav -t wav - |\n", "line 1 is a command"),
@@ -261,7 +257,48 @@ def test_a_missing_table_is_an_error(tmp_path, name):
         read_corpus(tmp_path / name)
 
 
-@pytest.mark.parametrize("label", ["crème", "niño", "Straße", "blåbær"])
-def test_a_lone_western_accent_is_read_as_typed(label, tmp_path):
-    (tmp_path / "t.csv").write_bytes(f"path,label\na.wav,{label}\n".encode("cp1252"))
-    assert read_corpus(tmp_path / "t.csv").labels() == [label]
+def test_an_encoding_that_is_given_serves_the_table_and_its_subtitles(tmp_path):
+    table = save(tmp_path / "t.csv", "path,label\na.wav,crème\n".encode("cp850"))
+    save(tmp_path / "a.srt", "00:01.000 --> 00:02.000\nniño\n".encode("cp850"))
+    corpus = read_corpus(table, encoding="cp850")
+    assert (corpus.labels(), recording_text(corpus.recordings[0])) == (["crème"], "niño")
+    with pytest.raises(FileError, match="is not text in utf-8"):
+        read_corpus(table, encoding="utf-8")
+    with pytest.raises(AudiolectError, match="there is no encoding 'ansii'"):
+        read_corpus(table, encoding="ansii")
+
+
+def test_a_lone_accent_at_the_end_of_a_long_table_is_read(tmp_path):
+    table = save(tmp_path / "t.csv", "path,label\n" + f"{'a' * 200}.wav,\n" * 2_000 + "b.wav,kůň\n")
+    assert read_corpus(table).labels()[-1] == "kůň"
+
+
+def test_quotation_marks_in_unquoted_tsv_lose_no_rows(tmp_path):
+    said = ['"Come in, he said', "Nobody moved", 'and then, goodbye"', '"All" of it']
+    for texts in (said[:3], said):
+        table = "path\tsentence\n" + "".join(f"{number}.wav\t{text}\n" for number, text in enumerate(texts))
+        assert read_corpus(save(tmp_path / "t.tsv", table)).column("text") == texts
+
+
+def test_a_source_that_cannot_be_read_need_not_stop_the_others(tmp_path):
+    errors = []
+    assert len(read_corpus(tmp_path, "a.wav", on_error=errors.append).recordings) == 1
+    assert [error.path for error in errors] == [str(tmp_path)]
+
+
+def test_a_lhotse_window_gets_only_its_own_words(tmp_path):
+    from lhotse import AudioSource, CutSet, MonoCut, Recording, SupervisionSegment
+    from lhotse.supervision import AlignmentItem
+
+    recording = Recording("r", [AudioSource("file", [0], "a.wav")], 16_000, 160_000, 10.0)
+    plain = SupervisionSegment("s", "r", 0, 8, text="one two three four")
+    times = [
+        AlignmentItem(word, start, 0.5) for word, start in zip(plain.text.split(), (0, 1, 2, 7), strict=True)
+    ]
+    for supervision, texts in [
+        (plain, ["one two", "three four"]),
+        (plain.with_alignment("word", times), ["one two three", "four"]),
+    ]:
+        cut = MonoCut("c", 0, 8, 0, [supervision], recording=recording)
+        CutSet([cut]).cut_into_windows(4).to_file(tmp_path / "cuts.jsonl")
+        assert read_corpus(tmp_path / "cuts.jsonl").column("text") == texts

@@ -3,9 +3,10 @@
 from audiolect.io.audio.container import own_rate, stated_seconds
 from audiolect.io.audio.media import stream_audio
 from audiolect.io.audio.writing import write_audio
-from audiolect.io.corpus import Corpus, read_corpus
+from audiolect.io.corpus import Corpus
 from audiolect.io.recording import Recording, column_key
 from audiolect.io.results import Identifiers, SegmentTable, recorded_times
+from audiolect.io.sources import read_corpus
 from audiolect.io.tables.dates import DateAndTime, date_order, parse_dates
 from audiolect.io.tables.delimited import FORMULA
 from audiolect.io.tables.numbers import parse_numbers

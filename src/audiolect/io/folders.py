@@ -1,7 +1,8 @@
 """Finds the recordings in a folder."""
 
 import os
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from audiolect.core.errors import FileError
@@ -27,7 +28,7 @@ def scan_folder(typed: str) -> list[Recording]:
     """Every media file below a folder, in sorted order, labelled with its first sub-folder's name."""
     prefix = typed if typed.endswith(("/", os.sep)) else typed + os.sep
     recordings = []
-    for folder, parts in _walk(Path(typed)):
+    for folder, parts in _walk(Path(typed), MEDIA_ENDINGS):
         name = prefix + os.sep.join(parts)  # noqa: PTH118 - a second Path for each of many files is slow
         recordings.append(
             Recording(folder / parts[-1], name, columns={"label": parts[0] if parts[1:] else ""})
@@ -35,7 +36,24 @@ def scan_folder(typed: str) -> list[Recording]:
     return recordings
 
 
-def _walk(root: Path) -> Iterator[tuple[Path, tuple[str, ...]]]:
+def files_below(folder: Path, endings: Container[str] = MEDIA_ENDINGS) -> list[Path]:
+    return [parent / parts[-1] for parent, parts in _walk(folder, endings)]
+
+
+def names_in(folder: str | Path) -> list[str]:
+    """The sorted names that are not hidden, or none if the folder cannot be read."""
+    try:
+        return sorted(name for name in os.listdir(folder) if not name.startswith("."))  # noqa: PTH208 - quicker
+    except (OSError, ValueError):
+        return []
+
+
+def name_key(name: str) -> str:
+    """The form in which file names are compared."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _walk(root: Path, endings: Container[str]) -> Iterator[tuple[Path, tuple[str, ...]]]:
     """Each file's folder, and the names that lead to the file from `root`."""
     real_root = root.resolve()
     visited = set()
@@ -61,9 +79,7 @@ def _walk(root: Path) -> Iterator[tuple[Path, tuple[str, ...]]]:
             yield parent, parts  # reported when it is read, like any other bad recording
             continue
         for name, is_folder in sorted(found, reverse=True):
-            wanted = (
-                name not in _SYSTEM_FOLDERS if is_folder else name[name.rfind(".") :].lower() in MEDIA_ENDINGS
-            )
+            wanted = name not in _SYSTEM_FOLDERS if is_folder else name[name.rfind(".") :].lower() in endings
             if wanted and not name.startswith("."):
                 pending.append((folder, (*parts, name), is_folder))
 

@@ -8,18 +8,23 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from audiolect.core.errors import FileError
 from audiolect.core.timeline import Segment
-from audiolect.io.audio.container import own_rate, stated_seconds
-from audiolect.io.recording import CHANNEL_COLUMN, Recording
+from audiolect.io.audio.container import file_seconds, own_rate
+from audiolect.io.recording import CHANNEL_COLUMN, Recording, column_key
 from audiolect.io.results import SegmentTable
+from audiolect.io.tables.documents import Document
+from audiolect.io.tables.layouts import LABEL_HEADERS
+from audiolect.io.tables.sheets import Row, header_among, path_header
+from audiolect.io.tables.stretches import read_seconds
+from audiolect.io.tables.times import looks_like_a_time
 from audiolect.io.tables.writing import encode, write_csv
+from audiolect.io.text.decoding import numbered_lines
 
 
 class Results(NamedTuple):
@@ -40,13 +45,40 @@ def _escape(text: str, pattern: str = "[\t\r\n]") -> str:
     return re.sub(pattern, lambda match: quote(match[0]), text)
 
 
-def _file_seconds(recording: Recording) -> float:
-    with suppress(FileError):
-        return stated_seconds(replace(recording, start=0.0, end=None))
-    return 0.0
+def _unescape(text: str) -> str:
+    return re.sub("%(09|0A|0D|20)", lambda match: unquote(match[0]), text)
 
 
-# Audacity
+def _with_channels(rows: list[Row]) -> list[Row]:
+    """Tools say channel 1 of any audio, so channels count only in a file that also has another."""
+    if not any(cells.get(CHANNEL_COLUMN, "") not in ("", "1") for _, cells in rows):
+        for _, cells in rows:
+            cells.pop(CHANNEL_COLUMN, None)
+    return rows
+
+
+# Audacity, and the like without a header: DCASE's .ann and chord .lab files
+
+_LABEL_LINE = re.compile(r"(\d+(?:[.,]\d+)?)(\t| +(?=\d+[.,]\d))(\d+(?:[.,]\d+)?)(?:\s+(.*))?")
+_FREQUENCY_LINE = re.compile(r"\\\s+(\S+)\s+(\S+)")
+
+
+def _read_audacity(document: Document) -> list[Row] | None:
+    lines = numbered_lines(document.text)
+    if not lines or not _LABEL_LINE.fullmatch(lines[0][1]):
+        return None
+    rows: list[Row] = []
+    for number, line in lines:
+        if parts := _LABEL_LINE.fullmatch(line):
+            start, end = (parts[group].replace(",", ".") for group in (1, 3))
+            rows.append((number, {"start": start, "end": end, "label": _unescape(parts[4] or "")}))
+        elif parts := _FREQUENCY_LINE.fullmatch(line):
+            rows[-1][1].update({"low freq (hz)": parts[1], "high freq (hz)": parts[2]})
+        else:
+            raise FileError(
+                document.path, f"line {number} is not a start, an end and a label, parted by tabs"
+            )
+    return rows
 
 
 def _write_audacity(results: Results, file: BinaryIO) -> None:
@@ -55,6 +87,36 @@ def _write_audacity(results: Results, file: BinaryIO) -> None:
 
 
 # NIST's CTM and RTTM
+
+_SIDES = {"A": "1", "B": "2", "0": "", "NA": "", "<NA>": ""}
+
+
+def _nist_lines(document: Document) -> list[tuple[int, list[str]]]:
+    return [(number, line.split()) for number, line in numbered_lines(document.text) if line[0] not in ";#"]
+
+
+def _nist_row(document: Document, number: int, fields: list[str], column: str) -> Row:
+    """From the recording, channel, start, duration and label, which is also the `column`."""
+    if len(fields) < 5:
+        raise FileError(document.path, f"line {number} has too few fields")
+    name, channel, start, duration, label = fields[:5]
+    cells = {"path": unquote(name, errors="surrogateescape"), "start": start, "duration": duration}
+    cells[CHANNEL_COLUMN] = _SIDES.get(channel.upper(), channel)
+    return number, cells | dict.fromkeys(("label", column), "" if label == "<NA>" else _unescape(label))
+
+
+def _read_ctm(document: Document) -> list[Row]:
+    return _with_channels([_nist_row(document, *line, "text") for line in _nist_lines(document)])
+
+
+def _read_rttm(document: Document) -> list[Row]:
+    lines = _nist_lines(document)
+    turns = [
+        (number, fields[1:5] + fields[7:8]) for number, fields in lines if fields[0].upper() == "SPEAKER"
+    ]
+    if lines and not turns:
+        raise FileError(document.path, "has no line that starts with SPEAKER")
+    return _with_channels([_nist_row(document, *turn, "speaker") for turn in turns])
 
 
 def _nist_fields(results: Results) -> Iterator[tuple[str, str, str | None]]:
@@ -78,8 +140,38 @@ def _write_rttm(results: Results, file: BinaryIO) -> None:
 # Praat
 
 _Interval = tuple[float, float, str]
+_RESERVED = ("", "path", "track", "subtitles", "id")
 _UNHEARD_SECONDS = 0.05
 """The last frame ends a little before its recording does."""
+
+
+# In both text formats, Praat reads only strings and free-standing numbers.
+_PRAAT_VALUE = re.compile(r'"((?:[^"]|"")*)"|![^\n]*|(?<![^\s=])(-?[\d.]+(?:e[-+]?\d+)?)(?!\S)')
+
+
+def _read_text_grid(document: Document) -> list[Row]:
+    """With several tiers, each is also a column, so that `--label` can choose one."""
+    found = (each for each in _PRAAT_VALUE.finditer(document.text) if each.lastindex)
+    values = iter([each[each.lastindex or 0].replace('""', '"').strip() for each in found])
+    rows: list[Row] = []
+    try:
+        _, kind, _, _ = (next(values) for _ in range(4))
+        if kind != "TextGrid":
+            raise ValueError(kind)
+        tiers = int(next(values, "0"))
+        for _ in range(tiers):
+            kind, tier, _, _, count = (next(values) for _ in range(5))
+            for _ in range(int(count)):
+                start = next(values)
+                end, label = next(values) if kind == "IntervalTier" else start, next(values)
+                own = {column_key(tier): label} if tiers > 1 and column_key(tier) not in _RESERVED else {}
+                if label:
+                    rows.append(
+                        (len(rows) + 1, own | {"start": start, "end": end, "label": label, "tier": tier})
+                    )
+    except (StopIteration, RuntimeError, ValueError):
+        raise FileError(document.path, "is not a TextGrid in a text format, or is damaged") from None
+    return rows
 
 
 def _write_text_grid(results: Results, file: BinaryIO) -> None:
@@ -89,7 +181,7 @@ def _write_text_grid(results: Results, file: BinaryIO) -> None:
     for recording, segments in results.found:
         by_channel[recording.channel] += [each[1:] for each in segments if each.label]
         end = max([end, *(each.end for each in segments)])
-    stated = _file_seconds(recording)
+    stated = file_seconds(recording.path)
     end = stated if stated > end + _UNHEARD_SECONDS else end or _UNHEARD_SECONDS
     tiers = [
         (f"{results.tier}{number if number > 1 else ''}" + f" channel {channel}" * bool(channel), intervals)
@@ -129,6 +221,73 @@ _RAVEN_HEADERS = (
 )
 
 
+_RAVEN_MEASURE = re.compile(
+    r"selection|view|channel|.*\(.*\)|(begin|end) .*|score|confidence|rank|id|clock time"
+)
+
+
+def _read_raven(document: Document) -> list[Row] | None:
+    """A selection is listed once for each view and channel."""
+    rows = document.rows
+    if not rows or not {"begin time (s)", "end time (s)"} <= (headers := rows[0][1]).keys():
+        return None
+    path_column = header_among(headers, ("begin path", "begin file")) or path_header(headers) or "path"
+    notes = [each for each in headers if each != path_column and not _RAVEN_MEASURE.fullmatch(each)]
+    label = header_among(headers, LABEL_HEADERS) or next(iter(notes), "label")
+    begins, ends, offsets = (
+        read_seconds(document.path, rows, each)
+        for each in ("begin time (s)", "end time (s)", "file offset (s)")
+    )
+    selections: dict[object, Row] = {}
+    for (number, cells), begin, end, offset in zip(rows, begins, ends, offsets, strict=True):
+        if begin is None or end is None:
+            raise FileError(document.path, f"row {number} lacks its Begin Time or its End Time")
+        start, name = begin if offset is None else offset, cells.get(path_column, "")
+        row = {
+            header: cell
+            for header, cell in cells.items()
+            if header != "view" and not looks_like_a_time(header)
+        }
+        row |= {"path": name, "start": f"{start:.8f}", "end": f"{start + end - begin:.8f}"}
+        row |= {"label": _unescape(cells.get(label, "")), CHANNEL_COLUMN: row.pop("channel", "")}
+        first = selections.setdefault(
+            (cells.get("selection", number), name, begin, row["label"]), (number, row)
+        )[1]
+        if first[CHANNEL_COLUMN] != row[CHANNEL_COLUMN]:
+            first[CHANNEL_COLUMN] = ""
+    rows = _with_channels(list(selections.values()))
+    if offsets[0] is None:
+        _count_within_files(document, rows)
+    return rows
+
+
+def _count_within_files(document: Document, rows: list[Row]) -> None:
+    """Without `File Offset (s)`, the files' lengths place the selections of a sequence."""
+    by_file: dict[str, list[dict[str, str]]] = defaultdict(list)
+    for _, cells in sorted(rows, key=lambda row: float(row[1]["start"])):
+        by_file[cells["path"]].append(cells)
+    files = [document.find(name) for name in by_file] if len(by_file) > 1 else []
+    if not files or not all(files):
+        return
+    lengths = [file_seconds(file) for file in files if file]
+    for zeros in (list(accumulate(lengths, initial=0.0)), [0.0] * len(lengths)):  # Joined tables restart.
+        placed = list(zip(by_file.values(), zeros, lengths, strict=False))
+        if all(
+            -_UNHEARD_SECONDS <= float(c["start"]) - zero < length
+            for own, zero, length in placed
+            for c in own
+        ):
+            for own, zero, _ in placed:
+                for cells in own:
+                    cells.update(
+                        {name: f"{max(float(cells[name]) - zero, 0):.8f}" for name in ("start", "end")}
+                    )
+            return
+    raise FileError(
+        document.path, "counts time across files that it does not name; add File Offset (s) in Raven"
+    )
+
+
 def _write_raven(results: Results, file: BinaryIO) -> None:
     """Raven counts time across the files in turn. `File Offset (s)` is the time within one."""
     further = [name for name in results.table.columns[4:] if name != CHANNEL_COLUMN]
@@ -138,7 +297,7 @@ def _write_raven(results: Results, file: BinaryIO) -> None:
     elapsed, count = 0.0, 0
     for recording, segments in results.found:
         if recording.path not in begins:
-            begins[recording.path], elapsed = elapsed, elapsed + _file_seconds(recording)
+            begins[recording.path], elapsed = elapsed, elapsed + file_seconds(recording.path)
         rows, zero = results.table.rows(recording, segments), begins[recording.path]
         band = [0.0, own_rate(recording) / 2] if rows else []
         where = [recording.path.name, os.path.abspath(recording.path)]  # noqa: PTH100 - links stay
@@ -154,22 +313,27 @@ def _write_raven(results: Results, file: BinaryIO) -> None:
 
 
 class Format(NamedTuple):
-    """A file is of the first format whose `ending` its name has."""
+    """An output is of the format with the longest `ending` that its name has.
+
+    An input is of the first that is `read_from` its ending and whose reader does not answer None.
+    """
 
     ending: str
     write: Callable[[Results, BinaryIO], None]
+    read: Callable[[Document], list[Row] | None]
+    read_from: tuple[str, ...]
     holds_one_recording: bool = False
 
 
 FORMATS = (
-    Format(".selections.txt", _write_raven),
-    Format(".txt", _write_audacity, holds_one_recording=True),
-    Format(".TextGrid", _write_text_grid, holds_one_recording=True),
-    Format(".ctm", _write_ctm),
-    Format(".rttm", _write_rttm),
+    Format(".txt", _write_audacity, _read_audacity, (".txt", ".ann", ".lab"), holds_one_recording=True),
+    Format(".selections.txt", _write_raven, _read_raven, (".txt", ".tsv", ".csv", ".xlsx", ".xls", ".ods")),
+    Format(".TextGrid", _write_text_grid, _read_text_grid, (".textgrid",), holds_one_recording=True),
+    Format(".ctm", _write_ctm, _read_ctm, (".ctm",)),
+    Format(".rttm", _write_rttm, _read_rttm, (".rttm",)),
 )
 
 
 def format_of(name: str) -> Format | None:
-    """`selections.txt` alone counts too."""
-    return next((each for each in FORMATS if f".{name}".lower().endswith(each.ending.lower())), None)
+    fitting = (each for each in FORMATS if f".{name}".lower().endswith(each.ending.lower()))
+    return max(fitting, key=lambda each: len(each.ending), default=None)

@@ -8,6 +8,7 @@ import itertools
 import math
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from audiolect.core.errors import FileError
@@ -79,6 +80,32 @@ def stated_seconds(recording: Recording) -> float:
     """The length of a recording's stretch by its file's header, which may be wrong. Zero if it has none."""
     with open_container(recording) as container:
         return max(min((container.duration or 0) / 1e6, recording.end or math.inf) - recording.start, 0.0)
+
+
+def file_seconds(path: Path) -> float:
+    """The length of a whole file by its header. It is zero if the file cannot be read."""
+    with contextlib.suppress(FileError):
+        return stated_seconds(Recording(path))
+    return 0.0
+
+
+class StatedTimecode(NamedTuple):
+    rate: float | None = None
+    """The picture's frames a second."""
+    first: str = ""
+    """The timecode of the first frame."""
+    seconds: float = 0.0
+    """The same for a Broadcast WAV file, which counts samples from midnight."""
+
+
+def stated_timecode(path: Path) -> StatedTimecode:
+    with contextlib.suppress(FileError, ValueError), open_container(Recording(path)) as container:
+        tags = {name: tag for each in (*container.streams, container) for name, tag in each.metadata.items()}
+        rate = next((float(each.average_rate) for each in container.streams.video if each.average_rate), None)
+        samples = int(tags.get("time_reference", 0))
+        seconds = samples and samples / (choose_track(container, Recording(path)).sample_rate or 1)
+        return StatedTimecode(rate if rate and 1 <= rate <= 100 else None, tags.get("timecode", ""), seconds)
+    return StatedTimecode()
 
 
 def own_rate(recording: Recording) -> int:

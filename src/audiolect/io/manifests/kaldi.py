@@ -1,11 +1,16 @@
 """Reads Kaldi data folders. No command in them is ever run."""
 
+import functools
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from audiolect.core.errors import FileError
+from audiolect.io.corpus import Corpus
+from audiolect.io.options import ReadOptions
 from audiolect.io.recording import CHANNEL_COLUMN, column_key
-from audiolect.io.tables.recordings import Entry, recipe_folders, table_entries
+from audiolect.io.tables.documents import Document
+from audiolect.io.tables.recordings import recipe_folders, table_corpus
 from audiolect.io.tables.sheets import Row, read_table_text
 from audiolect.io.text.decoding import numbered_lines
 
@@ -15,32 +20,31 @@ _SIDES = {"A": "1", "B": "2", "1": "1", "2": "2"}
 _TO_THE_END = re.compile(r"-1(\.0*)?")
 
 
-def read_kaldi(folder: Path) -> tuple[list[Entry], list[Path]]:
-    """The utterances of a data folder, and the files that describe them."""
+def read_kaldi(folder: Path, options: ReadOptions) -> Corpus:
+    """The utterances of a data folder."""
+    lines_of = functools.partial(_keyed_lines, encoding=options.encoding)
     scp, segments, sides = (folder / name for name in ("wav.scp", "segments", "reco2file_and_channel"))
-    audio = _audio_rows(scp, _keyed_lines(sides) if sides.is_file() else {})
+    audio = _audio_rows(scp, lines_of(scp), lines_of(sides) if sides.is_file() else {})
     listing, rows = (
-        (segments, _segment_rows(segments, audio)) if segments.is_file() else (scp, list(audio.values()))
+        (segments, _segment_rows(segments, lines_of(segments), audio))
+        if segments.is_file()
+        else (scp, list(audio.values()))
     )
     maps = [*folder.glob("text"), *sorted(folder.glob("utt2*")), *sorted(folder.glob("spk2*"))]
     maps = [path for path in maps if path.is_file() and not path.suffix and path.name != "spk2utt"]
     for path in maps:
         column = "speaker" if path.name == "utt2spk" else column_key(path.name.split("2", 1)[-1])
         key_column = "speaker" if path.name.startswith("spk2") else "id"
-        values = _keyed_lines(path)
+        values = lines_of(path)
         for _, cells in rows:
             cells.setdefault(column, values.get(cells.get(key_column, ""), (0, ""))[1])
-    return table_entries(listing, rows, recipe_folders(scp)), [
-        scp,
-        listing,
-        *maps,
-        *filter(Path.is_file, [sides]),
-    ]
+    corpus = table_corpus(Document(listing, options), rows, path_column="path", folders=recipe_folders(scp))
+    return replace(corpus, files=tuple(dict.fromkeys([scp, listing, *maps, *filter(Path.is_file, [sides])])))
 
 
-def _audio_rows(scp: Path, sides: _Lines) -> dict[str, Row]:
+def _audio_rows(scp: Path, lines: _Lines, sides: _Lines) -> dict[str, Row]:
     rows = {}
-    for key, (number, source) in _keyed_lines(scp).items():
+    for key, (number, source) in lines.items():
         if source.endswith("|") or re.search(r"\.ark:\d+$", source):
             kind = "a command, and commands are never run" if source.endswith("|") else "inside an archive"
             raise FileError(scp, f"line {number} is {kind}; give the audio file's own path, in any format")
@@ -52,9 +56,9 @@ def _audio_rows(scp: Path, sides: _Lines) -> dict[str, Row]:
     return rows
 
 
-def _segment_rows(segments: Path, audio: dict[str, Row]) -> list[Row]:
+def _segment_rows(segments: Path, lines: _Lines, audio: dict[str, Row]) -> list[Row]:
     rows = []
-    for key, (number, rest) in _keyed_lines(segments).items():
+    for key, (number, rest) in lines.items():
         if len(fields := rest.split()) not in (3, 4):
             raise FileError(segments, f"line {number} is not 'utterance recording start end'")
         recording, start, end, *channel = fields
@@ -75,9 +79,9 @@ def _segment_rows(segments: Path, audio: dict[str, Row]) -> list[Row]:
     return rows
 
 
-def _keyed_lines(path: Path) -> _Lines:
+def _keyed_lines(path: Path, encoding: str | None) -> _Lines:
     lines: _Lines = {}
-    for number, line in numbered_lines(read_table_text(path)):
+    for number, line in numbered_lines(read_table_text(path, encoding)):
         key, *rest = line.split(maxsplit=1)
         if key in lines:
             raise FileError(path, f"lines {lines[key][0]} and {number} both describe {key!r}")

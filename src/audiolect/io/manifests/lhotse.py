@@ -2,15 +2,21 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from audiolect.core.errors import FileError
+from audiolect.io.corpus import Corpus
 from audiolect.io.recording import CHANNEL_COLUMN
+from audiolect.io.tables.documents import Document
 from audiolect.io.tables.objects import JSON_ENDINGS, Objects, object_cells, read_objects
-from audiolect.io.tables.recordings import Entry, recipe_folders, table_entries
+from audiolect.io.tables.recordings import recipe_folders, table_corpus
 from audiolect.io.tables.sheets import cell_text
 from audiolect.io.text.decoding import ending
+
+_SLACK_SECONDS = 0.02
+_ALIGNED = ("symbol", "start", "duration")
 
 
 def lhotse_manifests(folder: Path) -> list[Path]:
@@ -30,8 +36,9 @@ def is_lhotse(objects: Objects) -> bool:
     )
 
 
-def read_lhotse(path: Path, objects: Objects) -> tuple[list[Entry], list[Path]]:
-    """One recording a cut or supervision, and the manifests read. A pair is found from either name."""
+def read_lhotse(document: Document) -> Corpus:
+    """One recording a cut or supervision. A pair of manifests is found from either name."""
+    path, objects = document.path, document.objects
     files, sources = [path], {}
     if "sources" in objects[0][1] and (partner := _partner(path, "recordings", "supervisions")):
         files.append(partner)
@@ -49,7 +56,10 @@ def read_lhotse(path: Path, objects: Objects) -> tuple[list[Entry], list[Path]]:
             raise FileError(path, f"row {number} {error}") from None
         except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
             raise FileError(path, f"row {number} has a missing or wrong field ({error})") from None
-    return table_entries(path, rows, recipe_folders(path)), files
+    corpus = table_corpus(
+        Document(path, document.options), rows, path_column="path", folders=recipe_folders(path)
+    )
+    return replace(corpus, files=tuple(files))
 
 
 def annotatable_entries(files: Iterable[Path]) -> list[dict[str, Any]]:
@@ -85,6 +95,8 @@ def _lhotse_cells(item: dict[str, Any], sources: dict[str, dict[str, Any]]) -> d
     values: dict[str, list[str]] = {}
     for supervision in sorted(supervisions, key=lambda supervision: supervision["start"]):
         known = {key: supervision.get(key) for key in ("text", "speaker", "language", "gender")}
+        if supervision is not item and not _lies_within(supervision, float(item["duration"])):
+            known["text"] = _words_within(supervision, item)
         for key, cell in object_cells(known | (supervision.get("custom") or {})).items():
             if cell and (key == "text" or cell not in values.get(key, [])):
                 values.setdefault(key, []).append(cell)
@@ -98,6 +110,26 @@ def _lhotse_cells(item: dict[str, Any], sources: dict[str, dict[str, Any]]) -> d
         "start": str(start),
         "end": str(round(start + duration, 8)),
     }
+
+
+def _lies_within(supervision: dict[str, Any], duration: float) -> bool:
+    start = float(supervision["start"])
+    return start > -_SLACK_SECONDS and start + float(supervision["duration"]) < duration + _SLACK_SECONDS
+
+
+def _words_within(supervision: dict[str, Any], cut: dict[str, Any]) -> str:
+    """The words whose middles lie in a window that cuts their supervision.
+
+    They are placed by their alignment, which counts from the start of the recording, or else spread evenly.
+    """
+    if aligned := (supervision.get("alignment") or {}).get("word"):
+        items = [each if isinstance(each, list) else [each[key] for key in _ALIGNED] for each in aligned]
+        middles = [(word, start + duration / 2 - cut["start"]) for word, start, duration, *_ in items]
+    else:
+        words = str(supervision.get("text") or "").split()
+        step = supervision["duration"] / max(len(words), 1)
+        middles = [(word, supervision["start"] + step * (place + 0.5)) for place, word in enumerate(words)]
+    return " ".join(word for word, middle in middles if word and 0 <= middle < cut["duration"])
 
 
 def _audio_cells(recording: dict[str, Any], channel: int | list[int] | None) -> dict[str, str]:

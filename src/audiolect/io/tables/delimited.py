@@ -16,7 +16,6 @@ from audiolect.io.tables.sheets import (
     Row,
     find_header,
     no_path_column,
-    read_table_text,
     under_header,
     widest,
 )
@@ -26,29 +25,35 @@ FORMULA = re.compile(r"'*(?:[=@\t\r]|[-+](?![\d.]*$))")
 """The start of a cell that a spreadsheet would run. CSV files protect it with an apostrophe."""
 
 
-def read_delimited(path: Path) -> list[Row]:
-    text = read_table_text(path)
+def delimited_rows(path: Path, text: str, path_column: str | None) -> list[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TABLE_BYTES))  # a cell may hold a long transcript
     top = text[:MEGABYTE].split("\n")[:TITLE_ROWS]
     # The delimiter is the one that reveals a header. Tab comes first to leave a single column whole.
     tops = {mark: [_split_line(line, mark) for line in top] for mark in "\t;,|"}
-    found = [(*place, mark) for mark, lines in tops.items() if (place := find_header(lines))]
+    found = [(*place, mark) for mark, lines in tops.items() if (place := find_header(lines, path_column))]
     if not found:
-        raise no_path_column(path, widest(itertools.chain(*tops.values())))
+        raise no_path_column(path, widest(itertools.chain(*tops.values())), path_column)
     _, index, delimiter = min(found, key=lambda candidate: candidate[:2])
     body = text.split("\n", index)[-1]
     try:
         lines = _split(path, body, index, delimiter, csv.QUOTE_MINIMAL)
+        is_unquoted = delimiter == "\t" and '"' in body and _swallows_rows(lines)
     except FileError:
-        if delimiter == "\t":  # many programs write tabs and leave quotes as they are
-            lines = _split(path, body, index, delimiter, csv.QUOTE_NONE)
-        else:
+        if not (is_unquoted := delimiter == "\t"):
             unpadded = re.sub(rf'" +(?=[{delimiter}\n]|\Z)', '"', body)
             lines = _split(path, unpadded, index, delimiter, csv.QUOTE_MINIMAL)
+    if is_unquoted:  # Many programs write tabs and leave quotation marks as they are.
+        lines = _split(path, body, index, delimiter, csv.QUOTE_NONE)
     rows = under_header(path, iter(lines))
     if delimiter == ";" and rows:
         _settle_decimal_commas(rows)
     return rows
+
+
+def _swallows_rows(lines: list[Line]) -> bool:
+    """Whether a quoted cell runs over lines that hold as many tabs as rows do."""
+    tabs = max(len(lines[0][1]) - 1, 1)
+    return any("\n" in cell and cell.count("\t") >= tabs for _, cells in lines for cell in cells)
 
 
 def _settle_decimal_commas(rows: list[Row]) -> None:

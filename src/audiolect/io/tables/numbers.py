@@ -9,6 +9,8 @@ from audiolect.core.errors import AudiolectError
 _NO_VALUE = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "nat", "none", "null"}
 _PLAIN = re.compile(r"([0-9]{1,20}(\.[0-9]*)?)?")
 _CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,5}):([0-5]?\d(?:[.,]\d+)?)")
+_SPELLED = re.compile(r"(?:(\d{1,4}) ?h ?)?(\d{1,5}) ?m(?:in)? ?(?:(\d\d?(?:[.,]\d+)?) ?s(?:ec)?)?")
+_UNIT = re.compile(r"s(ec(ond)?s?)?$")
 
 
 def is_blank(cell: str) -> bool:
@@ -68,13 +70,13 @@ def parse_seconds(cells: Sequence[str]) -> list[float | None]:
     """Seconds from "83.5", "83,5 s" or "1:23.5". None is an empty cell, and NaN one that is not a time."""
     if all(map(_PLAIN.fullmatch, cells)):  # As programs write them, which is how long tables come.
         return [float(cell) if cell else None for cell in cells]
-    clocks = [_CLOCK.fullmatch(cell) for cell in cells]
-    plain = ["" if clock else cell.removesuffix("s") for cell, clock in zip(cells, clocks, strict=True)]
+    clocks = [_CLOCK.fullmatch(cell) or _SPELLED.fullmatch(cell) for cell in cells]
+    plain = ["" if clock else _UNIT.sub("", cell) for cell, clock in zip(cells, clocks, strict=True)]
     numbers = parse_numbers(plain) or [
         (_read([cell], ".") or _read([cell], ",") or [math.nan])[0] for cell in plain
     ]
     return [
-        int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
+        int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float((clock[3] or "0").replace(",", "."))
         if clock
         else number
         for clock, number in zip(clocks, numbers, strict=True)

@@ -14,8 +14,11 @@ Objects = list[tuple[int, dict[str, Any]]]
 
 
 def read_objects(path: Path) -> Objects:
+    return parse_objects(path, read_table_text(path, None))
+
+
+def parse_objects(path: Path, text: str) -> Objects:
     """The numbered objects of a JSON Lines file, or of a JSON list."""
-    text = read_table_text(path)
     if text.lstrip().startswith("["):
         values = list(enumerate(limited(_parse_json(path, text, 1), path), 1))
     else:

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from audiolect.core.errors import FileError
 from audiolect.io.recording import column_key
+from audiolect.io.tables.times import time_columns
 from audiolect.io.text.decoding import MEGABYTE, read_text
 
 MAX_ROWS = 2_000_000
@@ -18,6 +19,7 @@ MAX_TABLE_BYTES = 500 * MEGABYTE
 PATH_HEADERS = (
     *("path", "filepath", "audiopath", "audiofilepath", "wavpath", "filename", "file", "audiofile"),
     *("audiofilename", "wavfilename", "fname", "audio", "wav", "recording", "clip", "video", "media"),
+    *("slicefilename", "wavfile", "soundfile", "soundfiles", "infile", "beginpath", "beginfile"),
 )
 TITLE_ROWS = 50
 
@@ -27,9 +29,13 @@ Line = tuple[int, list[str]]
 _Item = TypeVar("_Item")
 
 
-def path_header(headers: Iterable[str]) -> str | None:
+class NoHeaderError(FileError):
+    """No row of a file names the columns that a table needs."""
+
+
+def path_header(headers: Iterable[str], chosen: str | None = None) -> str | None:
     """The header that names the recordings, if any."""
-    return header_among(headers, PATH_HEADERS)
+    return header_among(headers, PATH_HEADERS if chosen is None else [chosen])
 
 
 def header_among(headers: Iterable[str], names: Iterable[str]) -> str | None:
@@ -42,10 +48,10 @@ def _letters(header: str) -> str:
     return re.sub(r"[\s_-]", "", header.casefold()).lstrip("#")
 
 
-def no_path_column(path: Path, headers: Iterable[str]) -> FileError:
+def no_path_column(path: Path, headers: Iterable[str], chosen: str | None) -> FileError:
     found = ", ".join(header[:40] for header in itertools.islice(filter(None, headers), 50))
-    cause = f"has no 'path' column (or 'file', 'filename'); its columns are: {found}"
-    return FileError(path, cause if found else "the table is empty")
+    cause = f"has no {chosen or 'path'!r} column; its columns are: {found}. --path COLUMN says which names the files"
+    return NoHeaderError(path, cause if found else "the table is empty")
 
 
 def limited(rows: Iterable[_Item], path: Path) -> Iterator[_Item]:
@@ -59,8 +65,8 @@ def _check_rows(path: Path, count: int) -> None:
         raise FileError(path, f"has more than the limit of {MAX_ROWS:,} rows")
 
 
-def read_table_text(path: Path) -> str:
-    text = read_text(path, MAX_TABLE_BYTES)
+def read_table_text(path: Path, encoding: str | None) -> str:
+    text = read_text(path, MAX_TABLE_BYTES, encoding)
     _check_rows(path, text.count("\n") - 1)
     return text
 
@@ -89,9 +95,17 @@ def widest(lines: Iterable[list[str]]) -> list[str]:
     return max(lines, key=_filled, default=[])
 
 
-def find_header(lines: list[list[str]]) -> tuple[bool, int] | None:
-    """Whether the header is a lone cell, and its index. A lone "Audio" above a wider header is a title."""
-    places = [(_filled(cells) == 1, index) for index, cells in enumerate(lines) if path_header(cells)]
+def find_header(lines: list[list[str]], chosen: str | None) -> tuple[int, int] | None:
+    """How poor a header is, and its index.
+
+    The best names the recordings, and the next has times alone. A lone "Audio" above either is a title.
+    """
+    places = []
+    for index, cells in enumerate(lines):
+        if path_header(cells, chosen):
+            places.append((2 * (_filled(cells) == 1), index))
+        elif len(time_columns(map(column_key, cells))) == 2:
+            places.append((1, index))
     return min(places, default=None)
 
 

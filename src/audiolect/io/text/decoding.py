@@ -8,22 +8,23 @@ import zlib
 from os import PathLike
 from pathlib import Path
 
-from audiolect.core.errors import FileError
+from audiolect.core import progress
+from audiolect.core.errors import FileError, UsageError
 
 MEGABYTE = 1_000_000
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp932", "cp949", "gb18030", "big5"]
-_ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"]
-# Above the "mess" of phonetic symbols, and below that of UTF-16 taken for UTF-8.
-_MESS = 3.5
 
 
 def file_size(path: str | PathLike[str], name: str | None = None) -> int:
-    """The size of an ordinary file. Anything else, such as a pipe that would block, is refused."""
+    """The size of an ordinary file. Anything else, such as a pipe that would block, is refused.
+
+    A recording gives its `name`.
+    """
+    hint = "; if a table lists it, --audio FOLDER says where to look" if name else ""
     name = name or str(path)
     try:
         status = Path(path).stat()
     except (FileNotFoundError, ValueError):
-        cause = "is an address, and only local files are read" if "://" in name else "no such file"
+        cause = "is an address, and only local files are read" if "://" in name else f"no such file{hint}"
         raise FileError(name, cause) from None
     except OSError as error:
         raise FileError(name, f"cannot be read ({error.strerror})") from None
@@ -53,10 +54,8 @@ def check_size(path: str | PathLike[str], size: int, limit_bytes: int) -> None:
         raise FileError(path, f"is larger than the limit of {limit_bytes / MEGABYTE:g} MB")
 
 
-def read_text(path: str | PathLike[str], limit_bytes: int) -> str:
-    """The text of a file in any usual encoding, with `\\n` line ends. A `.gz` file is unpacked."""
-    import charset_normalizer
-
+def read_bytes(path: str | PathLike[str], limit_bytes: int) -> bytes:
+    """The content of a file. A `.gz` file is unpacked."""
     check_size(path, file_size(path), limit_bytes)
     opener = gzip.open if Path(path).suffix.lower() == ".gz" else open
     content = io.BytesIO()
@@ -66,15 +65,36 @@ def read_text(path: str | PathLike[str], limit_bytes: int) -> str:
                 check_size(path, content.tell() + content.write(piece), limit_bytes)
     except (OSError, EOFError, zlib.error) as error:
         raise FileError(path, f"cannot be read ({getattr(error, 'strerror', None) or error})") from None
-    matches = charset_normalizer.from_bytes(content.getvalue(), cp_isolation=_ENCODINGS, threshold=_MESS)
-    # The ranking judges by language, which a list of names, or a text with an accent or two, does not show.
-    likeliest = ["utf_8", "cp1252"][: 1 + (len(set(content.getvalue()[:MEGABYTE]) - set(range(128))) < 4)]
-    match = min(
-        matches, key=lambda each: [name not in each.could_be_from_charset for name in likeliest], default=None
-    )
-    if match is None:
-        raise FileError(path, "is not text in a known encoding; save it as UTF-8")
-    return str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return content.getvalue()
+
+
+def read_text(path: str | PathLike[str], limit_bytes: int, encoding: str | None = None) -> str:
+    """The text of a file, with `\\n` line ends. Its encoding is detected unless it is given."""
+    return decode(path, read_bytes(path, limit_bytes), encoding)
+
+
+def decode(path: str | PathLike[str], content: bytes, encoding: str | None) -> str:
+    import chardet
+
+    used = encoding or chardet.detect(content, max_bytes=len(content) + 1, prefer_superset=True)["encoding"]
+    if used is None:
+        raise FileError(path, "is not text in a known encoding; save it as UTF-8, or give --encoding")
+    try:
+        text = content.decode(used)
+    except (UnicodeError, LookupError):
+        raise FileError(
+            path, f"is not text in {used}; save it as UTF-8, or give another --encoding"
+        ) from None
+    if not (encoding or text.isascii() or used.lower().startswith("utf")):
+        progress.say_once(f"Some text was read as {used}. If its letters come out wrong, give --encoding")
+    return text.lstrip("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def check_encoding(encoding: str | None) -> None:
+    try:
+        "a".encode(encoding or "utf-8")
+    except (LookupError, ValueError):
+        raise UsageError(f"there is no encoding {encoding!r}; try utf-8, cp1252 or cp1251") from None
 
 
 def numbered_lines(text: str) -> list[tuple[int, str]]:

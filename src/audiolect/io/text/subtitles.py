@@ -8,7 +8,6 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
-from os import PathLike
 from typing import NamedTuple
 
 from audiolect.core.errors import FileError
@@ -38,9 +37,9 @@ class Cue(NamedTuple):
     text: str
 
 
-def read_subtitles(path: str | PathLike[str]) -> list[Cue]:
+def read_subtitles(path: PathName, encoding: str | None = None) -> list[Cue]:
     """A file's cues in order of time, each as one line without markup. The content decides the format."""
-    text = read_text(path, MAX_SUBTITLE_BYTES)
+    text = read_text(path, MAX_SUBTITLE_BYTES, encoding)
     try:
         if text.lstrip().startswith("<") and re.search(r"<(\w+:)?tt[\s>]", text):
             return tidy_cues(itertools.starmap(Cue, ttml_paragraphs(text)))

@@ -5,13 +5,12 @@ import functools
 import math
 import os
 import re
-import unicodedata
 from pathlib import Path
 from typing import Any
 
 from audiolect.core.errors import FileError
 from audiolect.io.audio.container import keep_only, open_container, origin
-from audiolect.io.folders import MEDIA_ENDINGS
+from audiolect.io.folders import MEDIA_ENDINGS, name_key, names_in
 from audiolect.io.recording import Recording
 from audiolect.io.text.decoding import file_version
 from audiolect.io.text.subtitles import (
@@ -47,7 +46,7 @@ def subtitle_file(recording: Recording) -> Path | None:
 def recording_cues(recording: Recording) -> list[Cue]:
     """The subtitles of a recording's stretch, from its `subtitle_file` or else from a track inside it."""
     if path := subtitle_file(recording):
-        cues = _file_cues(path, file_version(path))
+        cues = _file_cues(path, recording.encoding, file_version(path))
     elif recording.path.suffix.lower() in _MAY_HOLD_SUBTITLES:
         cues = _track_cues(recording.path, file_version(recording.path))
     else:
@@ -58,15 +57,11 @@ def recording_cues(recording: Recording) -> list[Cue]:
     return [cue for cue in cues if start <= (cue.start + cue.end) / 2 < end or cue.start <= middle < cue.end]
 
 
-def _name_key(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
 def _beside(path: Path) -> Path | None:
     folder = os.path.dirname(path) or "."  # noqa: PTH120 - a Path for each of many recordings is slow
     if not (by_stem := _subtitles_in(folder, file_version(folder))):
         return None
-    name = by_stem.get(_name_key(path.name)) or by_stem.get(_name_key(path.stem))
+    name = by_stem.get(name_key(path.name)) or by_stem.get(name_key(path.stem))
     return path.with_name(name) if name else None
 
 
@@ -74,12 +69,9 @@ def _beside(path: Path) -> Path | None:
 @functools.lru_cache(maxsize=4096)
 def _subtitles_in(folder: str, version: object) -> dict[str, str]:
     """A folder's subtitle files by the stem they serve: "talk.srt" first, then "talk.en.srt"."""
-    try:
-        names = sorted(os.listdir(folder))  # noqa: PTH208 - a Path for each of many names is slow
-    except (OSError, ValueError):
-        return {}
+    names = names_in(folder)
     names = names if any(name.lower().endswith(SUBTITLE_ENDINGS) for name in names) else []
-    split = [(*os.path.splitext(_name_key(name)), name) for name in names]  # noqa: PTH122
+    split = [(*os.path.splitext(name_key(name)), name) for name in names]  # noqa: PTH122
     media_stems = {stem for stem, end, _ in split if end in MEDIA_ENDINGS}
     ranked = []
     for stem, end, name in split:
@@ -94,8 +86,8 @@ def _subtitles_in(folder: str, version: object) -> dict[str, str]:
 
 
 @functools.lru_cache(maxsize=32)
-def _file_cues(path: Path, version: object) -> list[Cue]:
-    return read_subtitles(path)
+def _file_cues(path: Path, encoding: str | None, version: object) -> list[Cue]:
+    return read_subtitles(path, encoding)
 
 
 @functools.lru_cache(maxsize=32)
