@@ -80,9 +80,11 @@ class Corpus:
 
 
 def join_corpora(parts: Sequence[Corpus]) -> Corpus:
+    recordings = tuple(each for part in parts for each in part.recordings)
+    places = tuple(each for part in parts for each in part.places)
     return Corpus(
-        tuple(each for part in parts for each in part.recordings),
+        recordings,
         tuple(dict.fromkeys(each for part in parts for each in part.files)),
-        tuple(each for part in parts for each in part.places),
+        places if len(places) == len(recordings) else (),
         any(part.lists_events for part in parts),
     )

@@ -2,10 +2,11 @@
 
 import gc
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from audiolect.core.errors import FileError, require
 from audiolect.core.files import PathName
@@ -23,7 +24,8 @@ from audiolect.io.options import ReadOptions
 from audiolect.io.recorders import add_recorded
 from audiolect.io.recording import Recording
 from audiolect.io.tables.documents import Document
-from audiolect.io.tables.objects import JSON_ENDINGS
+from audiolect.io.tables.objects import JSON_ENDINGS, object_cells
+from audiolect.io.tables.recordings import table_corpus
 from audiolect.io.tables.stretches import report_late_ends
 from audiolect.io.tables.workbooks import WORKBOOK_ENDINGS
 from audiolect.io.text.decoding import check_encoding, ending
@@ -91,7 +93,7 @@ def read_corpus(
     options = ReadOptions(None if audio is None else os.fspath(audio), path, encoding, annotations)
     parts: list[Corpus] = []
     files: set[Path] = set()
-    for source in map(os.fspath, sources):
+    for source in (os.fspath(each) for each in sources):
         require(source, "an input's name is empty")
         try:
             if Path(source) not in files:  # the second of a pair of manifests came with the first
@@ -110,6 +112,13 @@ def read_corpus(
         recordings = tuple(replace(each, track=each.track or track, encoding=encoding) for each in recordings)
     report_late_ends(recordings, corpus.places)
     return replace(corpus, recordings=add_recorded(recordings))
+
+
+def corpus_of_rows(objects: Iterable[dict[str, Any]], name: str) -> Corpus:
+    """Rows in memory, read as a table of this `name` in the current folder would be."""
+    rows = [(number, object_cells(each)) for number, each in enumerate(objects, 1)]
+    corpus = table_corpus(Document(Path(name), ReadOptions()), rows)
+    return replace(corpus, recordings=add_recorded(corpus.recordings), files=())
 
 
 def _read_source(source: str, options: ReadOptions) -> Corpus:

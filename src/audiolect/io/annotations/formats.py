@@ -14,10 +14,10 @@ from typing import BinaryIO, NamedTuple
 from urllib.parse import quote, unquote
 
 from audiolect.core.errors import FileError
-from audiolect.core.timeline import Segment
+from audiolect.core.timeline import Detection, Segment
 from audiolect.io.audio.container import file_seconds, own_rate
 from audiolect.io.recording import CHANNEL_COLUMN, Recording, column_key
-from audiolect.io.results import SegmentTable
+from audiolect.io.results import Detection, SegmentTable
 from audiolect.io.tables.documents import Document
 from audiolect.io.tables.layouts import LABEL_HEADERS
 from audiolect.io.tables.sheets import Row, header_among, path_header
@@ -123,7 +123,7 @@ def _nist_fields(results: Results) -> Iterator[tuple[str, str, str | None]]:
     """The fields up to the duration, the label, and the score if there is one."""
     for recording, each in results.labelled():
         name, label = _escape(results.names[recording.name], r"\s"), _escape(each.label, r"\s")
-        score = f"{each.score:.3f}" if hasattr(each, "score") else None
+        score = f"{each.score:.3f}" if isinstance(each, Detection) else None
         yield f"{name} {recording.channel or 1} {each.start:.3f} {each.end - each.start:.3f}", label, score
 
 

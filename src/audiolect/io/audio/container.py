@@ -6,7 +6,7 @@ import contextlib
 import functools
 import itertools
 import math
-import threading
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from audiolect.core.errors import FileError
 from audiolect.io.recording import Recording
 from audiolect.io.text.decoding import file_size, file_version
+from audiolect.runtime.locks import Lock
 
 if TYPE_CHECKING:
     from av import AudioCodecContext, AudioFrame, AudioStream
@@ -32,7 +33,9 @@ _SEEK_BEYOND = 1.0
 _KEPT_CODECS = {"aac", "ac3", "eac3", "mp2", "mp3"}
 _MOST_KEPT = 8
 _kept: list[tuple[object, InputContainer]] = []
-_kept_lock = threading.Lock()
+_kept_lock = Lock()
+if hasattr(os, "register_at_fork"):  # A child would share the parent's positions in those files.
+    os.register_at_fork(after_in_child=_kept.clear)
 
 
 class Decoding(NamedTuple):
@@ -69,11 +72,12 @@ def open_container(recording: Recording) -> InputContainer:
     lenient: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
     try:
         # The prefix keeps a name such as "http:x" or "concat:x" a file name.
-        return av.open(f"file:{recording.path.absolute()}", "r", container_options=options, **lenient)
+        container = av.open(f"file:{recording.path.absolute()}", "r", container_options=options, **lenient)
     except PermissionError:
         raise FileError(recording.name, "cannot be read (permission denied)") from None
     except (av.FFmpegError, ValueError):
         raise FileError(recording.name, "is not an audio or video file, or is damaged") from None
+    return cast("InputContainer", container)
 
 
 def stated_seconds(recording: Recording) -> float:

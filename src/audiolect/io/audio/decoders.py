@@ -35,6 +35,8 @@ class _OfThread(threading.local):
 
 
 _own = _OfThread()
+if hasattr(os, "register_at_fork"):  # The decoder stays the parent's.
+    os.register_at_fork(after_in_child=lambda: setattr(_own, "decoder", None))
 
 
 def decoded(recording: Recording, rate: int) -> Iterator[Samples]:
@@ -69,7 +71,7 @@ class _Decoder:
             [sys.executable, "-P", "-c", _SERVE], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL,
             env=environment,
         )  # fmt: skip
-        weakref.finalize(self, _stop, self._process)
+        weakref.finalize(self, _stop, self._process, os.getpid())
 
     def stream(self, recording: Recording, rate: int) -> Generator[Samples, None, Exception | None]:
         """Yields the blocks, and returns the exception that ended them, if any."""
@@ -85,9 +87,10 @@ class _Decoder:
         return answer
 
 
-def _stop(process: Any) -> None:
-    with suppress(OSError), process:
-        process.kill()
+def _stop(process: Any, owner: int) -> None:
+    if os.getpid() == owner:
+        with suppress(OSError), process:
+            process.kill()
 
 
 def serve() -> None:

@@ -24,7 +24,7 @@ def write_audio(recording: Recording, path: PathName) -> None:
         track = choose_track(source, recording)
         rate, codec = track.sample_rate, track.codec_context.codec
         is_deep = codec.lossless and not codec.lossy and track.format is not None and track.format.bits > 16
-    sample_format, integer = ("s32", np.int32) if is_deep else ("s16", np.int16)
+    sample_format, integer = ("s32", "i4") if is_deep else ("s16", "i2")
     encoder = "flac" if kind == "flac" else "pcm_s24le" if is_deep else "pcm_s16le"
     full_scale = -float(np.iinfo(integer).min)
     try:

@@ -41,7 +41,8 @@ def read_workbook(path: Path, path_column: str | None) -> list[Row]:
         is_ods = "content.xml" in members
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-            found, seen = [], []
+            found: list[tuple[bool, int, int, Any]] = []
+            seen: list[list[str]] = []
             for each in sorted(sheets, key=lambda each: each.visible != SheetVisibleEnum.Visible):
                 sheet = book.get_sheet_by_name(each.name, load_merged_cells=not is_ods)
                 seen += (top := [list(map(cell_text, row)) for row in sheet.to_python(False, TITLE_ROWS)])
