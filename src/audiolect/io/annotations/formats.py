@@ -17,7 +17,7 @@ from audiolect.core.errors import FileError
 from audiolect.core.timeline import Detection, Segment
 from audiolect.io.audio.container import file_seconds, own_rate
 from audiolect.io.recording import CHANNEL_COLUMN, Recording, column_key
-from audiolect.io.results import Detection, SegmentTable
+from audiolect.io.results import SegmentTable
 from audiolect.io.tables.documents import Document
 from audiolect.io.tables.layouts import LABEL_HEADERS
 from audiolect.io.tables.sheets import Row, header_among, path_header
