@@ -146,6 +146,22 @@ def test_a_folder_that_is_not_named_stays(two_folders, cli, made, more, status):
     assert search(output, text="storm") == [] and len(content(output)[0][0]) == 18
 
 
+def test_an_empty_mount_point_stops_only_a_run_that_would_prune(two_folders, cli, rng):
+    media, talks, output = two_folders
+    talks.rename(talks.with_name("unplugged"))
+    talks.mkdir()
+    write_wav(tune(2, rng), media / "20240502_050000.wav")
+    before = content(output)
+    assert (
+        not cli("index", media, talks, "-o", output, "--prune", status=1).rows and content(output) == before
+    )
+    [counts] = cli("index", media, talks, "-o", output, status=1).rows
+    assert (counts["added"], counts["away"], counts["removed"]) == ("1", "3", "0")
+    assert search(output, where="recorded>=2024-05-02").total == 1
+    with pytest.warns(match="no audio"):
+        assert index([media, talks], output).unchanged == 19
+
+
 def test_a_copy_in_another_folder_does_not_take_the_place_of_its_original(own_radio):
     copy = shutil.copyfile(own_radio / "media/song.wav", own_radio / "copy.wav")
     assert index(copy, own_radio / "index") == Indexed(1, 0, 0, 0, 0, 0)

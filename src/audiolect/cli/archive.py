@@ -48,7 +48,7 @@ def index(
     from audiolect.archive.indexing import index
 
     counts = index(
-        run.read(*corpus), output, model=model, units=units,
+        run.read(*corpus, on_error=None if prune else run.fail), output, model=model, units=units,
         domains=number_or_word(domains), sample_minutes=sample, relearn=relearn, prune=prune, seed=run.seed,
         cluster=cluster, jobs=run.jobs, on_error=run.fail,
     )  # fmt: skip

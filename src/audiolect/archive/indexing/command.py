@@ -16,7 +16,7 @@ from audiolect.archive.indexing.plan import Listed, Plan, make_plan
 from audiolect.archive.indexing.writer import apply_plan, prune_removed, settle, store_analyses
 from audiolect.archive.models import Roles
 from audiolect.core import progress
-from audiolect.core.errors import require
+from audiolect.core.errors import AudiolectError, require
 from audiolect.core.files import PathName
 from audiolect.io import Recording
 from audiolect.models.estimator import Model
@@ -99,8 +99,10 @@ def index(
     require(0 < sample_minutes <= 6000, "the sample must be over 0 and at most 6,000 minutes")
     if domains is not None:
         check_topic_count(domains)
-    corpus, catalogue = as_corpus(corpus), Catalogue(output)
-    require(corpus.recordings, "there are no recordings")
+    # Pruning by a corpus that was read only in part would delete the rest.
+    corpus, catalogue = as_corpus(corpus, on_error=None if prune else on_error), Catalogue(output)
+    if not corpus.recordings:
+        raise AudiolectError("there are no recordings to index")
     require(
         not any(isinstance(each, RecordingInMemory) for each in corpus.recordings),
         "an archive is made of files; save the audio that is in memory first",

@@ -195,7 +195,8 @@ def _look_at(catalogue: Catalogue, recording: Recording, digests: Digests) -> Li
     subtitles, version = subtitle_file(recording), None
     with suppress(FileError):  # Reading its words reports it.
         version = subtitles and digests.of(subtitles)
-    stamp = hashlib.sha256(ascii((recording.columns.get("text"), bool(subtitles), version)).encode()).digest()
+    source = ascii((recording.columns.get("text"), bool(subtitles), version)) + (recording.encoding or "")
+    stamp = hashlib.sha256(source.encode()).digest()
     listed = Listed(recording, os.fsencode(recording.path), None, stamp[:8])
     try:
         with suppress(ValueError):  # A name with a NUL in it, which `file_size` reports.
