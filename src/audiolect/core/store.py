@@ -66,7 +66,9 @@ def write_model(model: object, path: PathName, *, durable: bool = True) -> None:
     arrays: list[np.ndarray] = []
     description = {"format": _FORMAT, "version": FORMAT_VERSION, "model": _describe(model, arrays)}
     with replacing(path, durable=durable) as file, zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(description, indent=1))
+        archive.writestr(
+            zipfile.ZipInfo(_DESCRIPTION), json.dumps(description, indent=1 if durable else None)
+        )
         for number, array in enumerate(arrays):
             with archive.open(zipfile.ZipInfo(f"{number}.npy"), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.ascontiguousarray(array), (1, 0), allow_pickle=False)

@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, BinaryIO
 
@@ -52,7 +52,7 @@ class Analysis:
         keep: bool = True,
         samples: Iterable[Floats] | None = None,
     ) -> None:
-        name = name, astuple(front_end), *CONSTANTS.values()
+        name = name, *vars(front_end).values(), *CONSTANTS.values()
         self._recipe = _Recipe(
             recording, front_end, name, analyse, _entry_name(recording, name), keep, samples
         )

@@ -4,6 +4,7 @@ NumPy's .npy has no checksum. Its .npz has, but this reads a clip about 4 times 
 recording 12 times (`benchmarks/front_end.py`). Training on a large corpus waits for those reads.
 """
 
+import os
 import weakref
 import zlib
 from collections.abc import Iterable
@@ -66,8 +67,16 @@ class Entry:
 
     def _read(self, start: int, count: int) -> np.ndarray:
         words = np.empty(count, np.uint32)
-        with self._lock:
-            self._file.seek(4 * start)
-            if self._file.readinto(words.data) != words.nbytes:  # type: ignore[attr-defined]
+        rest, position = words.data.cast("B"), 4 * start
+        while len(rest):
+            if not (read := self._read_at(position, rest)):
                 raise ValueError("an entry is cut short")
+            rest, position = rest[read:], position + read
         return words
+
+    def _read_at(self, position: int, into: memoryview) -> int:
+        if hasattr(os, "preadv"):  # Forked processes share the file's own position.
+            return os.preadv(self._file.fileno(), [into], position)
+        with self._lock:
+            self._file.seek(position)
+            return int(self._file.readinto(into))  # type: ignore[attr-defined]
