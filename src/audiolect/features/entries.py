@@ -67,7 +67,7 @@ class Entry:
 
     def _read(self, start: int, count: int) -> np.ndarray:
         words = np.empty(count, np.uint32)
-        rest, position = words.data.cast("B"), 4 * start
+        rest, position = words.view(np.uint8).data, 4 * start
         while len(rest):
             if not (read := self._read_at(position, rest)):
                 raise ValueError("an entry is cut short")
