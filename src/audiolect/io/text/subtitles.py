@@ -1,4 +1,4 @@
-"""Reads SRT, WebVTT, ASS and TTML files as plain timed text."""
+"""Reads SRT, WebVTT, ASS, TTML and EBU STL files as plain timed text, and writes the first two."""
 
 import html
 import itertools
@@ -13,15 +13,16 @@ from typing import NamedTuple
 from audiolect.core.errors import FileError
 from audiolect.core.files import PathName, replacing
 from audiolect.io.tables.writing import encode
-from audiolect.io.text.decoding import MEGABYTE, read_text
-from audiolect.io.text.ttml import ttml_paragraphs
+from audiolect.io.text.decoding import MEGABYTE, decode, read_bytes
 
-SUBTITLE_ENDINGS = (".srt", ".vtt", ".ass", ".ssa", ".ttml", ".dfxp")
+SUBTITLE_ENDINGS = (".srt", ".vtt", ".ass", ".ssa", ".ttml", ".dfxp", ".itt", ".stl")
 MAX_SUBTITLE_BYTES = 50 * MEGABYTE
 
 _STAMP = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[.,:](\d{1,9}))?"
 _TIMING = re.compile(rf"^[ \t]*{_STAMP}[ \t]*-{{1,2}} ?>[ \t]*{_STAMP}.*", re.MULTILINE)
 _TAG = re.compile(r"<rt>[^<]*</rt>|</?[a-zA-Z][^<>\n]*>|<\d[\d:.]+>|\{(?:\\|/?[ibu]\}|[yY]:)(?:[^{}\n]*\})?")
+_EBU_STL = re.compile(rb"...STL\d\d\.\d\d")
+_WEBVTT_BLOCK = re.compile(r"\n[ \t]*\n(?:NOTE|STYLE|REGION|WEBVTT)\b.*(?:\n.*\S.*)*")
 _MARKUP = re.compile(r"[<{&\\](?=\S)|-(?=>)")
 _ASS_DRAWING = re.compile(r"\\p[1-9][^{}]*\}[^{]*")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u202a\u202b\u202c\u2060\x00\x1a"))
@@ -39,19 +40,26 @@ class Cue(NamedTuple):
 
 def read_subtitles(path: PathName, encoding: str | None = None) -> list[Cue]:
     """A file's cues in order of time, each as one line without markup. The content decides the format."""
-    text = read_text(path, MAX_SUBTITLE_BYTES, encoding)
+    content = read_bytes(path, MAX_SUBTITLE_BYTES)
+    text = "" if _EBU_STL.match(content) else decode(path, content, encoding)
     try:
-        if text.lstrip().startswith("<") and re.search(r"<(\w+:)?tt[\s>]", text):
-            return tidy_cues(itertools.starmap(Cue, ttml_paragraphs(text)))
-        if re.search(r"^\[(Script Info|Events)\]", text, re.MULTILINE | re.IGNORECASE):
-            return tidy_cues(_ass_cues(text))
-    except ValueError as error:
+        if _EBU_STL.match(content):
+            from audiolect.io.text.broadcast import stl_words
+
+            cues = list(itertools.starmap(Cue, stl_words(content)))
+        elif text.lstrip().startswith("<") and re.search(r"<(\w+:)?tt[\s>]", text):
+            from audiolect.io.text.broadcast import ttml_words
+
+            cues = list(itertools.starmap(Cue, ttml_words(text)))
+        elif re.search(r"^\[(Script Info|Events)\]", text, re.MULTILINE | re.IGNORECASE):
+            cues = _ass_cues(text)
+        else:
+            cues = list(_arrow_cues(text))
+    except Exception as error:  # ttconv and pysubs2 let through whatever a bad field raises.
         raise FileError(path, f"the subtitles are damaged: {error}") from None
-    is_webvtt = text.lstrip().startswith("WEBVTT")
-    cues = list(_arrow_cues(text, is_webvtt))
-    if not cues and text.strip() and not is_webvtt:
-        raise FileError(path, "is not subtitles in SRT, WebVTT, ASS or TTML format")
-    return tidy_cues(cues)
+    if not (cues := tidy_cues(cues)):
+        raise FileError(path, "has no cue, or is not subtitles in SRT, WebVTT, ASS, TTML or EBU STL format")
+    return cues
 
 
 def write_subtitles(cues: Iterable[Cue], path: PathName) -> None:
@@ -91,29 +99,32 @@ def _seconds(hours: str, minutes: str, seconds: str, fraction: str) -> float:
     return float(f"{int(hours) * 3600 + int(minutes) * 60 + int(seconds)}.{fraction}")
 
 
-def _arrow_cues(text: str, is_webvtt: bool) -> Iterator[Cue]:
+def _arrow_cues(text: str) -> Iterator[Cue]:
     """SRT and WebVTT cues. (pysubs2 takes WebVTT's notes and cue names for words.)"""
-    for timing, following in itertools.pairwise([*_TIMING.finditer(text), None]):
-        assert timing is not None
+    is_webvtt, timings = text.lstrip().startswith("WEBVTT"), list(_TIMING.finditer(text))
+    is_numbered = bool(timings) and _is_number(text[: timings[0].start()].rstrip().rpartition("\n")[2])
+    for timing, following in itertools.zip_longest(timings, timings[1:]):
         body = text[timing.end() : following.start() if following else None]
-        if is_webvtt:
-            body = body.split("\n\n")[0]
-        elif following:
-            words, _, last_line = body.rstrip().rpartition("\n")
-            body = words if last_line.translate(_INVISIBLE).strip().isdigit() else body
+        words, _, last_line = body.rstrip().rpartition("\n")
+        # The next cue's name follows a blank line and touches its timing. A number may lack one of the signs.
+        signs = ("\n" in words[len(words.rstrip()) :]) + (body[len(body.rstrip()) :].count("\n") == 1)
+        if following and (signs + is_numbered >= 2 if _is_number(last_line) else signs == 2 and is_webvtt):
+            body = words
         stamps = timing.groups("0")
-        yield Cue(_seconds(*stamps[:4]), _seconds(*stamps[4:]), strip_tags(body))
+        plain = strip_tags(_WEBVTT_BLOCK.sub("", body) if is_webvtt else body)
+        yield Cue(_seconds(*stamps[:4]), _seconds(*stamps[4:]), plain)
+
+
+def _is_number(line: str) -> bool:
+    return line.translate(_INVISIBLE).strip().isdigit()
 
 
 def _ass_cues(text: str) -> list[Cue]:
     import pysubs2
 
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            events = pysubs2.SSAFile.from_string(text, "ssa" if "[V4 Styles]" in text else "ass")
-        return [Cue(e.start / 1000, e.end / 1000, strip_ass(e.text)) for e in events if not e.is_comment]
-    except Exception as error:  # pysubs2 lets through whatever a bad field raises
-        raise ValueError(error) from None
+    with warnings.catch_warnings(action="ignore"):
+        events = pysubs2.SSAFile.from_string(text, "ssa" if "[V4 Styles]" in text else "ass")
+    return [Cue(e.start / 1000, e.end / 1000, strip_ass(e.text)) for e in events if not e.is_comment]
 
 
 def tidy_cues(cues: Iterable[Cue]) -> list[Cue]:
