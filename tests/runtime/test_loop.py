@@ -40,7 +40,7 @@ def test_every_recording_has_an_outcome_with_its_own_detail(recordings, monkeypa
 
 def test_without_keep_nothing_goes_into_the_cache(recordings, tmp_path, monkeypatch):
     monkeypatch.setenv("AUDIOLECT_CACHE", str(cache := tmp_path / "cache"))
-    for keep, entries in ((False, 0), (True, 12)):
+    for keep, entries in ((False, 0), (None, 0), (True, 12)):
         errors = []
         found = dict(loop.over_recordings(list, recordings, "", keep=keep, jobs=1, on_error=errors.append))
         assert (len(found), len(errors), 1 in found) == (12, 1, False)

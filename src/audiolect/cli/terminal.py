@@ -12,6 +12,7 @@ import audiolect
 
 Item = TypeVar("Item")
 MOST_ROWS_STYLED = 2000
+DRAW_EVERY_SECONDS = 0.1
 LOG_EVERY_SECONDS = 30.0
 """Where there is no terminal for a bar, as in a batch job, progress is a line this often."""
 FRAMES_AN_HOUR = 360_000
@@ -57,13 +58,13 @@ class Run:
             for done, item in enumerate(items, 1):
                 yield item
                 heard, now = heard + (frames[done - 1] if frames else 0), time.monotonic()
-                if bars or now - self._logged > LOG_EVERY_SECONDS:
+                if now - self._logged > (DRAW_EVERY_SECONDS if bars else LOG_EVERY_SECONDS):
+                    self._logged = now
                     left = timedelta(seconds=round((now - began) * (count - done) / done))
                     status = f"{heard / FRAMES_AN_HOUR:,.2f} h of audio done, " * bool(heard) + f"{left} left"
                     if bars:
-                        bars.update(task, advance=1, status=status)
+                        bars.update(task, completed=done, status=status, refresh=True)
                     else:
-                        self._logged = now
                         self._print(f"{description}: {done / count:.0%}, {status}")
         finally:
             if bars:
@@ -75,8 +76,13 @@ class Run:
             from rich.progress import Progress
 
             columns: list[Any] = [*Progress.get_default_columns()[:-1], "{task.fields[status]}"]
+            # Refreshing by itself takes a thread, and a process with two cannot be forked.
             self._bars = Progress(
-                *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+                *columns,
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+                auto_refresh=False,
             )
             self._bars.start()
         return self._bars

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields
 from itertools import groupby
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 from audiolect.core import progress
@@ -14,8 +13,8 @@ from audiolect.core.errors import AudiolectError, FileError
 from audiolect.features import BANDS, DEFAULT_FRONT_END, Audio, Clip, FrontEnd, as_clip
 from audiolect.features.cache import size_limit
 from audiolect.io import Corpus, Recording, read_corpus
-from audiolect.io.tables.objects import object_cells
-from audiolect.io.tables.recordings import table_entries
+from audiolect.io.corpus import join_corpora
+from audiolect.io.sources import corpus_of_rows
 from audiolect.pipeline.loop import RecordingInMemory, over_recordings
 from audiolect.pipeline.outputs import guard as guard
 from audiolect.pipeline.outputs import guard_model as guard_model
@@ -46,12 +45,7 @@ def as_corpus(source: Source, **reading: Any) -> Corpus:
             parts.append(read_corpus(*(path for _, path in run), **reading))
         else:
             parts += [_of_item(item, number) for number, item in run]
-    if len(parts) == 1:
-        return parts[0]
-    recordings = tuple(each for part in parts for each in part.recordings)
-    places = tuple(each for part in parts for each in part.places)
-    files = tuple(each for part in parts for each in part.files)
-    return Corpus(recordings, files, places if len(places) == len(recordings) else ())
+    return join_corpora(parts)
 
 
 def readable_clips(
@@ -66,7 +60,7 @@ def readable_clips(
     """Each usable recording's place and its loaded clip, for a task that reads its clips several times."""
     return over_recordings(
         list, recordings, "Reading recordings",
-        audio=audio, text=text, front_end=front_end, saved=False, jobs=jobs, on_error=on_error,
+        audio=audio, text=text, keep=True, front_end=front_end, saved=False, jobs=jobs, on_error=on_error,
     )  # fmt: skip
 
 
@@ -106,7 +100,5 @@ def _of_item(item: Any, number: int) -> Corpus:
 
 def _of_data_frame(table: Any) -> Corpus:
     """As if it were a table in the current folder."""
-    objects = table.astype(object).where(table.notna(), None).rename(columns=str).to_dict("records")
-    rows = [(number, object_cells(each)) for number, each in enumerate(objects, 1)]
-    recordings, places = zip(*table_entries(Path("DataFrame"), rows), strict=True)
-    return Corpus(recordings, (), places)
+    cells = table.astype(object).where(table.notna(), None).rename(columns=str)
+    return corpus_of_rows(cells.to_dict("records"), "DataFrame")

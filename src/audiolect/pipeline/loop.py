@@ -25,6 +25,8 @@ Result = TypeVar("Result")
 
 BATCH_RECORDINGS = 32
 BATCH_BYTES = 8 << 20
+LEAST_BYTES_KEPT = 96 << 10
+"""To store the analysis of a smaller file takes a large share of the time that making it again does."""
 
 
 class Outcome(NamedTuple, Generic[Result]):
@@ -48,8 +50,8 @@ class Reading:
 
     audio: bool = True
     text: bool = False
-    keep: bool = True
-    """Whether the analysis goes into the cache. Work that reads each recording once has no use for that."""
+    keep: bool | None = None
+    """Whether the analysis goes into the cache, for a later command. By default that of a tiny file does not."""
     front_end: FrontEnd = DEFAULT_FRONT_END
 
     def read(self, recording: Recording) -> Outcome[Clip]:
@@ -58,7 +60,8 @@ class Reading:
                 clip = copy(recording.clip.through(self.front_end))
                 clip.recording = recording
             else:
-                clip = Clip(recording, front_end=self.front_end, keep=self.keep)
+                keep = _size(recording) >= LEAST_BYTES_KEPT if self.keep is None else self.keep
+                clip = Clip(recording, front_end=self.front_end, keep=keep)
             frames = clip.load().n_frames if self.audio else 0
         except FileError as error:
             return Outcome(None, error)
@@ -78,7 +81,7 @@ def over_recordings(
     *,
     audio: bool = True,
     text: bool = False,
-    keep: bool = True,
+    keep: bool | None = None,
     front_end: FrontEnd = DEFAULT_FRONT_END,
     saved: bool = True,
     jobs: int | None,
@@ -119,7 +122,7 @@ def outcomes(
     frames = [0] * len(runs)
     process = partial(_process, work, reading, jobs, description * (len(runs) == 1))
     found = parallel.map_in_order(
-        process, batches, jobs, description, portable=True, saved=saved, frames=frames
+        process, batches, jobs, description, portable=True, saved=saved, forked=True, frames=frames
     )
     for number, batch in enumerate(found):
         frames[number] = sum(each.frames for each in batch)
@@ -186,12 +189,16 @@ def _clip_by_clip(
 
 def _cost(recording: Recording) -> int:
     """In bytes, since a recording's length is not known until it is decoded."""
-    size = 0.0
-    with suppress(OSError, ValueError):
-        size = recording.path.stat().st_size
+    size: float = _size(recording)
     if recording.end is not None:
         size = min(size, (recording.end - recording.start) * 16_000)
     return max(int(size), BATCH_BYTES // BATCH_RECORDINGS)
+
+
+def _size(recording: Recording) -> int:
+    with suppress(OSError, ValueError):  # Reading it reports the cause.
+        return recording.path.stat().st_size
+    return 0
 
 
 def _version(recording: Recording) -> tuple[object, ...]:

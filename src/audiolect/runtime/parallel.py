@@ -1,4 +1,7 @@
-"""One map and one reduce, over threads or a cluster. Results come in input order, so where they ran never matters."""
+"""One map and one reduce, over threads, processes or a cluster.
+
+Results come in input order, so where they ran never matters.
+"""
 
 import operator
 import os
@@ -7,8 +10,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache, partial, reduce
@@ -26,6 +29,8 @@ Result = TypeVar("Result")
 PARTIAL_SUMS = 64
 """A reduce adds runs of items where they are worked on, into about this many sums."""
 _LONGEST_RUN = 256
+_LEAST_FOR_A_PROCESS = 4
+_NETWORK_LIBRARIES = {"ctranslate2", "onnxruntime", "torch"}
 _worker = threading.local()
 _blas_lock = Lock()
 _blas_users = 0
@@ -71,9 +76,6 @@ def in_thread_pool() -> bool:
     return hasattr(_worker, "pooled")
 
 
-has_company = in_thread_pool
-
-
 def map_in_order(
     work: Callable[[Item], Result],
     items: Sequence[Item],
@@ -82,6 +84,7 @@ def map_in_order(
     *,
     portable: bool = False,
     saved: bool = False,
+    forked: bool = False,
     frames: Sequence[int] | None = None,
 ) -> Iterable[Result]:
     """`work` on each item, lazily, with BLAS held to one thread.
@@ -89,6 +92,7 @@ def map_in_order(
     portable : It may run on a cluster. `work` is then pickled once, and each item and result travels. So `work`
         changes nothing outside itself, and holds the model but not the corpus.
     saved : A run that is resumed skips the items that were done; see `resume`.
+    forked : The portable `work` is mostly Python, so processes do it sooner than threads, where forking is safe.
     frames : Of audio in each item, for the display. An entry is read only after its result has been taken.
     """
     remote, threads = remote_pool.get() if portable else None, thread_count(jobs)
@@ -97,9 +101,9 @@ def map_in_order(
         rest = items[first:] if first else items
         if remote and len(rest):
             return _in_order(partial(remote, work), rest)
-        if min(threads, len(rest)) > 1:
-            return _in_order(partial(_Threads, work, threads, len(rest)), rest)
-        return _here(resume.unsaved(work), rest)
+        if forked and 1 < threads <= len(rest) / _LEAST_FOR_A_PROCESS and _can_fork():
+            return _in_processes(work, rest, threads)
+        return _in_threads(work, rest, threads)
 
     results = resume.continued(description, results_from) if saved else results_from(0)
     return progress.track(results, len(items), description, frames)
@@ -123,7 +127,14 @@ def map_in_batches(
     runs = batches((max(each, least_frames) for each in frames), batch_frames)
     heard = [sum(frames[run]) for run in runs]
     return map_in_order(
-        work, [items[run] for run in runs], jobs, description, portable=True, saved=saved, frames=heard
+        work,
+        [items[run] for run in runs],
+        jobs,
+        description,
+        portable=True,
+        saved=saved,
+        forked=True,
+        frames=heard,
     )
 
 
@@ -197,23 +208,62 @@ def run_task(work: Callable[[Item], Result], items: Sequence[Item], share: int) 
         del _worker.share
 
 
-class _Threads:
+class _LocalPool:
+    """A `Pool` on this machine, in which `executor` runs `task`."""
+
     task_seconds, most_in_a_task = 0.02, 8
 
-    def __init__(self, work: Callable[[Any], Any], threads: int, count: int) -> None:
-        self._work, self._width, self._share = work, min(threads, count), max(1, threads // count)
-        self._executor = ThreadPoolExecutor(
-            self._width, initializer=setattr, initargs=(_worker, "pooled", True)
-        )
+    def __init__(self, executor: Executor, task: Callable[..., tuple[list[Any], float]], width: int) -> None:
+        self._executor, self._task, self._width, self._waiting = executor, task, width, 0
 
     def width(self) -> int:
         return self._width
 
     def submit(self, items: Sequence[Any]) -> Callable[[], tuple[list[Any], float]]:
-        return self._executor.submit(run_task, self._work, items, self._share).result
+        self._waiting += 1
+        return partial(self._result, self._executor.submit(self._task, items))
 
     def close(self) -> None:
-        self._executor.shutdown(wait=False, cancel_futures=True)
+        """A map that was given up does not wait for its tasks, since one may have hours left."""
+        self._executor.shutdown(wait=not self._waiting, cancel_futures=True)
+
+    def _result(self, future: Future[tuple[list[Any], float]]) -> tuple[list[Any], float]:
+        found = future.result()
+        self._waiting -= 1
+        return found
+
+
+def _in_threads(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:
+    if (width := min(threads, len(items))) <= 1:
+        return _here(resume.unsaved(work), items)
+    executor = ThreadPoolExecutor(width, initializer=setattr, initargs=(_worker, "pooled", True))
+    return _in_order(
+        partial(_LocalPool, executor, partial(run_task, work, share=threads // width), width), items
+    )
+
+
+def _in_processes(work: Callable[[Item], Result], items: Sequence[Item], width: int) -> Iterator[Result]:
+    """The first item is done here, so that what it imports and loads is shared. Threads finish what is left."""
+    from audiolect.runtime.processes import forked_executor, run_forked
+
+    yield from _here(resume.unsaved(work), items[:1])
+    done = 1
+    if _can_fork():
+        task = partial(run_task, lambda place: work(items[place]), share=1)
+        # A system may have no semaphores or no room, and a decoder may crash.
+        with suppress(BrokenExecutor, NotImplementedError, OSError):
+            pool = partial(_LocalPool, forked_executor(task, width), run_forked, width)
+            for result in _in_order(pool, range(1, len(items))):
+                done += 1
+                yield result
+    yield from _in_threads(work, items[done:], width)
+
+
+def _can_fork() -> bool:
+    """Only a process with one thread can be copied safely. Networks have threads of their own, and take memory."""
+    with suppress(OSError):
+        return len(os.listdir("/proc/self/task")) == 1 and not _NETWORK_LIBRARIES & sys.modules.keys()  # noqa: PTH208
+    return False
 
 
 def _here(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
