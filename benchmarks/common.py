@@ -56,21 +56,21 @@ def run_audiolect(*words, **environment):
 
 def run_command(words, environment, function="__version__"):
     """The same, and then the part of the time that came after importing `audiolect.function`."""
-    # The import is made inside `main`, so that it gains from the command line's quick start.
+    # The import is made inside `own_process`, so that it gains from the command line's quick start.
     script = f"""
 import atexit, sys
 sys.path.append({str(Path(__file__).parent)!r})
 from common import clock, memory
-import audiolect, audiolect.cli as cli
+import audiolect
+from audiolect.cli.process import own_process
 
-def timed_app(app=cli.app, **options):
+with own_process():
+    from audiolect.cli.commands import app
+
     audiolect.{function}
     start = clock()
     atexit.register(lambda: print(memory("VmHWM"), clock() - start))
-    app(**options)
-
-cli.app = timed_app
-cli.main()
+    app(prog_name="audiolect")
 """
     command = [sys.executable, "-c", script, *map(str, words)]
     seconds, done = timed(

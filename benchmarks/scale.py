@@ -281,10 +281,9 @@ def on_cluster(options):
     from loopback import running_cluster
 
     corpus, traffic = mixes(options, 10, 3600), Traffic()
-    pickling.Packer.pack = traffic.counting(pickling.Packer.pack, 0, lambda given, packed: len(packed))
-    pickling.Unpickler.__init__ = traffic.counting(
-        pickling.Unpickler.__init__, 1, lambda given, _: len(given[1])
-    )
+    sending, receiving = pickling.TaskPickler, pickling.ReferenceUnpickler
+    sending.__init__ = traffic.counting(sending.__init__, 0, lambda given, _: len(given[0].pickled))
+    receiving.__init__ = traffic.counting(receiving.__init__, 1, lambda given, _: len(given[1]))
     with TemporaryDirectory(dir=options.work) as scratch:
         os.environ["AUDIOLECT_CACHE"] = f"{scratch}/shared"
         with running_cluster(Path(scratch)) as dask, progress.showing(traffic):

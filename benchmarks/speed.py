@@ -39,7 +39,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--data", type=Path, required=True, help="the folder of the corpora")
-    parser.add_argument("--kaldi", type=Path, required=True, help="the prefix where Kaldi is installed")
+    parser.add_argument(
+        "--kaldi", type=Path, help="the prefix where Kaldi is installed; start-up and cores need none"
+    )
     parser.add_argument("--work", type=Path, help="keeps the inputs for the next run")
     parser.add_argument("--scale", type=float, default=1.0, help="shrinks the inputs, to try the benchmark")
     parser.add_argument(

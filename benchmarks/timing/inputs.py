@@ -83,6 +83,9 @@ class Inputs:
         hours = f"{2 * self.scale:g} h"
         self.long = Audio(self, f"{hours} MP3", lambda: self.kept("long.mp3", self._write_long))
         self.long_wav = Audio(self, f"{hours} WAV", lambda: self.kept("long.wav", self._write_wav), 1800)
+        self.programmes = Audio(
+            self, f"{hours} in 16 MP3s", lambda: self.kept("programmes", self._write_programmes)
+        )
         self.short = Audio(
             self, f"{self.count(10_000):,} files", lambda: self.kept("short", self._write_short)
         )
@@ -128,6 +131,13 @@ class Inputs:
 
     def _write_long(self, path):
         self._remixer(1).write_mp3(path, 7200 * self.scale)
+
+    def _write_programmes(self, folder):
+        """Their two labels are arbitrary."""
+        remixer = self._remixer(3)
+        for number in range(16):
+            (folder / "ab"[number % 2]).mkdir(parents=True, exist_ok=True)
+            remixer.write_mp3(folder / "ab"[number % 2] / f"{number:02}.mp3", 450 * self.scale)
 
     def _write_wav(self, path):
         write_wav(samples_of(self.long.recordings[0]), path)

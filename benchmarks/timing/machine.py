@@ -1,4 +1,4 @@
-"""The rows for start-up, for a processor with AVX2 alone, and for two threads."""
+"""The rows for start-up, for a processor with AVX2 alone, and for two cores."""
 
 import multiprocessing
 import os
@@ -8,10 +8,9 @@ from unittest import mock
 
 from common import run_audiolect, timed
 
-import audiolect as al
 from timing import commands, floors
 from timing.inputs import Inputs
-from timing.runs import empty_cache
+from timing.runs import empty_cache, once_compiled
 from timing.tables import figure
 from timing.workloads import workloads
 
@@ -94,33 +93,45 @@ def processors(inputs):
             "Over its floor": f"{narrow / floor:.1f}",
         }
 
-    def threads(one, two):
-        return {"One thread s": figure(one), "Two s": figure(two), "Times as fast": f"{one / two:.2f}"}
-
-    def call(function):
-        def seconds(jobs):
-            with empty_cache(inputs):
-                return timed(partial(function, inputs.esc10.path, jobs=jobs), 1)[0]
-
-        return threads(seconds(1), seconds(2))
-
-    def predict():
-        model = commands.model(inputs, "auto")
-        al.predict(model, inputs.clip.path)
-        return call(partial(al.predict, model))
-
     compiled = inputs.fresh()
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
         for name in KERNELS:
             yield name, f"{30 * inputs.scale:g} min", partial(kernel, name)
-    yield "`predict`", inputs.esc10.name, predict
-    yield "`train`", inputs.esc10.name, partial(call, al.train)
+
+
+def threads(one, two):
+    return {"One thread s": figure(one), "Two s": figure(two), "Times as fast": f"{one / two:.2f}"}
+
+
+def cores(inputs):
+    """Whole commands, start-up included."""
+
+    def both(words, audio):
+        def seconds(jobs):
+            with empty_cache(inputs) as folder:
+                typed = (str(word).format(new=folder, audio=audio.path) for word in words())
+                return run_audiolect(*typed, "--quiet", "--jobs", jobs)[0]
+
+        return threads(once_compiled(partial(seconds, 1)), seconds(2))
+
+    def model(method):
+        return commands.model_path(inputs, method)
+
+    work = {
+        "`predict`": lambda: ("predict", model("auto"), "{audio}", "-o", "{new}/rows.csv"),
+        "`train`": lambda: ("train", "{audio}", "-o", "{new}/model"),
+        "`index --model`": lambda: ("index", "{audio}", "-o", "{new}/archive", "--model", model("discover")),
+    }
+    for name, words in work.items():
+        for audio in (inputs.esc10, inputs.short, inputs.programmes):
+            yield name, audio.name, partial(both, words, audio)
 
 
 PARTS = {
     "start-up": ("Start-up", ("Command s", "Peak MiB", "Compiling s", "Goal"), start_up),
+    "cores": ("Commands on two cores", ("One thread s", "Two s", "Times as fast"), cores),
     "processors": (
-        "Two threads, and AVX2 alone",
+        "Kernels on two threads, and AVX2 alone",
         ("One thread s", "Two s", "Times as fast", "AVX2 s", "Times as slow", "Over its floor"),
         processors,
     ),
