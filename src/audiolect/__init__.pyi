@@ -45,7 +45,7 @@ from .report.reporting import write_report as write_report
 from .runtime.cluster import on_cluster as on_cluster
 from .speech import Lexicon as Lexicon
 from .speech import SpeechRecogniser as SpeechRecogniser
-from .speech.commands.decoding import align_speech as align_speech
+from .speech.commands.alignment import align_speech as align_speech
 from .speech.commands.decoding import decode_speech as decode_speech
 from .speech.commands.scoring import score_speech as score_speech
 from .speech.commands.training import train_speech as train_speech

@@ -153,7 +153,7 @@ def test_the_three_codes(spoken, network_model):
         "pooled": posteriors.reshape(2, 6, 2).mean(axis=1).repeat(6, axis=0) ** 0.5,
     }
     for code, wanted in expected.items():
-        found = model.set_params(code=code).transcriber().acoustics.domains.codes_of(batch)
+        found = model.set_params(code=code).recognition().acoustics.domains.codes_of(batch)
         assert found == pytest.approx(wanted, abs=1e-6)
 
 

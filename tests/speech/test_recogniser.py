@@ -17,10 +17,11 @@ from audiolect.speech import Lexicon, SpeechRecogniser
 from audiolect.speech.batches import in_batches
 from audiolect.speech.commands.decoding import decode_speech
 from audiolect.speech.discriminative import BoostedMmi
+from audiolect.speech.pieces import LONGEST_FRAMES, cut_at_pauses
 from audiolect.speech.projection import discriminants, scatter_of
 from audiolect.speech.training import train_pooled
 from audiolect.speech.transcribed import TranscribedSpeech
-from audiolect.speech.utterances import LONGEST_FRAMES, cut_at_pauses, warped
+from audiolect.speech.utterances import warped
 
 
 def test_lexicons_with_different_conventions_are_merged():
@@ -87,7 +88,7 @@ def test_warping_moves_a_tone_as_a_shorter_tract_would():
 def test_cuts_fall_in_pauses_and_lose_nothing(rng):
     samples, times = say(sentence(rng, 200), rng, pause=0.15)
     clip = Clip.from_samples(samples)
-    starts = cut_at_pauses(clip)
+    starts = cut_at_pauses(clip.loudness, 0, clip.n_frames, LONGEST_FRAMES)
     assert (starts[0], starts[-1]) == (0, clip.n_frames)
     assert 0 < np.diff(starts).min() <= np.diff(starts).max() <= LONGEST_FRAMES
     assert not any(begin < start / 100 < end for start in starts for begin, end in times)

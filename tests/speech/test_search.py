@@ -12,7 +12,7 @@ from audiolect.models.trellis.chain import chain_path
 from audiolect.models.trellis.pruned import PrunedSum
 from audiolect.speech import Lexicon
 from audiolect.speech.alignment import PAUSE_CONTEXT, TranscriptGraph
-from audiolect.speech.decoder import Decoder, Search
+from audiolect.speech.decoder import Decoder, DecodingGraph, Search
 from audiolect.speech.hmms import PhoneHmms
 from audiolect.speech.tree import PhoneTree, grow_tree
 
@@ -67,7 +67,7 @@ def test_the_search_finds_the_best_of_all_sentences(order):
     rng, words = np.random.default_rng(order), list(LEXICON.pronunciations)
     hmms = random_hmms(rng, len(LEXICON.phones), 80)
     model = estimate([rng.integers(5, size=rng.integers(1, 5)) for _ in range(12)], words, order)
-    decoder = Decoder(hmms, LEXICON, model, Search(1.5, -2.0, np.inf, 10_000))
+    decoder = Decoder(DecodingGraph.of(hmms, LEXICON, model), Search(1.5, -2.0, np.inf, 10_000))
     for _ in range(3):
         scores = 3 * rng.standard_normal((14, hmms.tree.n_states)).astype(np.float32)
         totals = {
@@ -105,13 +105,13 @@ def test_twenty_thousand_words_fit_the_search(rng):
     scores = rng.normal(-8, 2, (400, 400)).astype(np.float32)
     scores[np.arange(400), states] = 0
     assert len(words) == 20_000
-    assert Decoder(hmms, lexicon, model, Search(1, 0, 60, 2000)).decode(scores)[1] == spoken
+    assert Decoder(DecodingGraph.of(hmms, lexicon, model), Search(1, 0, 60, 2000)).decode(scores)[1] == spoken
 
 
 def test_a_crowded_search_still_gives_words(rng):
     hmms = random_hmms(rng, len(LEXICON.phones), 80)
     model = estimate([rng.integers(5, size=6) for _ in range(50)], list(LEXICON.pronunciations), 4)
-    _, words = Decoder(hmms, LEXICON, model, Search(1, -5, np.inf, 10)).decode(
+    _, words = Decoder(DecodingGraph.of(hmms, LEXICON, model), Search(1, -5, np.inf, 10)).decode(
         np.zeros((200, 80), np.float32)
     )
     assert words

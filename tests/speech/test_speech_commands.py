@@ -75,7 +75,7 @@ def test_a_long_recording_is_aligned(cli, plain_model, talk, tmp_path):
     table = write_rows(tmp_path / "t.csv", [("path", "text"), (path, ", ".join(words).title() + ".")])
     cli("speech", "align", plain_model, table, "-o", tmp_path / "t.TextGrid")
     entries = textgrid.openTextgrid(str(tmp_path / "t.TextGrid"), False).getTier("words").entries
-    assert [entry.label for entry in entries] == words
+    assert " ".join(entry.label for entry in entries) == ", ".join(words).title() + "."
     assert np.abs(np.array([entry[:2] for entry in entries]) - times).max() < 0.08
     phones = "".join(row["label"] for row in cli("speech", "align", plain_model, table, "--phones").rows)
     assert phones.replace("eka", "eku") == "".join(words).lower().replace("eka", "eku")
@@ -218,7 +218,7 @@ def test_alignment_reads_the_subtitles_beside_a_recording_and_keeps_them(cli, pl
     write_wav(say(["KAI", "SU"], rng)[0], tmp_path / "a.wav")
     (tmp_path / "a.srt").write_text("1\n00:00:00,000 --> 00:00:01,000\nKai, su.\n")
     command = "speech", "align", plain_model, tmp_path / "a.wav"
-    assert [row["label"] for row in cli(*command).rows] == ["KAI", "SU"]
+    assert [row["label"] for row in cli(*command).rows] == ["Kai,", "su."]
     assert "is an input" in cli(*command, "-o", tmp_path / "a.srt", status=2).stderr
 
 

@@ -1,16 +1,12 @@
 """The commands of the speech recogniser."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-import audiolect
 from audiolect.cli.common import (
     Cluster,
-    Domains,
-    Features,
     Inputs,
-    ModelFile,
     NewModel,
     Output,
     command,
@@ -22,23 +18,55 @@ from audiolect.cli.terminal import Run
 
 app = group("Train, run and score a speech recogniser.")
 
-LanguageData = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--lm",
-        metavar="FILE",
-        help="An ARPA model, or text or subtitles to estimate one from. May be repeated.",
+_LANGUAGE, _SIZE, _ADAPTATION, _SEARCH = "Language", "Acoustic model", "Adaptation", "Search"
+
+
+def _option(panel: str, metavar: str, text: str, *names: str, **limits: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, **limits)
+
+
+def _own(default: object) -> str:
+    return f"[default: {default} in `train`; else the model's own]"
+
+
+SpeechModel = Annotated[
+    str,
+    typer.Argument(
+        metavar="MODEL",
+        help="A model file; or a pretrained model's folder or Hugging Face name, which is downloaded.",
     ),
 ]
-LmWeight = Annotated[float | None, typer.Option(metavar="W", help="The weight of the language model.")]
+LanguageData = Annotated[
+    list[str] | None,
+    _option(_LANGUAGE, "FILE", "An ARPA model, or text or subtitles. Several are interpolated.", "--lm"),
+]
+HeldOut = Annotated[
+    list[str] | None,
+    _option(
+        _LANGUAGE, "FILE", "Text that sets the weights of several --lm. [default: a tenth of their text]"
+    ),
+]
+MoreWords = Annotated[
+    list[str] | None,
+    _option(_LANGUAGE, "FILE", "More pronunciations, in the model's phones. May be repeated."),
+]
+LmWeight = Annotated[float | None, _option(_SEARCH, "W", f"The weight of the language model. {_own(13)}")]
 WordPenalty = Annotated[
-    float | None, typer.Option(metavar="P", help="The cost of a word. More gives fewer words.")
+    float | None, _option(_SEARCH, "P", f"The cost of a word. More gives fewer. {_own(20)}")
 ]
-Beam = Annotated[float | None, typer.Option(metavar="B", help="Paths this far below the best are dropped.")]
-MaxActive = Annotated[int | None, typer.Option(metavar="N", help="The most phones kept open at a frame.")]
+Beam = Annotated[
+    float | None, _option(_SEARCH, "B", f"Paths this far below the best are dropped. {_own(200)}")
+]
+MaxActive = Annotated[
+    int | None, _option(_SEARCH, "N", f"The most phones kept open at a frame. {_own(2000)}")
+]
 Mllr = Annotated[
-    bool | None, typer.Option("--mllr/--no-mllr", help="End with a pass under each speaker's mean MLLR.")
+    bool | None,
+    _option(
+        _SEARCH, "", f"End with a pass under each speaker's mean MLLR. {_own('off')}", "--mllr/--no-mllr"
+    ),
 ]
+_SUITED = "[default: suited to the amount of speech]"
 
 
 @command(app, reading_options)
@@ -47,64 +75,84 @@ def train(
     corpus: Annotated[
         list[str], typer.Argument(metavar="CORPUS...", help="Recordings with text or subtitles.")
     ],
-    lexicon: Annotated[list[str], typer.Option(metavar="FILE", help="Pronunciations. May be repeated.")],
+    lexicon: Annotated[list[str], _option(_LANGUAGE, "FILE", "Pronunciations. May be repeated.")],
     output: NewModel,
+    aligner: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODEL", help="Aligns long recordings. [default: one learned from the subtitles' times]"
+        ),
+    ] = None,
     lm: LanguageData = None,
+    held_out: HeldOut = None,
     order: Annotated[
-        int, typer.Option(min=1, max=4, metavar="N", help="Of an estimated language model.")
+        int, _option(_LANGUAGE, "N", "The order of an estimated language model.", min=1, max=4)
     ] = 3,
     whole_lexicon: Annotated[
-        bool, typer.Option("--whole-lexicon", help="Recognise also the lexicon's words that the text lacks.")
+        bool,
+        _option(_LANGUAGE, "", "Recognise also the lexicon's words that the text lacks.", "--whole-lexicon"),
     ] = False,
-    acoustic: Annotated[str, typer.Option(metavar="gmm|dnn", help="The kind of acoustic model.")] = "gmm",
+    missing: Annotated[
+        str | None, _option(_LANGUAGE, "FILE", "List the words that the lexicon lacks.")
+    ] = None,
+    arpa: Annotated[str | None, _option(_LANGUAGE, "FILE", "Save the language model.")] = None,
+    acoustic: Annotated[
+        str, _option(_SIZE, "gmm|dnn", "Gaussian mixtures, or a network that learns from them.")
+    ] = "gmm",
+    states: Annotated[int | None, _option(_SIZE, "N", f"The most tied states. {_SUITED}", min=1)] = None,
+    gaussians: Annotated[int | None, _option(_SIZE, "N", f"About how many in all. {_SUITED}", min=1)] = None,
     layers: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="The network's hidden layers.")
+        int | None, _option(_SIZE, "N", f"The network's hidden layers. {_SUITED}", min=1)
     ] = None,
-    width: Annotated[int | None, typer.Option(min=1, metavar="N", help="The units in each of them.")] = None,
-    epochs: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="The network's most passes over the corpus.")
+    width: Annotated[int | None, _option(_SIZE, "N", f"The units in each of them. {_SUITED}", min=1)] = None,
+    epochs: Annotated[int | None, _option(_SIZE, "N", f"The network's most passes. {_SUITED}", min=1)] = None,
+    warp: Annotated[
+        bool, _option(_SIZE, "", "Train also on copies of each speaker with other vocal tracts.", "--warp")
+    ] = False,
+    mmi: Annotated[int, _option(_SIZE, "N", "Passes of boosted MMI.", min=0)] = 0,
+    boost: Annotated[
+        float | None, _option(_SIZE, "B", "MMI's boost for each wrong frame. [default: 0.1]")
     ] = None,
+    features: Annotated[str, _option(_SIZE, "mfcc|plp", "The kind of cepstra.")] = "mfcc",
     adapt: Annotated[
-        str, typer.Option(metavar="none|speaker|domain|speaker,domain", help="What to adapt to.")
+        str, _option(_ADAPTATION, "none|speaker|domain|speaker,domain", "What to adapt to.")
     ] = "none",
-    domains: Domains = None,
-    domain_column: Annotated[
+    domains: Annotated[
         str | None,
-        typer.Option(metavar="COLUMN", help="Adapt to this column's values, not to latent domains."),
+        _option(
+            _ADAPTATION,
+            "K|auto",
+            "Latent domains: kinds of sound, found in the corpus. [default: 16; dnn: 64]",
+        ),
+    ] = None,
+    domain_column: Annotated[
+        str | None, _option(_ADAPTATION, "COLUMN", "Adapt to this column's values, not to latent domains.")
     ] = None,
     code: Annotated[
         str | None,
-        typer.Option(metavar="pooled|soft|one-hot", help="How the network is told the latent domain."),
+        _option(
+            _ADAPTATION, "pooled|soft|one-hot", "How the network is told the latent domain. [default: pooled]"
+        ),
     ] = None,
     relevance: Annotated[
-        float | None, typer.Option(metavar="TAU", help="The frames that the pooled model counts as in MAP.")
-    ] = None,
-    states: Annotated[int | None, typer.Option(min=1, metavar="N", help="The most tied states.")] = None,
-    gaussians: Annotated[int | None, typer.Option(min=1, metavar="N", help="About how many in all.")] = None,
-    warp: Annotated[
-        bool, typer.Option("--warp", help="Train also on copies of each speaker with other vocal tracts.")
-    ] = False,
-    mmi: Annotated[int, typer.Option(min=0, metavar="N", help="Passes of boosted MMI.")] = 0,
-    boost: Annotated[
-        float | None, typer.Option(metavar="B", help="MMI's boost for each wrong frame.")
+        float | None,
+        _option(_ADAPTATION, "TAU", "The frames that a Gaussian counts as in MAP. [default: 40]"),
     ] = None,
     mllr: Mllr = None,
     lm_weight: LmWeight = None,
     word_penalty: WordPenalty = None,
     beam: Beam = None,
     max_active: MaxActive = None,
-    features: Features = "mfcc",
-    missing: Annotated[
-        str | None, typer.Option(metavar="FILE", help="List the words that the lexicon lacks.")
-    ] = None,
-    arpa: Annotated[str | None, typer.Option(metavar="FILE", help="Save the language model.")] = None,
     cluster: Cluster = None,
 ) -> None:
-    """Learn a recogniser from transcripts and a lexicon."""
+    """Learn a recogniser from transcripts and a lexicon.
+
+    Example: audiolect speech train train.csv --lexicon lexicon.txt -o speech.model
+    """
     from audiolect.speech.commands.training import train_speech
 
     train_speech(
-        run.read(*corpus), output, lexicon=lexicon, lm=lm or (), order=order,
+        run.read(*corpus), output, lexicon=lexicon, lm=lm or (), held_out=held_out or (), order=order, aligner=aligner,
         whole_lexicon=whole_lexicon, acoustic=acoustic, adapt=adapt, domains=number_or_word(domains),
         domain_column=domain_column, relevance=relevance, n_states=states, n_gaussians=gaussians, mmi_passes=mmi,
         warp=warp, boost=boost, layers=layers, width=width, epochs=epochs, code=code, cluster=cluster,
@@ -116,13 +164,18 @@ def train(
 @command(app, reading_options)
 def decode(
     run: Run,
-    model: ModelFile,
+    model: SpeechModel,
     inputs: Inputs,
     output: Output = None,
     times: Annotated[
         bool, typer.Option("--times", help="Give each word a row: path, start, end and label.")
     ] = False,
+    language: Annotated[
+        str | None, _option(_LANGUAGE, "CODE", "Whisper's language, such as en. [default: detected]")
+    ] = None,
     lm: LanguageData = None,
+    held_out: HeldOut = None,
+    lexicon: MoreWords = None,
     mllr: Mllr = None,
     lm_weight: LmWeight = None,
     word_penalty: WordPenalty = None,
@@ -132,42 +185,46 @@ def decode(
 ) -> None:
     """Recognise the words: path and text.
 
+    MODEL is a recogniser from `speech train`, Whisper, or a CTC model such as wav2vec 2.0. Only speech is decoded.
     The output may also be .ctm, .srt, .vtt, .TextGrid or Audacity labels (.txt), which have word times.
-    With {name} in it, each recording gets its own file. Settings that are left out are the model's own.
+    With {name} in it, each recording gets its own file.
+
+    Example: audiolect speech decode openai/whisper-small interview.mp4 -o interview.srt
     """
     from audiolect.speech.commands.decoding import decode_speech
-    from audiolect.speech.transcripts import transcription_table
 
-    rows = decode_speech(
-        model, run.read(*inputs), output, times=times, lm=lm or (), mllr=mllr,
-        lm_weight=lm_weight, word_penalty=word_penalty, beam=beam, max_active=max_active, jobs=run.jobs,
-        cluster=cluster, on_error=run.fail,
+    decode_speech(
+        model, run.read(*inputs), output, times=times, language=language, lm=lm or (), held_out=held_out or (),
+        lexicon=lexicon or (), mllr=mllr, lm_weight=lm_weight, word_penalty=word_penalty, beam=beam,
+        max_active=max_active, jobs=run.jobs, cluster=cluster, on_error=run.fail, show=run.show,
     )  # fmt: skip
-    if output is None:
-        run.show(*transcription_table(rows, timed=times))
 
 
 @command(app, reading_options)
 def align(
     run: Run,
-    model: ModelFile,
+    model: SpeechModel,
     inputs: Inputs,
     output: Output = None,
-    phones: Annotated[bool, typer.Option("--phones", help="Time the phones, not the words.")] = False,
+    phones: Annotated[
+        bool, typer.Option("--phones", help="Time the phones or letters, not the words.")
+    ] = False,
+    lexicon: MoreWords = None,
     cluster: Cluster = None,
 ) -> None:
-    """Time the words of known transcripts: path, start, end and label.
+    """Time the words of known transcripts: path, start, end, label and score.
 
-    The outputs are those of `decode`.
+    MODEL is a recogniser from `speech train`, or a CTC model, which needs no lexicon. A transcript is a text
+    column, subtitles, or a .txt beside the recording. The outputs are those of `decode`; subtitles come back retimed.
+
+    Example: audiolect speech align facebook/wav2vec2-base-960h talk.mp4 -o retimed.srt
     """
-    from audiolect.speech.commands.decoding import align_speech
+    from audiolect.speech.commands.alignment import align_speech
 
-    corpus = run.read(*inputs)
-    rows = align_speech(
-        model, corpus, output, phones=phones, cluster=cluster, jobs=run.jobs, on_error=run.fail
-    )
-    if output is None:
-        run.show(audiolect.Segment._fields, [word for row in rows for word in row.words])
+    align_speech(
+        model, run.read(*inputs), output, phones=phones, lexicon=lexicon or (), cluster=cluster, jobs=run.jobs,
+        on_error=run.fail, show=run.show,
+    )  # fmt: skip
 
 
 @command(app)
@@ -187,7 +244,10 @@ def score(
     ] = None,
     output: Output = None,
 ) -> None:
-    """Count word errors. Rates are percentages."""
+    """Count word and character errors. Rates are percentages.
+
+    Example: audiolect speech score test.csv heard.csv --by speaker
+    """
     from audiolect.speech.commands.scoring import score_speech
     from audiolect.speech.scoring import word_error_table
 

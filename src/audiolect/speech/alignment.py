@@ -85,16 +85,20 @@ class TranscriptGraph:
     def nbytes(self) -> int:
         return sum(array.nbytes for array in vars(self).values())
 
+    def weighted(self, hmms: PhoneHmms, states: Integers, columns: Integers) -> Graph:
+        """Return the graph whose states are the tied `states`, and emit by the `columns`."""
+        leaving = states[self._sources]
+        weights = np.where(self._sources == self._targets, hmms.log_stay[leaving], hmms.log_leave[leaving])
+        final = self._final + hmms.log_leave[states]
+        return Graph(columns, self._initial, final, self._sources, self._targets, weights)
+
     def align(self, hmms: PhoneHmms, emissions: Emissions, frames: Floats) -> Alignment | None:
         """None if the frames are too few for the words."""
         states = hmms.tree.states(self.contexts).ravel()
         needed, columns = np.unique(states, return_inverse=True)
         spans = np.zeros((len(needed), 4), np.int64)
         spans[:, 0], spans[:, 1], spans[:, 3] = needed, np.arange(len(needed)), BLOCK_FRAMES
-        leaving = states[self._sources]
-        weights = np.where(self._sources == self._targets, hmms.log_stay[leaving], hmms.log_leave[leaving])
-        final = self._final + hmms.log_leave[states]
-        graph = Graph(columns, self._initial, final, self._sources, self._targets, weights)
+        graph = self.weighted(hmms, states, columns)
         for beam in BEAMS:
             starts = range(0, len(frames), BLOCK_FRAMES)
             blocks = (emissions.score(frames[start : start + BLOCK_FRAMES], spans=spans) for start in starts)

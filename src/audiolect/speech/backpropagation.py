@@ -14,7 +14,6 @@ from llvmlite.binding import get_host_cpu_features
 
 from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.core.errors import import_extra
-from audiolect.core.store import stored
 
 OFFSETS = np.array([-12, -8, -5, -2, 0, 2, 5, 8, 12])
 """Each projected frame sums up nine of its own, so the network needs only some of its neighbours."""
@@ -39,7 +38,6 @@ class Examples(NamedTuple):
     codes: Floats
 
 
-@stored("descent")
 @dataclass(frozen=True, eq=False)
 class Descent:
     """All weights and biases in one vector, with Adam's averages of its gradient and of the square."""

@@ -29,6 +29,11 @@ class Batch:
     lengths: Integers
     speakers: list[slice]
 
+    @classmethod
+    def of_speaker(cls, clips: list[Clip]) -> "Batch":
+        lengths = np.array([clip.n_frames for clip in clips])
+        return cls(list(range(len(clips))), clips, lengths, [slice(0, len(clips))])
+
     def cepstra(self, settings: FeatureSettings) -> list[Floats]:
         """Each clip's frames, less its speaker's mean."""
         return [frames for run in self.speakers for frames in normalised_frames(self.clips[run], settings)]
@@ -57,7 +62,13 @@ def map_batches(
     """`work(batch, *entries of the columns)` gives a result for each clip. They return in the corpus's order."""
     items, frames = list(zip(batches, *columns, strict=True)), [int(batch.lengths.sum()) for batch in batches]
     found = parallel.map_in_order(
-        partial(_quietly, work), items, jobs, description, portable=True, saved=True, frames=frames
+        partial(_quietly, work),
+        items,
+        jobs,
+        description,
+        portable=True,
+        saved=bool(description),
+        frames=frames,
     )
     placed = {
         place: result

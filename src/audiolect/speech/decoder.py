@@ -1,14 +1,15 @@
 """From frames × states scores to words. Nothing here knows where the scores come from."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from audiolect.core.arrays import Doubles, Floats, Integers
+from audiolect.core.arrays import Floats, Integers
 from audiolect.core.errors import AudiolectError, require
 from audiolect.models.ngram import NgramModel
 from audiolect.models.ngram.automaton import as_automaton
-from audiolect.models.trellis.words import HIGH, LOW, WordGrammar, search_words
+from audiolect.models.trellis.lookahead import HIGH, LOW, WordGrammar, WordNetwork
+from audiolect.models.trellis.words import search_words
 from audiolect.speech.hmms import PhoneHmms
 from audiolect.speech.lexicon import Lexicon
 from audiolect.speech.network import build_network
@@ -30,7 +31,7 @@ class Search(NamedTuple):
 
 
 def vocabulary(lexicon: Lexicon, language_model: NgramModel) -> dict[int, str]:
-    """The language model's words that can be pronounced, by their numbers."""
+    """Return the language model's words that can be pronounced, by their numbers."""
     spellings = enumerate(map(lexicon.spelling, language_model.words))
     words = {number: word for number, word in spellings if word}
     if not words:
@@ -38,57 +39,69 @@ def vocabulary(lexicon: Lexicon, language_model: NgramModel) -> dict[int, str]:
     return words
 
 
-class Decoder:
-    def __init__(self, hmms: PhoneHmms, lexicon: Lexicon, language_model: NgramModel, search: Search) -> None:
-        search.check()
+class DecodingGraph(NamedTuple):
+    """A lexicon and a language model as the search reads them. `words` has the word of each pronunciation."""
+
+    words: list[str]
+    network: WordNetwork
+    grammar: WordGrammar
+
+    @classmethod
+    def of(cls, hmms: PhoneHmms, lexicon: Lexicon, language_model: NgramModel) -> "DecodingGraph":
         words = vocabulary(lexicon, language_model)
         entries = sorted((way, number) for number, word in words.items() for way in lexicon.ways_to_say(word))
-        self._words = [words[number] for _, number in entries]
-        self._network = build_network([way for way, _ in entries], hmms)
-        self._search = search
-        self._grammar = self._weigh(language_model, [number for _, number in entries])
-        cheapest = -self._grammar.weights[: len(entries)].max()
+        network, spoken = build_network([way for way, _ in entries], hmms), [number for _, number in entries]
+        return cls([words[number] for number in spoken], network, _grammar(language_model, spoken, network))
+
+
+class Decoder:
+    def __init__(self, graph: DecodingGraph, search: Search) -> None:
+        search.check()
+        self._graph, self._search = graph, search
+        cheapest = search.word_penalty - search.lm_weight * graph.grammar.weights[: len(graph.words)].max()
         require(
             search.beam > cheapest,
             f"at this weight and penalty the likeliest word costs {cheapest:.0f}, so the beam must be wider",
         )
 
     def decode(self, scores: Floats) -> tuple[float, list[str]]:
-        """The best path's score and words."""
+        """Return the best path's score and words."""
+        (words, network, grammar), (*weights, most_active) = self._graph, self._search
         require(
-            scores.ndim == 2 and len(scores) and scores.shape[1] == len(self._network.stay),
-            f"the decoder takes scores for {len(self._network.stay)} states, not {scores.shape}",
+            scores.ndim == 2 and len(scores) and scores.shape[1] == len(network.stay),
+            f"the decoder takes scores for {len(network.stay)} states, not {scores.shape}",
         )
-        scores = np.require(scores, np.float32, ["C", "W"])
-        total, labels = search_words(
-            self._network, self._grammar, scores, float(self._search.beam), int(self._search.max_active)
-        )
-        return total, [self._words[label] for label in labels]
-
-    def _weigh(self, model: NgramModel, spoken: list[int]) -> WordGrammar:
-        """Give each arc of the model one copy for each pronunciation of its word."""
-        automaton, words = as_automaton(model), np.array([*spoken, model.end])
-        by_word, counts = np.argsort(words, kind="stable"), np.bincount(words, minlength=model.n_symbols)
-        copies = counts[automaton.words]
-        arcs = np.repeat(np.arange(len(copies)), copies)
-        labels = by_word[np.arange(len(arcs)) + (counts.cumsum()[automaton.words] - copies.cumsum())[arcs]]
-        order = np.lexsort((labels, automaton.sources[arcs]))
-        arcs, labels, weight = arcs[order], labels[order], float(self._search.lm_weight)
-        weights = weight * automaton.weights[arcs] - self._search.word_penalty * (labels < len(spoken))
-        unigrams = np.append(weights[: len(words)], 0)
-        return WordGrammar(
-            np.searchsorted(automaton.sources[arcs], np.arange(len(automaton.shorter) + 1)),
-            labels,
-            weights,
-            automaton.targets[arcs],
-            automaton.shorter,
-            weight * automaton.backoffs,
-            automaton.start,
-            weight * automaton.start_weight,
-            _best_ahead(unigrams, self._network.branches),
-            _best_ahead(unigrams, self._network.junctions),
-        )
+        scores, (scale, penalty, beam) = np.require(scores, np.float32, ["C", "W"]), map(float, weights)
+        total, labels = search_words(network, grammar, scores, scale, penalty, beam, int(most_active))
+        return total, [words[label] for label in labels]
 
 
-def _best_ahead(weights: Doubles, ranges: Integers) -> Doubles:
-    return np.maximum.reduceat(weights, ranges[:, [LOW, HIGH]].ravel())[::2].copy()
+def _grammar(model: NgramModel, spoken: list[int], network: WordNetwork) -> WordGrammar:
+    """Give each arc of the model one copy for each pronunciation of its word."""
+    automaton, words = as_automaton(model), np.array([*spoken, model.end])
+    arcs, labels = _copies(automaton.words, words, model.n_symbols)
+    order = np.argsort(automaton.sources[arcs].astype(np.int64) * len(words) + labels, kind="stable")
+    arcs, labels = arcs[order], labels[order]
+    weights = automaton.weights[arcs]
+    ranges = network.branches[:, [LOW, HIGH]].ravel()
+    return WordGrammar(
+        np.searchsorted(automaton.sources[arcs], np.arange(len(automaton.shorter) + 1)).astype(np.int32),
+        labels,
+        weights,
+        automaton.targets[arcs],
+        automaton.shorter,
+        automaton.backoffs,
+        np.maximum.reduceat(np.append(weights[: len(words)], np.float32(0)), ranges)[::2].copy(),
+        automaton.start,
+        automaton.start_weight,
+    )
+
+
+def _copies(arc_words: Integers, label_words: Integers, n_symbols: int) -> tuple[Any, Any]:
+    """Return each pair of an arc and a label that have the same word."""
+    by_word = np.argsort(label_words, kind="stable").astype(np.int32)
+    counts = np.bincount(label_words, minlength=n_symbols).astype(np.int32)
+    copies = counts[arc_words]
+    arcs = np.arange(len(copies), dtype=np.int32).repeat(copies)
+    shifts = counts.cumsum(dtype=np.int32)[arc_words] - copies.cumsum(dtype=np.int32)
+    return arcs, by_word[np.arange(len(arcs), dtype=np.int32) + shifts[arcs]]

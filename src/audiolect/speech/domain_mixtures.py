@@ -39,6 +39,6 @@ def adapt_to_domains(
 
     distinct = list(dict.fromkeys(names))
     return {
-        name: resume.step("Domain", partial(adapt, name))
+        name: resume.step(f"Domain {name}", partial(adapt, name))
         for name in progress.track(distinct, len(distinct), "Adapting to domains")
     }

@@ -11,7 +11,6 @@ import numpy as np
 from audiolect.core import progress
 from audiolect.core.arrays import Doubles, Floats
 from audiolect.core.errors import AudiolectError, require
-from audiolect.core.store import stored
 from audiolect.runtime import parallel, resume
 from audiolect.speech.backpropagation import OFFSETS, Descent, Device, Learner, layers_of
 from audiolect.speech.feed import Feed
@@ -54,7 +53,6 @@ class Size(NamedTuple):
         )
 
 
-@stored("network-training")
 @dataclass(frozen=True, eq=False)
 class _Progress:
     descent: Descent

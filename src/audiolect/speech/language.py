@@ -1,10 +1,13 @@
 """Language models over a lexicon's words, from ARPA files, text or subtitles."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from audiolect.core import progress
 from audiolect.core.errors import AudiolectError, require
 from audiolect.core.files import PathName
 from audiolect.io import read_subtitles, read_text
@@ -12,10 +15,33 @@ from audiolect.io.text.decoding import ending
 from audiolect.io.text.subtitles import SUBTITLE_ENDINGS
 from audiolect.models.ngram import NgramModel, estimate, read_arpa
 from audiolect.models.ngram.arpa import MAX_ARPA_BYTES
-from audiolect.speech.lexicon import Lexicon
+from audiolect.models.ngram.interpolation import Interpolation
+from audiolect.speech.lexicon import Lexicon, listed
+from audiolect.speech.spelling import NON_WORD, word_key
 
+Paths = PathName | Sequence[PathName]
 MAX_ORDER = 4
+HELD_OUT_EVERY = 10
+"""With no held-out text, every tenth sentence of the user's text sets the weights."""
+NEW_WORDS_SHARE = 0.02
+"""Of the probability, for the words of a new lexicon that the language model lacks."""
 _ARPA_MARK = re.compile(r"^\s*\\data\\\s*$", re.MULTILINE)
+
+
+class LanguageFiles(NamedTuple):
+    """The files of `--lm`, `--held-out` and `--lexicon`."""
+
+    models: Sequence[PathName] = ()
+    held_out: Sequence[PathName] = ()
+    lexicons: Sequence[PathName] = ()
+
+    @property
+    def paths(self) -> list[PathName]:
+        return [path for paths in self for path in paths]
+
+
+def as_paths(paths: Paths) -> list[PathName]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 def check_order(order: int) -> None:
@@ -25,7 +51,7 @@ def check_order(order: int) -> None:
 def estimate_language_model(
     sentences: Iterable[Sequence[str]], lexicon: Lexicon, order: int, *, whole_lexicon: bool = False
 ) -> NgramModel:
-    """Over the words of the sentences that the lexicon has, or over all of its words."""
+    """Return a model over the words of the sentences, and with `whole_lexicon` over all of the lexicon's too."""
     check_order(order)
     sentences = [sentence for sentence in sentences if sentence]
     seen = {word for sentence in sentences for word in sentence}
@@ -38,18 +64,79 @@ def estimate_language_model(
 
 
 def read_language_model(
-    paths: Sequence[PathName], lexicon: Lexicon, order: int, *, whole_lexicon: bool = False
+    files: LanguageFiles,
+    lexicon: Lexicon,
+    order: int,
+    *,
+    whole_lexicon: bool = False,
+    transcripts: Iterable[str] = (),
 ) -> NgramModel:
-    """One ARPA file, or a model estimated from subtitles and from text with a sentence on each line."""
-    lines: list[str] = []
-    for path in paths:
-        if ending(path) in SUBTITLE_ENDINGS:
-            lines += [cue.text for cue in read_subtitles(path)]
-        elif ending(path) == ".arpa" or _ARPA_MARK.search(text := read_text(path, MAX_ARPA_BYTES)):
-            require(
-                len(paths) == 1, f"{path} is an ARPA file, which cannot be mixed with other language data"
-            )
-            return read_arpa(path)
+    """Return the interpolation of each ARPA file and one estimate from all the text and subtitles.
+
+    The weights suit the held-out files; or else a part of the text; or else the `transcripts`.
+    """
+    names, models, lines = [], [], list[str]()
+    for path in files.models:
+        if (own := _lines(path)) is None:
+            names.append(os.fspath(path))
+            models.append(read_arpa(path))
         else:
-            lines += text.splitlines()
-    return estimate_language_model(map(lexicon.words_of, lines), lexicon, order, whole_lexicon=whole_lexicon)
+            lines += own
+    text = [words for line in lines if (words := lexicon.words_of(line))]
+
+    def with_estimate(sentences: Sequence[list[str]]) -> list[NgramModel]:
+        if len(models) == len(files.models):
+            return models
+        return [*models, estimate_language_model(sentences, lexicon, order, whole_lexicon=whole_lexicon)]
+
+    if len(parts := with_estimate(text)) == 1:
+        require(not files.held_out, "--held-out weighs several language models, and there is only one")
+        return parts[0]
+    joint = _interpolation(parts, lexicon)
+    if files.held_out:
+        weights = joint.best_weights(
+            lexicon.words_of(line) for path in files.held_out for line in _lines(path) or ()
+        )
+    elif held := text[HELD_OUT_EVERY - 1 :: HELD_OUT_EVERY]:
+        rest = [words for number, words in enumerate(text, 1) if number % HELD_OUT_EVERY]
+        weights = _interpolation(with_estimate(rest), lexicon).best_weights(held)
+    else:
+        weights = joint.best_weights(map(lexicon.words_of, transcripts))
+    shares = (f"{weight:.2f} for {name}" for name, weight in zip([*names, "the text"], weights, strict=False))
+    progress.say(f"The language models' weights are {', '.join(shares)}")
+    return joint.merged(weights)
+
+
+def with_words(model: NgramModel, words: Iterable[str], lexicon: Lexicon) -> NgramModel:
+    """Return the model with a small probability for each of the `words` that it lacks."""
+    if not (new := sorted(set(words) - set(map(lexicon.spelling, model.words)))):
+        return model
+    evenly = estimate([np.arange(len(new))], new, 1)
+    return _interpolation([model, evenly], lexicon).merged(np.array([1 - NEW_WORDS_SHARE, NEW_WORDS_SHARE]))
+
+
+def unusable_words(model: NgramModel, lexicon: Lexicon) -> str:
+    """Return a message about the model's words that have no pronunciation, likeliest first; or '' if all have."""
+    likeliest = (
+        model.words[number] for number in np.argsort(-model.log_probabilities[0][: model.end], kind="stable")
+    )
+    lacking = [word for word in likeliest if not (lexicon.spelling(word) or NON_WORD.fullmatch(word))]
+    return (
+        f"{len(lacking)} of the language model's {len(model.words)} words cannot be recognised until --lexicon "
+        f"gives their pronunciations: {listed(lacking)}"
+    ) * bool(lacking)
+
+
+def _interpolation(models: Sequence[NgramModel], lexicon: Lexicon) -> Interpolation:
+    return Interpolation(
+        models, [[lexicon.spelling(word) or word_key(word) for word in each.words] for each in models]
+    )
+
+
+def _lines(path: PathName) -> list[str] | None:
+    """Return the sentences of text or subtitles, or None for an ARPA file."""
+    if ending(path) in SUBTITLE_ENDINGS:
+        return [cue.text for cue in read_subtitles(path)]
+    if ending(path) == ".arpa" or _ARPA_MARK.search(text := read_text(path, MAX_ARPA_BYTES)):
+        return None
+    return text.splitlines()

@@ -23,14 +23,18 @@ _STRESS = re.compile(r"\b(A[AEHOWXY]|E[HRY]|I[HXY]|O[WY]|U[HW])[012]\b")
 _TOKEN = re.compile(rf"{NON_WORD.pattern}|[^\s\[]+")
 
 
+def listed(items: Sequence[str]) -> str:
+    """Return the first of some words, for a message."""
+    more = f", and {len(items) - MOST_WORDS_LISTED} more" if len(items) > MOST_WORDS_LISTED else ""
+    return ", ".join(items[:MOST_WORDS_LISTED]) + more
+
+
 def report_missing(counts: dict[str, int]) -> None:
     """Tell the user the result of `Lexicon.missing`."""
     if counts:
-        listed = ", ".join(f"{word} ({count})" for word, count in list(counts.items())[:MOST_WORDS_LISTED])
-        more = f", and {len(counts) - MOST_WORDS_LISTED} more" if len(counts) > MOST_WORDS_LISTED else ""
         progress.say(
-            f"The lexicon lacks {len(counts)} words, said {sum(counts.values())} times. "
-            f"A garbage phone stands in for them: {listed}{more}"
+            f"The lexicon lacks {len(counts)} words, said {sum(counts.values())} times. A garbage phone stands in "
+            f"for them: {listed([f'{word} ({count})' for word, count in counts.items()])}"
         )
 
 
@@ -67,6 +71,26 @@ class Lexicon:
                 known = entries.setdefault(spelling, {})
                 known.update((_STRESS.sub(r"\1", " ".join(way)), None) for way in ways)
         return cls({word: list(ways) for word, ways in entries.items()})
+
+    def extended(self, *paths: PathName) -> "Lexicon":
+        """Return this lexicon with the pronunciations in more files, except those that use other phones."""
+        if not paths:
+            return self
+        own = {word: [way.split() for way in ways] for word, ways in self.pronunciations.items()}
+        merged, known = Lexicon.merged([own, *map(read_lexicon, paths)]), set(self.phones)
+        if not (foreign := sorted(set(merged.phones) - known)):
+            return merged
+        kept = {
+            word: usable
+            for word, ways in merged.pronunciations.items()
+            if (usable := [way for way in ways if known.issuperset(way.split())])
+        }
+        cause = f"the model has not learned the phones {listed(foreign)}"
+        require(kept != self.pronunciations, f"the lexicon adds nothing, since {cause}")
+        progress.say(
+            f"Left out {len(merged.pronunciations) - len(kept)} of the lexicon's words, since {cause}"
+        )
+        return Lexicon(kept)
 
     @cached_property
     def phones(self) -> list[str]:

@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from audiolect.models.trellis.words import INSIDE, PAUSE, WORD, WordNetwork
+from audiolect.models.trellis.lookahead import INSIDE, PAUSE, WORD, WordNetwork
 from audiolect.speech.alignment import PAUSE_CONTEXT
 from audiolect.speech.hmms import PhoneHmms
 from audiolect.speech.lexicon import SILENCE, Pronunciation
@@ -47,11 +47,11 @@ class _Builder:
         ranges = np.array([(low, high, len(branches)) for low, high, branches in self.junctions.values()])
         stops = ranges[:, 2].cumsum()
         return WordNetwork(
-            np.array(self.columns),
-            np.cumsum([0, *map(len, exits)]),
-            np.array([number[name] for names in exits for name in names]),
-            np.column_stack([ranges[:, :2], stops - ranges[:, 2], stops]),
-            np.array([branch for *_, branches in self.junctions.values() for branch in branches]),
+            np.array(self.columns, np.int32),
+            np.cumsum([0, *map(len, exits)], dtype=np.int32),
+            np.array([number[name] for names in exits for name in names], np.int32),
+            np.column_stack([ranges[:, :2], stops - ranges[:, 2], stops]).astype(np.int32),
+            np.array([branch for *_, branches in self.junctions.values() for branch in branches], np.int32),
             self.hmms.log_stay,
             self.hmms.log_leave,
         )

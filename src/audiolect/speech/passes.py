@@ -1,11 +1,13 @@
 """Decoding in passes: the words of each pass supervise the adaptation for the next."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from audiolect.core.arrays import Doubles, Integers
+from audiolect.core.arrays import Doubles, Floats, Integers
+from audiolect.models.gaussian import Mixtures
 from audiolect.models.gaussian.transforms import transformed
 from audiolect.models.trellis.words import PHONE_STATES
 from audiolect.runtime import parallel
@@ -16,23 +18,12 @@ from audiolect.speech.decoder import Decoder
 from audiolect.speech.lexicon import Lexicon
 from audiolect.speech.projection import projected
 from audiolect.speech.speakers import SpeakerFitter, with_speaker_means
-from audiolect.speech.tree import PHONE
+from audiolect.speech.spelling import Word
 from audiolect.speech.utterances import is_mute, places_by
 
 SUPERVISING_PASSES = 2
 """With speaker adaptation, before the last."""
 CMLLR_ROUNDS = 2
-
-
-class Word(NamedTuple):
-    """A word or a phone, from its first frame to the frame after its last."""
-
-    text: str
-    start: int
-    stop: int
-
-    def later(self, frames: int) -> "Word":
-        return Word(self.text, self.start + frames, self.stop + frames)
 
 
 class Passes:
@@ -88,21 +79,23 @@ class Passes:
             decode_group, places_by((run, self._mixtures[place]) for run in self._speakers for place in run)
         )
 
-    def timed_words(self, *, phones: bool = False) -> list[list[Word]]:
+    def heard(self, place: int) -> tuple[Floats, Mixtures]:
+        """Return an utterance's present frames, and the mixtures that suit them."""
+        return self._frames[place], self._mixtures[place]
+
+    def timed_words(self) -> list[list[Word]]:
         def time(place: int) -> list[Word]:
             words = self.sentences[place]
             graph = TranscriptGraph.of(words, self._lexicon)
             found = graph.align(self._acoustics.hmms, self._mixtures[place], self._frames[place])
             if found is None:
                 return []
-            rows = found.path // PHONE_STATES
-            starts = np.flatnonzero(np.diff(rows if phones else graph.owners[rows], prepend=-2)).tolist()
+            owners = graph.owners[found.path // PHONE_STATES]
+            edges = np.flatnonzero(np.diff(owners, prepend=-2, append=-2)).tolist()
             return [
-                Word(
-                    self._lexicon.phones[graph.contexts[row, PHONE]] if phones else words[owner], start, stop
-                )
-                for row, start, stop in zip(rows[starts], starts, [*starts[1:], len(rows)], strict=True)
-                if (owner := graph.owners[row]) >= 0
+                Word(words[owners[start]], start, stop)
+                for start, stop in pairwise(edges)
+                if owners[start] >= 0
             ]
 
         return self._map(time)

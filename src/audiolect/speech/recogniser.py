@@ -1,11 +1,11 @@
 """The recogniser as an estimator: its settings, and the order in which its parts are trained."""
 
+import operator
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from audiolect.core import progress
 from audiolect.core.errors import FileError, import_extra, require
@@ -16,23 +16,26 @@ from audiolect.features import Audio, Clip, FeatureSettings, as_clip, as_list
 from audiolect.models.estimator import Model
 from audiolect.models.gaussian import Mixtures
 from audiolect.models.ngram import NgramModel
+from audiolect.models.protocol import check_is_fitted
 from audiolect.models.topics import check_topic_count
 from audiolect.runtime import parallel, resume
 from audiolect.speech import training
 from audiolect.speech.acoustics import CODES, Acoustics, DomainFinder
+from audiolect.speech.aligning.text import TypedText
 from audiolect.speech.alignment import least_frames
 from audiolect.speech.batches import in_batches, map_batches
-from audiolect.speech.decoder import Decoder, Search, vocabulary
+from audiolect.speech.decoder import Decoder, DecodingGraph, Search, vocabulary
 from audiolect.speech.discriminative import BoostedMmi, train_discriminatively
 from audiolect.speech.domain_mixtures import adapt_to_domains, check_room
+from audiolect.speech.hmms import PhoneHmms
 from audiolect.speech.hybrid import Size, train_perceptron
 from audiolect.speech.language import estimate_language_model
 from audiolect.speech.lexicon import Lexicon, report_missing
-from audiolect.speech.passes import Word
 from audiolect.speech.perceptron import Perceptron
+from audiolect.speech.recognition import Recognition
 from audiolect.speech.scoring import count_errors
+from audiolect.speech.spelling import AlignedWord, Word
 from audiolect.speech.transcribed import Aligned, TranscribedSpeech
-from audiolect.speech.transcriber import Transcriber
 from audiolect.speech.utterances import cell, speakers_of, warped
 
 ADAPTATIONS = ("none", "speaker", "domain", "speaker,domain")
@@ -89,6 +92,8 @@ class SpeechRecogniser(Model):
     # Files from before there were networks lack these.
     perceptron_: Perceptron | None = None
     domain_names_: Sequence[str] = ()
+    _graph: DecodingGraph | None = None
+    _graph_sources: tuple[Any, ...] = ()
 
     def __init__(
         self,
@@ -197,18 +202,28 @@ class SpeechRecogniser(Model):
         return self
 
     def predict(self, X: Iterable[Audio]) -> list[str]:
-        """Each recording's words."""
-        return list(map(" ".join, self.transcriber().words(_clips(X), self.decoder(), mllr=self.mllr)))
+        """Return each recording's words as text."""
+        return list(
+            map(" ".join, self.recognition().words(_clips(X), self.decoder(), mllr=self.mllr, timed=False))
+        )
 
     def transcribe(self, X: Iterable[Audio]) -> list[list[Word]]:
-        """Each recording's words, with their frames."""
-        return self.transcriber().timed_words(_clips(X), self.decoder(), mllr=self.mllr)
+        """Return each recording's words, with their frames."""
+        return self.recognition().words(_clips(X), self.decoder(), mllr=self.mllr, timed=True)
 
     def align(
         self, X: Iterable[Audio], y: Iterable[str] | None = None, *, phones: bool = False
-    ) -> list[list[Word]]:
-        """The frames of each transcript's words, or of their phones. The list is empty if no path fits."""
-        return self.transcriber().align(*self._transcribed(X, y), phones=phones)
+    ) -> list[list[AlignedWord]]:
+        """Return the frames and the `confidence` of each transcript's words that are found, or of their phones."""
+        clips = _clips(X)
+        texts = [TypedText.of(text.splitlines()) for text in _transcripts(clips, y)]
+        return [
+            [
+                AlignedWord(phone or text.words[place], start, stop, sure)
+                for place, start, stop, sure, phone in placed
+            ]
+            for text, placed in zip(texts, self.recognition().align(clips, texts, phones=phones), strict=True)
+        ]
 
     def score(self, X: Iterable[Audio], y: Iterable[str] | None = None) -> float:
         """1 − the word error rate."""
@@ -218,22 +233,32 @@ class SpeechRecogniser(Model):
 
     def predict_domains(self, X: Iterable[Audio]) -> list[str]:
         """Each recording's domain. A latent one comes from the sound alone."""
-        return self.transcriber().acoustics.domains.names_of(_clips(X))
+        return self.recognition().acoustics.domains.names_of(_clips(X))
 
-    def transcriber(self) -> Transcriber:
+    def recognition(self) -> Recognition:
         """The fitted parts that hear."""
         check_is_fitted(self)
         acoustics = Acoustics(
             self.features_, self.projection_, self.hmms_, self.mixtures_, self.first_pass_mixtures_,
             self.domain_mixtures_, self.perceptron_, self._domain_finder(),
         )  # fmt: skip
-        return Transcriber(acoustics, self.lexicon, self.n_jobs)
+        return Recognition(acoustics, self.lexicon, self.n_jobs)
 
     def decoder(self) -> Decoder:
-        """The search under the present settings."""
+        """Return the search under the present settings. Its graph is kept until what it was made from changes."""
         self.check_settings()
-        language_model = self.language_model or self.transcript_language_model_
-        return Decoder(self.hmms_, self.lexicon, language_model, self._search())
+        if self._graph is None or any(map(operator.is_not, self._graph_sources, self._sources())):
+            self.use_graph(DecodingGraph.of(*self._sources()), self.lexicon)
+        assert self._graph is not None
+        return Decoder(self._graph, self._search())
+
+    def use_graph(self, graph: DecodingGraph, lexicon: Lexicon) -> None:
+        """Decode with a graph that was made elsewhere, and with a lexicon that has its words."""
+        self.lexicon = lexicon
+        self._graph, self._graph_sources = graph, self._sources()
+
+    def _sources(self) -> tuple[PhoneHmms, Lexicon, NgramModel]:
+        return self.hmms_, self.lexicon, self.language_model or self.transcript_language_model_
 
     def check_settings(self, *, training: bool = False) -> None:
         """Raise now what `predict`, or with `training` what `fit`, would raise later."""
@@ -260,7 +285,7 @@ class SpeechRecogniser(Model):
         self._search().check()
         if isinstance(self.domains, AcousticDomains):
             check_topic_count(self.domains.n_domains)
-        if self.language_model:
+        if training and self.language_model:
             vocabulary(self.lexicon, self.language_model)
         if training and self.acoustic == "dnn":
             import_extra("torch", "neural")
@@ -277,9 +302,8 @@ class SpeechRecogniser(Model):
 
     def _transcribed(self, X: Iterable[Audio], y: Iterable[str] | None) -> tuple[list[Clip], list[list[str]]]:
         clips = _clips(X)
-        texts = [clip.text for clip in clips] if y is None else list(y)
-        require(len(texts) == len(clips), f"there are {len(clips)} recordings, but {len(texts)} transcripts")
-        return clips, self._each(lambda pair: self.checked_words(*pair), list(zip(clips, texts, strict=True)))
+        pairs = list(zip(clips, _transcripts(clips, y), strict=True))
+        return clips, self._each(lambda pair: self.checked_words(*pair), pairs)
 
     def _training_speech(self, clips: list[Clip], sentences: list[list[str]]) -> TranscribedSpeech:
         """The recordings, and then their warped copies."""
@@ -342,3 +366,9 @@ class SpeechRecogniser(Model):
 
 def _clips(X: Iterable[Audio]) -> list[Clip]:
     return [as_clip(item) for item in as_list(X)]
+
+
+def _transcripts(clips: Sequence[Clip], y: Iterable[str] | None) -> list[str]:
+    texts = [clip.text for clip in clips] if y is None else list(y)
+    require(len(texts) == len(clips), f"there are {len(clips)} recordings, but {len(texts)} transcripts")
+    return texts

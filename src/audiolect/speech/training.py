@@ -47,21 +47,25 @@ def train_pooled(
     """All stages up to the speaker-independent model. The first result is the projection."""
     sample = cepstra.sample(max(SAMPLE_FRAMES, SAMPLE_FRAMES_A_STATE * n_states), rng)
 
-    def stage(train: Any, *arguments: Any) -> Any:
-        return resume.step(train.__name__, partial(train, *arguments, rng), rng)
+    def stage(name: str, train: Any, *arguments: Any) -> Any:
+        return resume.step(name, partial(train, *arguments, rng), rng)
 
     monophones = PhoneTree.of_monophones(n_phones)
-    contexts = stage(train_monophones, sample, monophones)
-    hmms, _, contexts = stage(train_triphones, sample, monophones, contexts, n_states, [n_gaussians // 3] * 2)
-    projection = stage(train_projection, sample, hmms.tree, contexts, n_gaussians // 4)
+    contexts = stage("Monophones", train_monophones, sample, monophones)
+    hmms, _, contexts = stage(
+        "First triphones", train_triphones, sample, monophones, contexts, n_states, [n_gaussians // 3] * 2
+    )
+    projection = stage("Projection", train_projection, sample, hmms.tree, contexts, n_gaussians // 4)
     speech, sizes = sample.projected(projection), [round(s * n_gaussians) for s in TRIPHONE_SHARES]
-    hmms, mixtures, contexts = stage(train_triphones, speech, hmms.tree, contexts, n_states, sizes)
+    hmms, mixtures, contexts = stage(
+        "Triphones", train_triphones, speech, hmms.tree, contexts, n_states, sizes
+    )
     if sample is cepstra:
         states = _tied(hmms.tree, contexts)
     else:
         speech = cepstra.projected(projection)
         states = resume.step("Aligning", partial(speech.align, hmms, mixtures))
-        mixtures = stage(reestimate, speech, states, mixtures, n_gaussians)
+        mixtures = stage("All speech", reestimate, speech, states, mixtures, n_gaussians)
     return projection, hmms, mixtures, Aligned(speech, states)
 
 

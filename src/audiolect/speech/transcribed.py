@@ -118,7 +118,7 @@ class TranscribedSpeech:
                 self.jobs,
                 description,
                 portable=True,
-                saved=True,
+                saved=bool(description),
                 frames=self.sizes,
             )
         )

@@ -7,31 +7,14 @@ from functools import cache, partial
 import numpy as np
 
 from audiolect.core.arrays import Floats
-from audiolect.core.timeline import to_frame
 from audiolect.features import Clip, FeatureSettings, has_sound, load_frames
-from audiolect.features.filterbank import band_centres, band_edges, to_mel
-from audiolect.features.settings import BANDS
+from audiolect.features.front_end import BANDS, FrontEnd, to_mel
 from audiolect.io import column_key
-
-LONGEST_FRAMES = to_frame(20)
-SHORTEST_FRAMES = to_frame(4)
-PAUSE_FRAMES = to_frame(0.3)
-"""Longer than the closure of a plosive."""
-
-
-def cut_at_pauses(clip: Clip) -> list[int]:
-    """The edges of pieces of at most 20 s, in frames. Each cut is at the quietest moment within reach."""
-    count, cuts, window = clip.n_frames, [0], np.hanning(PAUSE_FRAMES + 1)
-    while count - cuts[-1] > LONGEST_FRAMES:
-        low, high = cuts[-1] + SHORTEST_FRAMES, min(cuts[-1] + LONGEST_FRAMES, count - SHORTEST_FRAMES)
-        around = clip.part(slice(low - len(window) // 2, high + len(window) // 2))
-        cuts.append(low + int(np.convolve(around.loudness, window, "valid").argmin()))
-    return [*cuts, count]
 
 
 def warped(clip: Clip, factor: float) -> Clip:
     """As if said through a vocal tract `factor` times shorter (Jaitly and Hinton, 2013)."""
-    return clip.altered(partial(_warp, factor))
+    return clip.altered(partial(_warp, _blend(clip.front_end, factor)))
 
 
 def cell(clip: Clip, column: str) -> str:
@@ -66,14 +49,14 @@ def is_mute(frames: Floats) -> bool:
     return bool(np.ptp(frames[:, 0]) < 0.01)
 
 
-def _warp(factor: float, energies: Floats) -> Floats:
-    return np.column_stack([energies[:, :BANDS] @ _blend(factor), energies[:, BANDS]])
+def _warp(blend: Floats, energies: Floats) -> Floats:
+    return np.column_stack([energies[:, :BANDS] @ blend, energies[:, BANDS]])
 
 
 @cache
-def _blend(factor: float) -> Floats:
+def _blend(front_end: FrontEnd, factor: float) -> Floats:
     bands = np.arange(BANDS)
-    sources = np.interp(to_mel(band_centres() / factor), band_edges()[1:-1], bands)
+    sources = np.interp(to_mel(front_end.band_centres() / factor), front_end.band_edges()[1:-1], bands)
     return np.asarray(np.maximum(0, 1 - np.abs(sources - bands[:, None])), np.float32)
 
 

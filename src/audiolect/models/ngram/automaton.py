@@ -1,10 +1,10 @@
 """An n-gram model as states and arcs, for a search to walk."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from audiolect.core.arrays import Doubles, Integers
+from audiolect.core.arrays import Floats
 from audiolect.models.ngram.model import NgramModel
 
 
@@ -14,37 +14,44 @@ class Automaton(NamedTuple):
     Arcs lead only to histories that predict something, so that equal futures share a state.
     """
 
-    sources: Integers
-    words: Integers
-    weights: Doubles
-    targets: Integers
-    shorter: Integers
-    backoffs: Doubles
+    sources: Any
+    words: Any
+    weights: Floats
+    targets: Any
+    shorter: Any
+    backoffs: Floats
     start: int
     start_weight: float
 
 
 def as_automaton(model: NgramModel) -> Automaton:
-    # The n-gram at position i of order n is state firsts[n] + i.
-    firsts = np.cumsum([0, 1, *map(len, model.keys)])
-    shorter = [np.zeros(1, np.int64)]
-    for order in range(1, model.order + 1):
+    """Numbers are 32 bits wide, and the work goes by orders, since a model may have many millions of n-grams."""
+    # For each order, the states of its n-grams. One that predicts nothing has that of a suffix, and owes its weight.
+    states, owed = [np.zeros(1, np.int32)], [np.zeros(1, np.float32)]
+    shorter, backoffs = list(states), list(owed)
+    for order, keys in enumerate(model.keys, 1):
+        state, debt = np.zeros(len(keys), np.int32), np.zeros(len(keys), np.float32)
         ngrams = model.ngrams(order)
-        suffix = np.zeros(len(ngrams), np.int64)
         for length in range(1, order):
             position = model.find(ngrams[:, -length:])
-            suffix = np.where(position >= 0, firsts[length] + position, suffix)
-        shorter.append(suffix)
-    fallback = np.concatenate(shorter)
-    backoffs = np.concatenate([[0.0], *model.log_backoffs[:-1], np.zeros(len(model.keys[-1]))])
-    sources = np.concatenate([firsts[n] + keys // model.n_symbols for n, keys in enumerate(model.keys)])
-    words = np.concatenate(model.keys) % model.n_symbols
-
-    predicts = np.bincount(sources, minlength=len(fallback)) > 0
-    targets, owed = np.arange(1, len(fallback)), np.zeros(len(words))
-    while (idle := ~predicts[targets]).any():
-        owed[idle] += backoffs[targets[idle]]
-        targets[idle] = fallback[targets[idle]]
-    weights = np.concatenate(model.log_probabilities) + np.where(words == model.end, 0, owed)
-    start = int(targets[model.start]), float(owed[model.start])
-    return Automaton(sources, words, weights, targets, fallback, backoffs, *start)
+            found = position >= 0
+            state[found], debt[found] = states[length][position[found]], owed[length][position[found]]
+        if order < model.order:
+            debt += model.log_backoffs[order - 1]
+            predicts = np.bincount(model.keys[order] // model.n_symbols, minlength=len(keys)) > 0
+            first = sum(map(len, shorter))
+            shorter.append(state[predicts])
+            backoffs.append(debt[predicts])
+            state[predicts], debt[predicts] = first + np.arange(len(shorter[-1])), 0.0
+        states.append(state)
+        owed.append(debt)
+    sources = np.concatenate(
+        [own[keys // model.n_symbols] for own, keys in zip(states, model.keys, strict=False)]
+    )
+    words = np.concatenate([(keys % model.n_symbols).astype(np.int32) for keys in model.keys])
+    weights = np.concatenate(model.log_probabilities, dtype=np.float32) + np.concatenate(owed[1:]) * (
+        words != model.end
+    )
+    start = int(states[1][model.start]), float(owed[1][model.start])
+    targets, *tables = map(np.concatenate, (states[1:], shorter, backoffs))
+    return Automaton(sources, words, weights, targets, tables[0], tables[1], *start)

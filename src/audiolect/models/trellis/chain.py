@@ -11,10 +11,12 @@ from audiolect.kernels.simd import kernel
 from audiolect.models.trellis.graph import Arcs, Graph
 
 WIDEST = 4096
-"""The most states that are open at one frame."""
+"""The most states that are open at one frame, unless more are asked for."""
 
 
-def chain_path(graph: Graph, blocks: Iterable[Floats], beam: float = np.inf) -> Integers | None:
+def chain_path(
+    graph: Graph, blocks: Iterable[Floats], beam: float = np.inf, *, widest: int = WIDEST
+) -> Integers | None:
     """The best path's state at each frame, or None if no path within the beam ends. Scores come in blocks."""
     count, jumps = len(graph.columns), graph.targets - graph.sources
     require(0 <= jumps.min() <= jumps.max() < 1 << 16, "a chain's arcs must lead a short way forwards")
@@ -26,9 +28,11 @@ def chain_path(graph: Graph, blocks: Iterable[Floats], beam: float = np.inf) -> 
     trail: list[tuple[Any, Integers]] = []
     for scores in blocks:
         require(graph.columns.max() < scores.shape[1], "the graph and the scores do not fit each other")
-        steps = np.empty(len(scores) * min(count, WIDEST + int(jumps.max())), np.uint16)
+        steps = np.empty(len(scores) * min(count, widest + int(jumps.max())), np.uint16)
         origins = np.empty(len(scores), np.int64)
-        used = _advance(arcs, graph.columns, reach, scores, beam, not trail, alpha, window, steps, origins)
+        used = _advance(
+            arcs, graph.columns, reach, scores, beam, widest, not trail, alpha, window, steps, origins
+        )
         trail.append((steps[:used].copy(), origins))
     ends = alpha + graph.final
     if not trail or ends.max() == -np.inf:
@@ -47,6 +51,7 @@ def _advance(
     reach: Integers,
     scores: Floats,
     beam: float,
+    widest: int,
     starting: bool,
     alpha: Doubles,
     window: Integers,
@@ -74,10 +79,10 @@ def _advance(
             alpha[here], steps[np.uint64(origins[t] + state)] = best, state - source
             if best > top:
                 top, leader = best, state
-        while alpha[low] < top - beam or leader - low >= WIDEST // 2:
+        while alpha[low] < top - beam or leader - low >= widest // 2:
             alpha[low] = -np.inf
             low += 1
-        while alpha[high - 1] < top - beam or high - leader > WIDEST // 2:
+        while alpha[high - 1] < top - beam or high - leader > widest // 2:
             high -= 1
             alpha[high] = -np.inf
     window[0], window[1] = low, high

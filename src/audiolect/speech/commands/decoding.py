@@ -1,28 +1,26 @@
-"""The `speech decode` and `speech align` commands."""
+"""The `speech decode` command."""
 
-import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from audiolect.core.errors import FileError, UsageError, require
+from audiolect.core.errors import require
 from audiolect.core.files import PathName
-from audiolect.core.timeline import Segment
-from audiolect.features import Clip
 from audiolect.io import Corpus, subtitle_file
 from audiolect.io.annotations.writing import NAME
 from audiolect.models.estimator import Model
-from audiolect.pipeline.inputs import OnError, Source, as_corpus, guard, readable_clips, warn
-from audiolect.pipeline.loading import as_model
-from audiolect.pipeline.loop import resumable, versions
+from audiolect.pipeline.inputs import OnError, Source, as_corpus, readable_clips, warn
+from audiolect.pipeline.loop import clip_by_clip, over_recordings, resumable, versions
 from audiolect.pipeline.options import given
+from audiolect.pipeline.outputs import guard
 from audiolect.runtime.cluster import Cluster, clustered
-from audiolect.speech import SpeechRecogniser, Word
-from audiolect.speech.commands.training import Paths, as_paths, transcribed_clips
-from audiolect.speech.language import read_language_model
-from audiolect.speech.lexicon import report_missing
-from audiolect.speech.transcripts import TranscriptFiles, Transcription
+from audiolect.speech import SpeechRecogniser
+from audiolect.speech.compiled import prepare_decoding
+from audiolect.speech.language import LanguageFiles, Paths, as_paths
+from audiolect.speech.spelling import running_text
+from audiolect.speech.transcribers import Pretrained, model_files, open_speech_model
+from audiolect.speech.transcripts import Transcribed, Transcription, TranscriptWriter, as_segments
 
-DECODING_SETTINGS = {"lm_weight", "word_penalty", "beam", "max_active", "mllr"}
+Show = Callable[[Sequence[str], list[Sequence[Any]]], None]
 
 
 @clustered
@@ -32,99 +30,122 @@ def decode_speech(
     output: PathName | None = None,
     *,
     times: bool = False,
+    language: str | None = None,
     lm: Paths = (),
+    held_out: Paths = (),
+    lexicon: Paths = (),
+    lm_weight: float | None = None,
+    word_penalty: float | None = None,
+    beam: float | None = None,
+    max_active: int | None = None,
+    mllr: bool | None = None,
     cluster: Cluster = None,
     jobs: int | None = None,
     on_error: OnError = warn,
-    **settings: Any,
+    show: Show | None = None,
 ) -> list[Transcription]:
-    """The words of each recording, with their times if `times` or the output's format asks for them.
+    """Recognise the words of recordings. Music, noise and silence are not decoded.
 
-    `lm` and the `settings` (`lm_weight`, `word_penalty`, `beam`, `max_active`, `mllr`) replace the model's own.
+    Parameters
+    ----------
+    model : path, name or SpeechRecogniser
+        A recogniser from `train_speech`; or the folder or the Hugging Face name of Whisper or of a CTC model.
+        A name is downloaded the first time.
+    inputs : path, list of paths or Corpus
+        The recordings.
+    output : path, default=None
+        A table, subtitles or an annotation file. `{name}` in it gives each recording its own.
+    times : bool, default=False
+        Whether to time each word, also where the output's format does not ask for it.
+    language : str, default=None
+        Whisper's code of the language, such as "en". By default it is detected in each recording.
+    lm : path or list of paths, default=()
+        ARPA files, text and subtitles, which replace the recogniser's language model. Several are interpolated.
+    held_out : path or list of paths, default=()
+        Text like the speech, which sets the weights of that interpolation.
+    lexicon : path or list of paths, default=()
+        More pronunciations, in the recogniser's phones.
+    lm_weight, word_penalty, beam, max_active, mllr : default=None
+        Settings of `SpeechRecogniser`, which replace the model's own.
+    cluster : str or Client, default=None
+        A Dask scheduler to run on.
+    jobs : int, default=None
+        The number of threads. By default all cores are used.
+    on_error : callable, default=warn
+        It is told of each recording that is passed over.
+    show : callable, default=None
+        It is given the header and the rows of the table, if there is no `output`.
+
+    Returns
+    -------
+    list of Transcription
+        One for each readable recording.
+
+    Examples
+    --------
+    >>> rows = audiolect.decode_speech("speech.model", "speech/test.csv", times=True)
+    >>> rows[0].text == " ".join(word.label for word in rows[0].words)
+    True
     """
-    require(
-        settings.keys() <= DECODING_SETTINGS,
-        f"decoding's settings are {', '.join(sorted(DECODING_SETTINGS))}",
-    )
-    recogniser, corpus, texts = _as_recogniser(model, jobs), as_corpus(inputs), as_paths(lm)
+    corpus, files = as_corpus(inputs), LanguageFiles(*map(as_paths, (lm, held_out, lexicon)))
+    writer = TranscriptWriter(output, corpus.recordings, timed=times)
+    opened = open_speech_model(model, language=language, jobs=jobs)
     # A pattern could replace the subtitles beside a recording, though the user never named them.
     beside = map(subtitle_file, corpus.recordings) if NAME in str(output) else ()
-    files = _checked_files(output, corpus, times, model, *texts, *beside)
-    recogniser.set_params(**given(**settings))
-    if texts:
-        recogniser.language_model = read_language_model(
-            texts, recogniser.lexicon, recogniser.order, whole_lexicon=recogniser.whole_lexicon
-        )
-    recogniser.check_settings()
-    if isinstance(recogniser.domains, str) and (recogniser.domain_mixtures_ or recogniser.domain_names_):
-        corpus.column(recogniser.domains)
-    clips = [clip for _, clip in readable_clips(corpus.recordings, jobs=jobs, on_error=on_error)]
-    timed = files.timed if files else times
-    choices = [sorted(given(**settings).items()), timed, *versions(*texts)]
-    with resumable("speech decode", choices, (clip.recording for clip in clips), model):
-        if not clips:
-            rows = []
-        elif timed:
-            rows = list(map(_timed, clips, recogniser.transcribe(clips)))
+    guard(writer.paths, corpus, model, *model_files(opened), *files.paths, *beside)
+    search = given(
+        lm_weight=lm_weight, word_penalty=word_penalty, beam=beam, max_active=max_active, mllr=mllr
+    )
+    choices = [
+        search,
+        language,
+        writer.timed,
+        *map(len, files),
+        *versions(*files.paths, *model_files(opened)),
+    ]
+    with resumable("speech decode", choices, corpus.recordings, model):
+        if isinstance(opened, SpeechRecogniser):
+            opened.set_params(**search).check_settings()
+            prepare_decoding(opened, files, model)
+            results = _by_recogniser(opened, corpus, writer.timed, jobs, on_error)
         else:
-            rows = list(map(_plain, clips, recogniser.predict(clips)))
-        if files:
-            files.write(rows, "words")
-    return rows
+            require(
+                not (search or files.paths),
+                "a pretrained model takes no language model, lexicon or setting of the search",
+            )
+            results = _by_pretrained(opened, corpus, writer.timed, jobs, on_error)
+        writer.write(results, "words")
+    if show and output is None:
+        show(*writer.table(results))
+    return [each.row for each in results]
 
 
-@clustered
-def align_speech(
-    model: PathName | Model,
-    inputs: Source,
-    output: PathName | None = None,
-    *,
-    phones: bool = False,
-    cluster: Cluster = None,
-    jobs: int | None = None,
-    on_error: OnError = warn,
-) -> list[Transcription]:
-    """When each word of each recording's own transcript is said, or each phone."""
-    recogniser, corpus = _as_recogniser(model, jobs), as_corpus(inputs)
-    files = _checked_files(output, corpus, True, model, *map(subtitle_file, corpus.recordings))
-    clips, rows = [clip for _, clip in transcribed_clips(recogniser, corpus.recordings, jobs, on_error)], []
-    with resumable("speech align", [phones], (clip.recording for clip in clips), model):
-        for clip, words in zip(clips, recogniser.align(clips, phones=phones) if clips else [], strict=True):
-            if words:
-                rows.append(_timed(clip, words))
-            else:
-                on_error(
-                    FileError(clip.recording.name, "cannot be aligned: the transcript does not fit the sound")
-                )
-        report_missing(recogniser.lexicon.missing(recogniser.lexicon.words_of(clip.text) for clip in clips))
-        if files:
-            files.write(rows, "phones" if phones else "words")
-    return rows
+def _by_recogniser(
+    model: SpeechRecogniser, corpus: Corpus, timed: bool, jobs: int | None, on_error: OnError
+) -> list[Transcribed]:
+    """A speaker's recordings are adapted together, so all are listed before any is decoded."""
+    if isinstance(model.domains, str) and (model.domain_mixtures_ or model.domain_names_):
+        corpus.column(model.domains)
+    if not (clips := [clip for _, clip in readable_clips(corpus.recordings, jobs=jobs, on_error=on_error)]):
+        return []
+    if not timed:
+        return [
+            Transcribed.of(clip.recording, text)
+            for clip, text in zip(clips, model.predict(clips), strict=True)
+        ]
+    return [
+        Transcribed.of(
+            clip.recording, " ".join(word.text for word in words), as_segments(clip.recording, words)
+        )
+        for clip, words in zip(clips, model.transcribe(clips), strict=True)
+    ]
 
 
-def _as_recogniser(model: PathName | Model, jobs: int | None) -> SpeechRecogniser:
-    """A copy, so that the caller's model keeps its settings."""
-    loaded = as_model(model, jobs)
-    if not isinstance(loaded, SpeechRecogniser):
-        raise UsageError("this model does not recognise speech; make one with `speech train`")
-    return copy.copy(loaded)
-
-
-def _checked_files(
-    output: PathName | None, corpus: Corpus, timed: bool, *others: Any
-) -> TranscriptFiles | None:
-    if output is None:
-        return None
-    files = TranscriptFiles(output, (each.name for each in corpus.recordings), timed=timed)
-    guard(set(files.files.values()), corpus, *others)
-    return files
-
-
-def _plain(clip: Clip, text: str) -> Transcription:
-    return Transcription(clip.recording.name, text, clip.recording.start, clip.recording.end)
-
-
-def _timed(clip: Clip, words: Sequence[Word]) -> Transcription:
-    name, offset = clip.recording.name, clip.recording.start
-    segments = [Segment.of_frames(name, offset, start, stop, text) for text, start, stop in words]
-    return _plain(clip, " ".join(word.text for word in words))._replace(words=segments)
+def _by_pretrained(
+    model: Pretrained, corpus: Corpus, timed: bool, jobs: int | None, on_error: OnError
+) -> list[Transcribed]:
+    results, work = [], clip_by_clip(model.words, jobs)
+    for place, words in over_recordings(work, corpus.recordings, "Decoding", jobs=jobs, on_error=on_error):
+        recording, text = corpus.recordings[place], running_text(word.text for word in words)
+        results.append(Transcribed.of(recording, text, as_segments(recording, words) if timed else ()))
+    return results

@@ -12,9 +12,11 @@ from audiolect.core import progress
 from audiolect.core.arrays import Integers
 from audiolect.core.errors import AudiolectError, FileError
 from audiolect.core.files import PathName
-from audiolect.io import Corpus, Recording, recording_text
+from audiolect.io import Corpus, Identifiers, Recording, recording_text
+from audiolect.io.recording import CHANNEL_COLUMN
 from audiolect.io.tables.writing import TABLE_ENDINGS, output_ending, write_table
-from audiolect.pipeline.inputs import OnError, Source, as_corpus, guard, warn
+from audiolect.pipeline.inputs import OnError, Source, as_corpus, warn
+from audiolect.pipeline.outputs import guard
 from audiolect.speech.scoring import WordErrors, count_errors, difference_interval, word_error_table
 from audiolect.speech.spelling import UNSPACED
 from audiolect.speech.utterances import places_by
@@ -103,12 +105,21 @@ def _matched(reference: Corpus, system: Corpus, on_error: OnError) -> list[str]:
         raise FileError(source, "has no text column; `speech decode` writes one")
     # Hypotheses name a recording as the reference does, or by a path from their own folder or from this one.
     spellings = ((_typed, _typed), (_from_table, _from_table), (_from_table, _from_here))
-    attempts = []
+    attempts, named = (
+        [],
+        set(Identifiers(reference.recordings).columns) & set(Identifiers(system.recordings).columns),
+    )
+
+    def stretch(each: Recording) -> Hashable:
+        """Rows are told apart also by the track, the channel and the id, where both tables have them."""
+        cells = {"track": each.track, CHANNEL_COLUMN: each.channel, "id": each.columns.get("id")}
+        return each.start, each.end, *(cell for name, cell in cells.items() if name in named)
+
     for theirs, ours in spellings:
         waiting: dict[Hashable, deque[str]] = defaultdict(deque)
         for each in system.recordings:
-            waiting[ours(each), each.start, each.end].append(each.columns.get("text", ""))
-        queues = (waiting[theirs(each), each.start, each.end] for each in reference.recordings)
+            waiting[ours(each), stretch(each)].append(each.columns.get("text", ""))
+        queues = (waiting[theirs(each), stretch(each)] for each in reference.recordings)
         attempts.append([queue.popleft() if queue else None for queue in queues])
     texts = min(attempts, key=lambda attempt: attempt.count(None))
     if not (found := len(texts) - texts.count(None)):

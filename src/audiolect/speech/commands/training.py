@@ -1,38 +1,35 @@
 """The `speech train` command."""
 
-import os
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from audiolect.core import progress
-from audiolect.core.errors import FileError, require
+from audiolect.core.errors import require
 from audiolect.core.files import PathName
 from audiolect.domains import AcousticDomains
-from audiolect.features import Clip
-from audiolect.io import Recording, subtitle_file
+from audiolect.io import subtitle_file
 from audiolect.io.tables.writing import TABLE_ENDINGS, output_ending, write_table
+from audiolect.models.estimator import Model
 from audiolect.models.ngram import write_arpa
-from audiolect.pipeline.inputs import (
-    OnError,
-    Source,
-    advise_on_cache,
-    all_readable,
-    as_corpus,
-    guard,
-    guard_model,
-    readable_clips,
-    warn,
-)
+from audiolect.pipeline.inputs import OnError, Source, advise_on_cache, all_readable, as_corpus, warn
 from audiolect.pipeline.loop import resumable, versions
 from audiolect.pipeline.options import given
+from audiolect.pipeline.outputs import guard, guard_model
 from audiolect.runtime.cluster import Cluster, clustered
 from audiolect.speech import Lexicon, SpeechRecogniser
-from audiolect.speech.decoder import vocabulary
-from audiolect.speech.language import check_order, read_language_model
+from audiolect.speech.aligning.text import transcript_file
+from audiolect.speech.commands.alignment import open_aligner
+from audiolect.speech.commands.programmes import training_clips
+from audiolect.speech.language import (
+    LanguageFiles,
+    Paths,
+    as_paths,
+    check_order,
+    read_language_model,
+    unusable_words,
+)
 from audiolect.speech.recogniser import FEATURES
-
-Paths = PathName | Sequence[PathName]
+from audiolect.speech.transcribers import model_files
 
 
 @clustered
@@ -42,8 +39,29 @@ def train_speech(
     *,
     lexicon: Paths,
     lm: Paths = (),
+    held_out: Paths = (),
+    order: int = 3,
+    whole_lexicon: bool = False,
+    aligner: PathName | Model | None = None,
+    acoustic: str = "gmm",
+    layers: int | None = None,
+    width: int | None = None,
+    epochs: int | None = None,
+    n_states: int | None = None,
+    n_gaussians: int | None = None,
+    warp: bool = False,
+    adapt: str = "none",
     domains: int | str | None = None,
     domain_column: str | None = None,
+    code: str | None = None,
+    relevance: float | None = None,
+    mmi_passes: int = 0,
+    boost: float | None = None,
+    mllr: bool | None = None,
+    lm_weight: float | None = None,
+    word_penalty: float | None = None,
+    beam: float | None = None,
+    max_active: int | None = None,
     features: str = "mfcc",
     missing: PathName | None = None,
     arpa: PathName | None = None,
@@ -51,46 +69,100 @@ def train_speech(
     seed: int = 0,
     jobs: int | None = None,
     on_error: OnError = warn,
-    **settings: Any,
 ) -> SpeechRecogniser:
-    """Learn a recogniser from transcribed recordings, and save it if `output` is given.
+    """Learn a recogniser from transcribed recordings and a lexicon.
 
-    `lm` is an ARPA file, or text and subtitle files. `missing` and `arpa` name files for the words that the
-    lexicon lacks and for the language model. The `settings` are parameters of `SpeechRecogniser`.
+    Parameters
+    ----------
+    corpus : path, list of paths or Corpus
+        Recordings with a `text` column or subtitles. Long ones with subtitles are aligned and cut.
+    output : path, default=None
+        The model file to write.
+    lexicon : path or list of paths
+        Pronouncing dictionaries, which are merged.
+    lm : path or list of paths, default=()
+        ARPA files, text and subtitles. Several are interpolated. By default the transcripts give the model.
+    held_out : path or list of paths, default=()
+        Text like the speech, which sets the weights of that interpolation.
+    aligner : path, name or SpeechRecogniser, default=None
+        A pretrained CTC model or a recogniser, to align long recordings. By default one is learned first.
+    order, whole_lexicon, acoustic, layers, width, epochs, n_states, n_gaussians, warp, adapt, mmi_passes
+        As in `SpeechRecogniser`, and with its defaults.
+    code, relevance, boost, mllr, lm_weight, word_penalty, beam, max_active : default=None
+        As in `SpeechRecogniser`. None gives its default.
+    domains : int or "auto", default=None
+        The number of latent domains. By default it is 16, or 64 for a network.
+    domain_column : str, default=None
+        A column of named domains, to adapt to in place of latent ones.
+    features : {"mfcc", "plp"}, default="mfcc"
+        The kind of cepstra.
+    missing : path, default=None
+        A table to write, of the words that the lexicon lacks.
+    arpa : path, default=None
+        A file to write the language model to.
+    cluster : str or Client, default=None
+        A Dask scheduler to run on.
+    seed : int, default=0
+        The same seed gives the same model.
+    jobs : int, default=None
+        The number of threads. By default all cores are used.
+    on_error : callable, default=warn
+        It is told of each recording that is passed over.
+
+    Returns
+    -------
+    SpeechRecogniser
+        The fitted model.
+
+    Examples
+    --------
+    >>> model = audiolect.train_speech("speech/train.csv", lexicon="speech/lexicon.txt", n_states=1)
+    >>> model.missing_words_
+    {}
     """
     require(
         domains is None or domain_column is None, "domains are latent or named: give a number or a column"
     )
-    lexicons, texts, corpus = as_paths(lexicon), as_paths(lm), as_corpus(corpus)
+    corpus, files = as_corpus(corpus), LanguageFiles(*map(as_paths, (lm, held_out, lexicon)))
+    require(files.models or not files.held_out, "--held-out is used only with --lm")
     if missing is not None:
         output_ending(missing, TABLE_ENDINGS)
-    guard([output, missing, arpa], corpus, *lexicons, *texts, *map(subtitle_file, corpus.recordings))
+    inputs = [*files.paths, *filter(None, map(transcript_file, corpus.recordings))]
+    guard([output, missing, arpa], corpus, aligner, *inputs, *map(subtitle_file, corpus.recordings))
     guard_model(output)
+    settings = given(
+        order=order, whole_lexicon=whole_lexicon, acoustic=acoustic, layers=layers, width=width, epochs=epochs,
+        n_states=n_states, n_gaussians=n_gaussians, warp=warp, adapt=adapt, code=code, relevance=relevance,
+        mmi_passes=mmi_passes, boost=boost, mllr=mllr, lm_weight=lm_weight, word_penalty=word_penalty, beam=beam,
+        max_active=max_active,
+    )  # fmt: skip
     model = SpeechRecogniser(
-        Lexicon.read(*lexicons),
+        Lexicon.read(*files.lexicons),
         domains=domain_column if domains is None else AcousticDomains(domains),
         features=replace(FEATURES, kind=features),
         random_state=seed,
         n_jobs=jobs,
+        **settings,
     )
-    model.set_params(**given(**settings))
-    _check_all_are_used(model, given(**settings))
+    _check_all_are_used(model, settings)
     if domain_column is not None:
         corpus.column(domain_column)
-    check_order(model.order)
-    if texts:
+    check_order(order)
+    if files.models:
+        texts = (each.columns.get("text", "") for each in corpus.recordings)
         model.language_model = read_language_model(
-            texts, model.lexicon, model.order, whole_lexicon=model.whole_lexicon
+            files, model.lexicon, order, whole_lexicon=whole_lexicon, transcripts=filter(None, texts)
         )
     model.check_settings(training=True)
-    if model.language_model:
-        total, spoken = len(model.language_model.words), len(vocabulary(model.lexicon, model.language_model))
-        progress.say(f"The lexicon has {spoken} of the language model's {total} words")
+    if model.language_model and (warning := unusable_words(model.language_model, model.lexicon)):
+        progress.say(warning)
+    opened = None if aligner is None else open_aligner(aligner, jobs)
 
-    _, clips = all_readable(transcribed_clips(model, corpus.recordings, jobs, on_error))
-    advise_on_cache(clips)
-    choices = [sorted(given(**settings).items()), domains, domain_column, features, seed, len(lexicons)]
-    with resumable("speech train", [*choices, *versions(*lexicons, *texts)], (c.recording for c in clips)):
+    choices = [settings, domains, domain_column, features, seed, *map(len, files), *versions(*inputs)]
+    choices += [opened and versions(*model_files(opened))]
+    with resumable("speech train", choices, corpus.recordings, aligner):
+        _, clips = all_readable(enumerate(training_clips(model, opened, corpus.recordings, on_error)))
+        advise_on_cache(clips)
         model.fit(clips)
         if output is not None:
             model.save(output)
@@ -105,23 +177,6 @@ def train_speech(
         f"from {len(clips)} recordings{adapted}"
     )
     return model
-
-
-def as_paths(paths: Paths) -> list[PathName]:
-    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-
-
-def transcribed_clips(
-    model: SpeechRecogniser, recordings: Sequence[Recording], jobs: int | None, on_error: OnError
-) -> Iterator[tuple[int, Clip]]:
-    """The readable recordings that can hold their transcripts."""
-    for place, clip in readable_clips(recordings, jobs=jobs, on_error=on_error):
-        try:
-            model.checked_words(clip, clip.text)
-        except FileError as error:
-            on_error(error)
-        else:
-            yield place, clip
 
 
 def _check_all_are_used(model: SpeechRecogniser, settings: dict[str, Any]) -> None:

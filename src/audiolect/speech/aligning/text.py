@@ -1,0 +1,91 @@
+"""A recording's transcript as the user wrote it, and its subtitles under new times."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from audiolect.io import Cue, Recording, read_text, recording_cues
+from audiolect.io.text.subtitles import MAX_SUBTITLE_BYTES
+from audiolect.speech.spelling import NON_WORD, UNSPACED, ends_sentence, plain_words
+
+_LABELS = re.compile(r"\s*([\d.,]+\t[\d.,]+|Selection\t)")
+_BEFORE_UNSPACED = re.compile(f"(?<=.)(?={UNSPACED.pattern})")
+
+
+class TypedText(NamedTuple):
+    """Words in their own spelling, with the punctuation around them."""
+
+    words: list[str]
+    lines: list[int]
+    """The place of each word's line or subtitle."""
+    cues: Sequence[Cue] = ()
+    """The subtitles, if the words are theirs."""
+
+    @classmethod
+    def of(cls, lines: Iterable[str], cues: Sequence[Cue] = ()) -> "TypedText":
+        """Marks such as `[music]` are left out. Punctuation that stands alone joins the word before it."""
+        text = cls([], [], cues)
+        for number, line in enumerate(lines):
+            opening = ""
+            for token in NON_WORD.sub(" ", line).split():
+                if plain_words(token):
+                    text.words.append(opening + token)
+                    text.lines.append(number)
+                    opening = ""
+                elif text.lines[-1:] == [number]:
+                    text.words[-1] += f" {token}"
+                else:
+                    opening += f"{token} "
+        return text
+
+    @property
+    def breaks(self) -> list[bool]:
+        """Whether a sentence or a line ends after each word."""
+        return [
+            line != following or ends_sentence(word)
+            for word, line, following in zip(self.words, self.lines, [*self.lines[1:], -1], strict=False)
+        ]
+
+    def by_characters(self) -> "TypedText":
+        """Return the text with each character of an unspaced script as a word."""
+        parts = [_BEFORE_UNSPACED.split(word) for word in self.words]
+        lines = [line for line, own in zip(self.lines, parts, strict=True) for _ in own]
+        return TypedText([part for own in parts for part in own], lines, self.cues)
+
+
+def transcript_file(recording: Recording) -> Path | None:
+    """Return the `.txt` file beside a recording, if there is one."""
+    path = recording.path
+    names = (f"{stem}{ending}" for stem in (path.stem, path.name) for ending in (".txt", ".TXT"))
+    return next((beside for name in names if os.path.isfile(beside := path.parent / name)), None)  # noqa: PTH113
+
+
+def read_transcript(recording: Recording) -> TypedText:
+    """Return the first of a recording's `text` cell, its subtitles, and the plain words in a `.txt` beside it."""
+    if text := recording.columns.get("text", "").strip():
+        return TypedText.of(text.splitlines())
+    if cues := recording_cues(recording):
+        return TypedText.of((cue.text for cue in cues), cues)
+    text = read_text(path, MAX_SUBTITLE_BYTES) if (path := transcript_file(recording)) else ""
+    return TypedText.of([] if _LABELS.match(text) else text.splitlines())
+
+
+def retimed(text: TypedText, times: dict[int, tuple[float, float]]) -> list[Cue]:
+    """Return every subtitle, at the `times` of its words, which are given by their places.
+
+    One with no word that was found keeps its length, and moves as its neighbours do.
+    """
+    spans: dict[int, tuple[float, float]] = {}
+    for place, (start, end) in sorted(times.items()):
+        spans[text.lines[place]] = spans.get(text.lines[place], (start, end))[0], end
+    old = [cue.start for cue in text.cues]
+    shifts = np.interp(old, [old[line] for line in spans], [spans[line][0] - old[line] for line in spans])
+    cues = []
+    for line, (cue, shift) in enumerate(zip(text.cues, shifts.tolist(), strict=True)):
+        start = max(cue.start + shift, 0.0)
+        cues.append(Cue(*spans.get(line, (round(start, 3), round(start + cue.end - cue.start, 3))), cue.text))
+    return cues
