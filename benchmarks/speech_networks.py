@@ -24,8 +24,8 @@ import audiolect as al
 from audiolect.runtime import parallel
 from audiolect.speech import SpeechRecogniser
 from audiolect.speech.batches import map_batches
+from audiolect.speech.recognition import batches_of
 from audiolect.speech.scoring import count_errors, difference_interval
-from audiolect.speech.transcriber import Pieces
 
 GMM = "GMM SAT BMMI"
 NETWORK_SEARCH = {"lm_weight": 12, "word_penalty": 30, "beam": 165}
@@ -65,32 +65,34 @@ class Listener:
     """Mixtures, with the passes that they make over the test before a network's. Those are made only once."""
 
     def __init__(self, mixtures, training, test):
-        self._mixtures, self._training, self._pieces = (
-            mixtures.fit(training),
-            training,
-            Pieces.cut(test, None),
-        )
-        transcriber, decoder = mixtures.transcriber(), mixtures.decoder()
+        self._mixtures, self._training, self._count = mixtures.fit(training), training, len(test)
+        recognition, decoder = mixtures.recognition(), mixtures.decoder()
+        self._pieces = recognition.pieces(test)
+        self._batches = batches_of(self._pieces)
 
         def prepare(batch):
-            passes = transcriber.passes(batch)
+            passes = recognition.passes(batch)
             passes.learn_speakers(decoder)
             return passes
 
         with parallel.one_blas_thread():
-            self._passes = list(parallel.map_in_order(prepare, self._pieces.batches, None))
+            self._passes = list(parallel.map_in_order(prepare, self._batches, None))
 
     def hear(self, **settings):
         """What `predict` gives for a network with these settings."""
         model = copy.copy(self._mixtures).set_params(acoustic="dnn", **NETWORK_SEARCH, **settings)
-        acoustics, decoder = model.fit_domains(self._training).transcriber().acoustics, model.decoder()
+        acoustics, decoder = model.fit_domains(self._training).recognition().acoustics, model.decoder()
 
         def finish(batch, passes):
             passes.decode(decoder, acoustics.networks_for(batch))
             return passes.sentences
 
-        heard = map_batches(finish, self._pieces.batches, None, "", self._passes)
-        return list(map(" ".join, self._pieces.by_recording(heard)))
+        heard = [[] for _ in range(self._count)]
+        for piece, words in zip(
+            self._pieces, map_batches(finish, self._batches, None, "", self._passes), strict=True
+        ):
+            heard[piece.owner] += words
+        return list(map(" ".join, heard))
 
 
 def rate(counts):

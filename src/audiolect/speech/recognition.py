@@ -43,10 +43,10 @@ class Recognition:
 
     def words(self, clips: Sequence[Clip], decoder: Decoder, *, mllr: bool, timed: bool) -> list[list[Any]]:
         """Return each recording's words: as `Word`s if `timed`, or else as text."""
-        pieces, joined = self._pieces(clips, speakers_of(clips)), [list[Any]() for _ in clips]
+        pieces, joined = self.pieces(clips), [list[Any]() for _ in clips]
         work = partial(self._decode, decoder, mllr, timed)
         for piece, words in zip(
-            pieces, map_batches(work, _batches(pieces), self.jobs, "Decoding"), strict=True
+            pieces, map_batches(work, batches_of(pieces), self.jobs, "Decoding"), strict=True
         ):
             joined[piece.owner] += [word.later(piece.frames.start) for word in words] if timed else words
         return joined
@@ -64,11 +64,11 @@ class Recognition:
     def passes(self, batch: Batch) -> Passes:
         return Passes(batch, self.acoustics, self.lexicon, self.jobs)
 
-    def _pieces(self, clips: Sequence[Clip], speakers: Sequence[Hashable]) -> list[Piece]:
+    def pieces(self, clips: Sequence[Clip]) -> list[Piece]:
         cuts = parallel.map_in_order(speech_pieces, clips, self.jobs)
         return [
             Piece(owner, span, clip if span == slice(0, clip.n_frames) else clip.part(span), speaker)
-            for owner, (clip, speaker, spans) in enumerate(zip(clips, speakers, cuts, strict=True))
+            for owner, (clip, speaker, spans) in enumerate(zip(clips, speakers_of(clips), cuts, strict=True))
             for span in spans
         ]
 
@@ -111,8 +111,8 @@ class Recognition:
         graph = DecodingGraph.of(
             self.acoustics.hmms, self.lexicon, estimate_language_model([words], self.lexicon, 3)
         )
-        pieces, decoder = _in_scenes(self._pieces([clip], [0])), Decoder(graph, ROUGH_SEARCH)
-        for batch in _batches(pieces):
+        pieces, decoder = _in_scenes(self.pieces([clip])), Decoder(graph, ROUGH_SEARCH)
+        for batch in batches_of(pieces):
             passes = self.passes(batch)
             passes.decode(decoder)
             passes.normalise_speakers()
@@ -128,5 +128,5 @@ def _in_scenes(pieces: Sequence[Piece]) -> list[Piece]:
     return [piece._replace(speaker=scene) for scene, run in enumerate(runs) for piece in pieces[run]]
 
 
-def _batches(pieces: Sequence[Piece]) -> list[Batch]:
+def batches_of(pieces: Sequence[Piece]) -> list[Batch]:
     return in_batches([piece.clip for piece in pieces], [piece.speaker for piece in pieces])

@@ -12,12 +12,13 @@ from pathlib import Path
 from audiolect.core.errors import FileError, UsageError, require
 from audiolect.core.files import PathName
 from audiolect.features import Clip
+from audiolect.features.snapshots import revision_of
 from audiolect.io import Cue
 from audiolect.models.estimator import Model
 from audiolect.pipeline.loading import as_model
 from audiolect.speech.compiled import prepare_decoding
 from audiolect.speech.language import LanguageFiles
-from audiolect.speech.pretrained.base import fingerprint, loading, model_folder
+from audiolect.speech.pretrained.base import fetch_model, loading
 from audiolect.speech.pretrained.ctc import CtcModel
 from audiolect.speech.pretrained.whisper import Whisper
 from audiolect.speech.recogniser import SpeechRecogniser
@@ -60,9 +61,7 @@ def open_transcriber(
 ) -> Transcriber:
     opened = open_speech_model(model, language=language, jobs=jobs)
     if not isinstance(opened, SpeechRecogniser):
-        return Transcriber(
-            opened, f"{fingerprint(opened.folder)} {language or ''}".strip(), model_files(opened)
-        )
+        return Transcriber(opened, f"{opened.version} {language or ''}".strip(), model_files(opened))
     prepare_decoding(opened, LanguageFiles(), model)
     with tempfile.TemporaryDirectory() as folder:
         if not isinstance(path := model, str | os.PathLike):
@@ -87,11 +86,12 @@ def _is_pretrained(model: PathName | Model) -> bool:
 
 
 def _pretrained(name: str, language: str | None, jobs: int | None) -> Pretrained:
-    folder = model_folder(name)
+    folder = fetch_model(name)
+    version = revision_of(name)
     with loading(folder):
         config = json.loads((folder / "config.json").read_bytes())
         if config.get("model_type") == "whisper" or "lang_ids" in config:
-            return Whisper(folder, language, jobs)
+            return Whisper(folder, version, language, jobs)
         if "conv_stride" in config:
-            return CtcModel(folder, jobs)
+            return CtcModel(folder, version, jobs)
     raise FileError(name, "is neither Whisper nor a CTC model of the wav2vec 2.0 family")

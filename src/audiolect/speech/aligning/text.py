@@ -70,7 +70,11 @@ def read_transcript(recording: Recording) -> TypedText:
         return TypedText.of(text.splitlines())
     if cues := recording_cues(recording):
         return TypedText.of((cue.text for cue in cues), cues)
-    text = read_text(path, MAX_SUBTITLE_BYTES) if (path := transcript_file(recording)) else ""
+    text = (
+        read_text(path, MAX_SUBTITLE_BYTES, recording.encoding)
+        if (path := transcript_file(recording))
+        else ""
+    )
     return TypedText.of([] if _LABELS.match(text) else text.splitlines())
 
 

@@ -1,6 +1,5 @@
 """What pretrained transcribers share: their files, and the samples that they hear."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,11 +22,10 @@ CONVERTED_WEIGHTS = "model.bin"
 _WANTED = ["*.json", "model*.safetensors", "merges.txt", "vocabulary.txt", CONVERTED_WEIGHTS]
 
 
-def model_folder(name: str) -> Path:
+def fetch_model(name: str) -> Path:
     """Return a model's folder. A name on Hugging Face is downloaded the first time, and never updated."""
-    if Path(name).is_dir():
-        folder = Path(name).resolve()
-    else:
+    folder = Path(name).resolve()
+    if not folder.is_dir():
         hub = import_extra("huggingface_hub", EXTRA)
         # The encoder of the same name may have been fetched, without the tokeniser.
         known = hub.try_to_load_from_cache(name, "config.json")
@@ -45,17 +43,6 @@ def model_folder(name: str) -> Path:
             name, "has no weights in safetensors format. Pickled ones can run code, and are not loaded"
         )
     return folder
-
-
-def fingerprint(folder: Path) -> str:
-    """Return a text that changes when the model's weights do, and not when its folder is moved or copied."""
-    digest = hashlib.sha256()
-    for path in _weights(folder):
-        with path.open("rb") as file:
-            for offset in np.linspace(0, path.stat().st_size, 256, endpoint=False, dtype=np.int64):
-                file.seek(offset)
-                digest.update(file.read(1 << 14))
-    return digest.hexdigest()[:32]
 
 
 @contextmanager

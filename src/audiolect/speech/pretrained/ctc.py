@@ -20,7 +20,6 @@ from audiolect.speech.pretrained.base import (
     FRAME_SAMPLES,
     SAMPLE_RATE,
     STEP_FRAMES,
-    fingerprint,
     loading,
     quiet_transformers,
     samples_of,
@@ -52,8 +51,8 @@ class Alphabet(NamedTuple):
 class CtcModel:
     """It holds only the model's folder. The weights are loaded once in each process."""
 
-    def __init__(self, folder: Path, jobs: int | None) -> None:
-        self.folder, self.jobs, self._version = folder, jobs, fingerprint(folder)
+    def __init__(self, folder: Path, version: str, jobs: int | None) -> None:
+        self.folder, self.version, self.jobs = folder, version, jobs
         self.alphabet = self._network().alphabet
 
     def words(self, clip: Clip) -> list[Word]:
@@ -76,7 +75,7 @@ class CtcModel:
 
     def _network(self) -> "CtcNetwork":
         with _loading, loading(self.folder):
-            return _load(self.folder, self._version)
+            return _load(self.folder, self.version)
 
 
 def _parted(letters: list[Word]) -> Sequence[list[Word]]:

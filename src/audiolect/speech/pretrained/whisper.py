@@ -28,7 +28,6 @@ from audiolect.speech.pretrained.base import (
     EXTRA,
     FRAME_SAMPLES,
     STEP_FRAMES,
-    fingerprint,
     loading,
     quiet_transformers,
     samples_of,
@@ -61,9 +60,9 @@ class Window(NamedTuple):
 class Whisper:
     """It holds only the model's folder. The weights are loaded once in each process."""
 
-    def __init__(self, folder: Path, language: str | None, jobs: int | None) -> None:
+    def __init__(self, folder: Path, version: str, language: str | None, jobs: int | None) -> None:
         self.folder, self.language, self.jobs = folder, language, jobs
-        self._version, self._threads = fingerprint(folder), parallel.thread_count(jobs)
+        self.version, self._threads = version, parallel.thread_count(jobs)
         known = self._network().languages
         require(
             language in (None, *known), f"this model's languages are {', '.join(known)}; not {language!r}"
@@ -96,7 +95,7 @@ class Whisper:
 
     def _network(self) -> "WhisperNetwork":
         with _loading, loading(self.folder):
-            return _load(self.folder, self._version, self._threads)
+            return _load(self.folder, self.version, self._threads)
 
 
 def _windows(clip: Clip, pieces: Sequence[slice]) -> Iterator[Window]:
@@ -217,7 +216,7 @@ def _longest(word: str) -> int:
 def _load(folder: Path, version: str, threads: int) -> WhisperNetwork:
     if (folder / CONVERTED_WEIGHTS).is_file():
         return WhisperNetwork(folder, threads)
-    kept = cache_folder() / "transcribers" / version
+    kept = cache_folder() / "transcribers" / version.rpartition(":")[2]
     if kept.is_dir():
         with suppress(RuntimeError, OSError, ValueError):  # A damaged copy only costs time.
             return WhisperNetwork(kept, threads)
