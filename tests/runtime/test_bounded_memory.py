@@ -1,8 +1,8 @@
 """Reading in pieces, from the cache or from a sample gives what reading everything at once does."""
 
 import gc
-import io
 import pickle
+import tempfile
 import weakref
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -38,10 +38,13 @@ def long_file(tmp_path_factory):
 
 @given(st.integers(1, 3000), st.integers(1, 70), st.lists(st.integers(0, 3000), max_size=4), st.slices(3000))
 def test_an_entry_gives_any_slice(count, width, cuts, span):
-    array, file = np.random.default_rng(count).random((count, width), np.float32), io.BytesIO()
-    write_entry(np.split(array, sorted(cuts)), file)
-    span = slice(span.start, span.stop)
-    np.testing.assert_array_equal(Entry(file)[span], array[span])
+    array, span = (
+        np.random.default_rng(count).random((count, width), np.float32),
+        slice(span.start, span.stop),
+    )
+    with tempfile.TemporaryFile() as file:
+        write_entry(np.split(array, sorted(cuts)), file)
+        np.testing.assert_array_equal(Entry(file)[span], array[span])
 
 
 @given(st.lists(st.integers(0, 49_999), min_size=1), st.slices(20))

@@ -3,10 +3,12 @@ import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
 
+from audiolect.runtime.locks import cached_property
 from audiolect.runtime.memory import Lazy
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="maps fork only on Linux")
@@ -14,7 +16,8 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="maps fork only 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_forked_process_makes_a_value_that_another_thread_was_making():
+@pytest.mark.parametrize("kind", ["lazy", "property"])
+def test_a_forked_process_makes_a_value_that_another_thread_was_making(kind):
     inside, forked, parent = threading.Event(), threading.Event(), os.getpid()
 
     def make():
@@ -23,14 +26,19 @@ def test_a_forked_process_makes_a_value_that_another_thread_was_making():
             forked.wait()
         return np.arange(3)
 
-    value = Lazy(make)
-    thread = threading.Thread(target=value.get)
+    class Owner:
+        @cached_property
+        def value(self):
+            return make()
+
+    get = Lazy(make).get if kind == "lazy" else partial(getattr, Owner(), "value")
+    thread = threading.Thread(target=get)
     thread.start()
     inside.wait()
     if not (child := os.fork()):
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.alarm(30)
-        os._exit(int(value.get().sum()))
+        os._exit(int(get().sum()))
     forked.set()
     thread.join()
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 3

@@ -1,8 +1,12 @@
-"""A lock that a forked process can take, although the thread that held it stayed behind in the parent."""
+"""Locks that do not hang a forked process, although the thread that held one stayed behind in the parent."""
 
 import os
 import threading
 import weakref
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+Value = TypeVar("Value")
 
 _locks: "weakref.WeakSet[Lock]" = weakref.WeakSet()
 
@@ -21,6 +25,19 @@ class Lock:
 
     def __exit__(self, *error: object) -> None:
         self._lock.release()
+
+
+class cached_property(Generic[Value]):
+    """As `functools` has it from Python 3.12. That of 3.11 holds one lock for all objects, which a fork may inherit."""
+
+    def __init__(self, make: Callable[[Any], Value]) -> None:
+        self._make, self.__doc__ = make, make.__doc__
+
+    def __get__(self, owner: Any, kind: type | None = None) -> Value:
+        if owner is None:
+            return self  # type: ignore[return-value]
+        value: Value = vars(owner).setdefault(self._make.__name__, self._make(owner))
+        return value
 
 
 def _renew_all() -> None:

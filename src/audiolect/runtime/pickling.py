@@ -7,13 +7,13 @@ once, and are then referred to by number: without that, every round of training 
 import io
 import pickle
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from audiolect.core.errors import import_extra
 from audiolect.core.store import is_stored
 from audiolect.runtime import parallel
+from audiolect.runtime.locks import cached_property
 
 
 class TaskPickler(import_extra("cloudpickle", "cluster").Pickler):  # type: ignore[misc]
