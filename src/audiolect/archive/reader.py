@@ -4,7 +4,6 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -26,6 +25,7 @@ from audiolect.core.tiers import TIERS
 from audiolect.core.timeline import to_seconds
 from audiolect.features.texture import window_count
 from audiolect.io import Recording, column_key
+from audiolect.runtime.locks import cached_property
 
 _WINDOWS_IN_A_RUN = 12
 _DENSE_SAMPLE = 500

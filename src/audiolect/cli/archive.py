@@ -30,6 +30,16 @@ def index(
             help="Add this model's events and labels, or use its units and domains.",
         ),
     ] = None,
+    transcribe: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODEL",
+            help="A recogniser or a pretrained model, for recordings with no words. A name is downloaded.",
+        ),
+    ] = None,
+    language: Annotated[
+        str | None, typer.Option(metavar="CODE", help="Whisper's language, such as en. [default: detected]")
+    ] = None,
     units: Units = None,
     domains: Domains = None,
     sample: Annotated[float, typer.Option(metavar="MINUTES", help="The audio to learn from.")] = 40,
@@ -48,9 +58,9 @@ def index(
     from audiolect.archive.indexing import index
 
     counts = index(
-        run.read(*corpus, on_error=None if prune else run.fail), output, model=model, units=units,
-        domains=number_or_word(domains), sample_minutes=sample, relearn=relearn, prune=prune, seed=run.seed,
-        cluster=cluster, jobs=run.jobs, on_error=run.fail,
+        run.read(*corpus, on_error=None if prune else run.fail), output, model=model, transcribe=transcribe,
+        language=language, units=units, domains=number_or_word(domains), sample_minutes=sample, relearn=relearn,
+        prune=prune, seed=run.seed, cluster=cluster, jobs=run.jobs, on_error=run.fail,
     )  # fmt: skip
     run.show(counts._fields, [counts])
     run.say(f"Next: audiolect serve {output}")
@@ -67,7 +77,7 @@ def search(
     end: Annotated[float | None, typer.Option(metavar="SECONDS", help="Where the example ends.")] = None,
     elsewhere: Annotated[bool, typer.Option("--elsewhere", help="Leave out the example itself.")] = False,
     text: Annotated[
-        str | None, typer.Option(metavar="WORDS", help='Words in the subtitles, a "phrase", or a prefix*.')
+        str | None, typer.Option(metavar="WORDS", help='Words that are said, a "phrase", or a prefix*.')
     ] = None,
     label: Annotated[
         str | None,

@@ -46,6 +46,8 @@ def index(
     output: PathName,
     *,
     model: PathName | Model | None = None,
+    transcribe: PathName | Model | None = None,
+    language: str | None = None,
     units: int | None = None,
     domains: int | str | None = None,
     sample_minutes: float = 40.0,
@@ -67,6 +69,11 @@ def index(
     model : path or Model, default None
         A detector or a classifier adds its events and labels. A model from `discover` replaces the archive's
         units and domains.
+    transcribe : path, str or SpeechRecogniser, default None
+        It gives words to the recordings that have none: a recogniser, or a pretrained model by its folder or
+        by its name, which is downloaded.
+    language : str, default None
+        Whisper's language, such as "en". With None it is detected.
     units : int, default None
         The number of units to learn. None is 64.
     domains : int or "auto", default None
@@ -108,11 +115,14 @@ def index(
         "an archive is made of files; save the audio that is in memory first",
     )
     brought = None if model is None else as_model(model, jobs)
+    transcriber = _open_transcriber(transcribe, language, jobs)
     choice = ModelChoice(model, brought, relearn, units, domains, sample_minutes * 60, seed, jobs, on_error)
     with catalogue.sole_indexer():
         settle(catalogue, corpus.files)
         plan = make_plan(catalogue, corpus, jobs, prune=prune)
         roles = choice.adopt(catalogue, [each.recording for each in plan.listed])
+        if transcriber:  # It is not stored with the other roles, since only a run that names it may use it.
+            roles["transcript"] = transcriber.version
         apply_plan(catalogue, plan)
         for each in plan.listed:
             if each.error:
@@ -124,9 +134,8 @@ def index(
             )
             work = [(each, parts) for each, parts in lacking if parts]
         if work:
-            _analyse(
-                catalogue, roles, Analyser.of(catalogue, roles, None, plan.listed, jobs), work, jobs, on_error
-            )
+            analyser = Analyser.of(catalogue, roles, transcriber, plan.listed, jobs)
+            _analyse(catalogue, roles, analyser, work, jobs, on_error)
         if prune:
             prune_removed(catalogue)
         update_map(catalogue, seed)
@@ -137,22 +146,25 @@ def index(
     return _counts(plan, work)
 
 
+def _open_transcriber(model: PathName | Model | None, language: str | None, jobs: int | None) -> Any:
+    if model is None:
+        require(language is None, "--language goes with --transcribe")
+        return None
+    from audiolect.speech.transcribers import open_transcriber  # It is slow to import.
+
+    return open_transcriber(model, language=language, jobs=jobs)
+
+
 def _counts(plan: Plan, work: Sequence[tuple[Listed, set[str]]]) -> Indexed:
     """Gaining a built-in part, as an archive of an older audiolect does, is no change in a recording."""
     built_in = built_in_parts().keys()
     changed = {id(each) for each, parts in work if each.has_changed or parts - built_in}
-    counts = Counter(
-        "failed"
-        if each.error
-        else "added"
-        if each.is_new
-        else "changed"
-        if id(each) in changed
-        else "unchanged"
-        for each in plan.listed
-        if each.is_named or id(each) in changed
-    )
-    counts.update(removed=len(plan.removed), away=len(plan.away))
+    counts = Counter(removed=len(plan.removed), away=len(plan.away))
+    for each in plan.listed:
+        if each.error or each.is_new:
+            counts["failed" if each.error else "added"] += 1
+        elif id(each) in changed or each.is_named:
+            counts["changed" if id(each) in changed else "unchanged"] += 1
     return Indexed(*(counts[name] for name in Indexed._fields))
 
 
@@ -195,4 +207,5 @@ def _analyse(
                 store_analyses(catalogue, done, roles)
                 saved = time.monotonic()
     finally:
-        store_analyses(catalogue, batch, roles)
+        if batch:
+            store_analyses(catalogue, batch, roles)

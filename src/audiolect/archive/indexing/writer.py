@@ -129,8 +129,10 @@ def _store_words(
 ) -> None:
     """A recording's own words come first. Its transcript waits, in case they go."""
     file = _transcript_file(catalogue, recording)
-    if analysis.transcript is not None:
+    if analysis.transcript:
         write_subtitles(analysis.transcript, file)
+    elif analysis.transcript is not None:  # Nobody speaks.
+        file.unlink(missing_ok=True)
     machine_made = read_subtitles(file) if is_transcribed and not analysis.cues and file.exists() else []
     replace_cues(connection, recording, analysis.cues or machine_made)
     _update(connection, recording, {"transcript": catalogue.stored_path(file) if machine_made else None})
