@@ -192,6 +192,10 @@ def _cost(recording: Recording) -> int:
     size: float = _size(recording)
     if recording.end is not None:
         size = min(size, (recording.end - recording.start) * 16_000)
+    if (
+        size >= BATCH_BYTES / 4
+    ):  # A long recording gains nothing from a batch, and cores share small ones evenly.
+        return BATCH_BYTES
     return max(int(size), BATCH_BYTES // BATCH_RECORDINGS)
 
 

@@ -29,7 +29,7 @@ Result = TypeVar("Result")
 PARTIAL_SUMS = 64
 """A reduce adds runs of items where they are worked on, into about this many sums."""
 _LONGEST_RUN = 256
-_LEAST_FOR_A_PROCESS = 4
+_LEAST_FORKED_ITEMS = 6
 _NETWORK_LIBRARIES = {"ctranslate2", "onnxruntime", "torch"}
 _worker = threading.local()
 _blas_lock = Lock()
@@ -101,8 +101,8 @@ def map_in_order(
         rest = items[first:] if first else items
         if remote and len(rest):
             return _in_order(partial(remote, work), rest)
-        if forked and 1 < threads <= len(rest) / _LEAST_FOR_A_PROCESS and _can_fork():
-            return _in_processes(work, rest, threads)
+        if forked and threads > 1 and len(rest) >= _LEAST_FORKED_ITEMS and _can_fork():
+            return _in_processes(work, rest, min(threads, len(rest) // 2))
         return _in_threads(work, rest, threads)
 
     results = resume.continued(description, results_from) if saved else results_from(0)
