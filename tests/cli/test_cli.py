@@ -1,4 +1,6 @@
+import csv
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -8,7 +10,7 @@ import numpy as np
 import pytest
 
 import audiolect
-from audiolect.report.simulation import simulate, write_wav
+from audiolect.report.simulation import SOUNDS, simulate, write_wav
 
 
 @pytest.fixture(scope="module")
@@ -22,9 +24,11 @@ def model(archive, cli, tmp_path_factory):
 
 
 def test_the_demo_labels_its_sounds_and_spares_a_used_folder(cli, tmp_path):
-    rows = cli("demo", tmp_path / "demo").rows
+    rows = (done := cli("demo", tmp_path / "demo")).rows
     assert [row["label"] for row in rows] == [row["truth"] for row in rows] != []
     assert "siren" in (tmp_path / "demo/report.html").read_text()
+    assert int(re.search(r"the louder sound (\d+)%", done.stderr)[1]) >= 90
+    assert {row["label"] for row in csv.DictReader((tmp_path / "demo/mixed.csv").open())} >= set(SOUNDS)
     assert "is not empty" in cli("demo", tmp_path, status=1).stderr
 
 

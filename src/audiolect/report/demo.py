@@ -19,11 +19,13 @@ from audiolect.features import Clip
 from audiolect.io import Corpus
 from audiolect.io.tables.labels import join_labels, split_labels
 from audiolect.pipeline.inputs import OnError, Source, as_corpus, warn
+from audiolect.pipeline.segmentation import segment
 from audiolect.report.reporting import write_report
-from audiolect.report.simulation import SOUNDS, simulate_archive
+from audiolect.report.simulation import SOUNDS, simulate_archive, simulate_mixture, write_wav
 
 MARK = ".audiolect-demo"
 CLIPS_A_CLASS = 12
+SCENES = 8
 
 Table = tuple[Sequence[str], Sequence[Sequence[Any]]]
 
@@ -37,10 +39,35 @@ def demo(
     jobs: int | None = None,
     on_error: OnError = warn,
 ) -> Table:
-    """Train on three quarters of a corpus, label the rest, and write a report. Returns the columns and the rows.
+    """Train on three quarters of a corpus, label the rest, and write a report.
 
-    With no `corpus` a small one is simulated. One without labels gets its domains discovered instead.
-    Everything is written to `folder`, or to a new temporary one.
+    A corpus without labels gets its domains discovered instead. With a simulated one, the classifier also finds
+    its sounds in a long mixed recording.
+
+    Parameters
+    ----------
+    folder : path, optional
+        Where everything is written: a new or an empty folder, or an earlier demo's. By default a temporary one.
+    corpus : path, Corpus or recordings, optional
+        By default 48 clips of four sounds are simulated.
+    label : str, default="label"
+        The column to learn.
+    seed : int, default=0
+    jobs : int, optional
+        The cores to use. By default all.
+    on_error : callable, default=a warning
+        Gets the `FileError` of each recording that is passed over.
+
+    Returns
+    -------
+    columns, rows
+        The path, label, confidence and true label of each held-out recording; or the domains.
+
+    Examples
+    --------
+    >>> columns, rows = audiolect.demo("demo", "new")
+    >>> columns
+    ['path', 'label', 'confidence', 'truth']
     """
     home = Path(tempfile.mkdtemp(prefix="audiolect-demo-") if folder is None else folder)
     if home.is_dir() and any(home.iterdir()) and not (home / MARK).exists():
@@ -51,7 +78,7 @@ def demo(
         mark.write(b"The demo may write over the files in this folder.\n")
     model, archive, report = home / "demo.model", home / "archive", home / "report.html"
     common: dict[str, Any] = {"seed": seed, "jobs": jobs, "on_error": on_error}
-    domains = None
+    domains, simulated = None, corpus is None
     if corpus is None:
         corpus, domains = home / "sounds", len(SOUNDS)
         simulate_archive(corpus, CLIPS_A_CLASS, seed)
@@ -65,12 +92,36 @@ def demo(
     else:
         progress.say("There are no classes to learn, so these are the domains of the archive")
         table = discover(corpus, model, **common).summary.table()
+    if simulated:
+        _segment_mixture(model, home, **common)
     with progress.showing(None):
         index(corpus, archive, model=None if labelled else model, domains=domains, relearn=True, **common)
     write_report(archive, report, title="audiolect demo", on_error=on_error)
     progress.say(f"Next: audiolect {'predict' if labelled else 'segment'} {model} RECORDING")
     progress.say(f"Open {report} in a browser for a map of the recordings")
     return table
+
+
+def _segment_mixture(model: Path, home: Path, seed: int, jobs: int | None, on_error: OnError) -> None:
+    samples, truth = simulate_mixture(SCENES, np.random.default_rng([seed, 1]))
+    write_wav(samples, recording := home / "mixed.wav")
+    found = segment(
+        model, recording, table := home / "mixed.csv", tier="events", jobs=jobs, on_error=on_error
+    )
+    right = sum(
+        max(0.0, min(end, each.end) - max(start, each.start))
+        for start, end, label in truth
+        for each in found
+        if each.label == label
+    )
+    seconds = truth[-1][1]
+    first = ", ".join(f"{each.label} from {each.start:g} s" for each in found[: len(SOUNDS)])
+    progress.say(
+        f"In {recording}, {seconds:g} s of simulated sounds, each over a faint one, it hears {first}..."
+    )
+    progress.say(
+        f"That is the louder sound {right / seconds:.0%} of the time. All the stretches are in {table}"
+    )
 
 
 def _train_and_test(

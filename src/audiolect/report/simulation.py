@@ -49,6 +49,21 @@ def simulate(label: str, seconds: float, rng: np.random.Generator) -> Doubles:
     return np.asarray(sound * rng.uniform(0.1, 0.9) / abs(sound).max())
 
 
+def simulate_mixture(scenes: int, rng: np.random.Generator) -> tuple[Doubles, list[tuple[float, float, str]]]:
+    """A long recording in which each of `SOUNDS` comes in turn over a faint other one; and when each does."""
+    parts, truth, names, start = [], [], list(SOUNDS), 0.0
+    for scene in range(scenes):
+        label, behind, seconds = (
+            names[scene % len(names)],
+            names[(scene + 2) % len(names)],
+            float(rng.integers(8, 16)),
+        )
+        front, back = (simulate(name, seconds, rng) for name in (label, behind))
+        parts.append(0.04 * front / front.std() + 0.002 * back / back.std())
+        truth.append((start, start := start + seconds, label))
+    return np.clip(np.concatenate(parts), -1, 1), truth
+
+
 def write_wav(samples: Doubles, path: Path) -> None:
     with replacing(path, durable=False) as file, wave.open(file, "wb") as wav:
         wav.setparams((1, 2, SAMPLE_RATE, len(samples), "NONE", ""))
