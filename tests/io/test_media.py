@@ -7,11 +7,20 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from audiolect.core.errors import FileError
-from audiolect.io import Recording, own_rate, read_corpus, recording_text, stream_audio, write_audio
+from audiolect.io import (
+    Recording,
+    decodes_otherwise,
+    own_rate,
+    read_corpus,
+    recording_text,
+    stated_seconds,
+    stream_audio,
+    write_audio,
+)
 from audiolect.io.audio import media
 
 RATE = 16_000
@@ -82,6 +91,105 @@ def test_every_format_gives_the_same_samples_whole_or_cut(tmp_path, name, codec,
     assert error_level(whole, sweep(4)) < 0.1
     assert len(cut) == 56_000 - 37_520
     assert error_level(cut, whole[37_520:]) < 0.02
+
+
+CUT_FORMATS = """
+wav:pcm_s16le:16000 wav:pcm_mulaw:8000 wav:adpcm_ima_wav:44100 wav:adpcm_ms:22050 wav:adpcm_yamaha:22050
+wav:libmp3lame:44100 w64:adpcm_ms:44100 aiff:adpcm_ima_qt:44100 caf:alac:44100 avi:libmp3lame:44100 ogg:flac:44100
+mov:pcm_s16le:48000 mka:flac:44100 webm:libopus:48000 flv:libmp3lame:44100 ts:mp2:48000 mpg:mp2:44100 vob:ac3:48000
+ac3:ac3:44100 aac:aac:44100 m4a:aac:44100 mp3:libmp3lame:22050 wv:wavpack:44100
+"""
+
+
+@pytest.fixture(scope="module", params=CUT_FORMATS.split())
+def file_and_whole(request, tmp_path_factory):
+    ending, codec, rate = request.param.split(":")
+    path = write(tmp_path_factory.mktemp("cuts") / f"a.{ending}", [sweep(8, int(rate))], codec, int(rate))
+    if ending in ("wav", "w64") and codec.startswith("adpcm"):  # Writers often state a wrong byte rate.
+        content = bytearray(path.read_bytes())
+        place = content.index(b"fmt ") + (16 if ending == "wav" else 32)
+        content[place : place + 4] = (5_000 if codec == "adpcm_ms" else 64_000).to_bytes(4, "little")
+        path.write_bytes(content)
+    return path, read(path)
+
+
+@settings(max_examples=5)
+@given(first=st.integers(0, 7 * RATE), count=st.integers(1_000, RATE // 2))
+@example(first=100_001, count=4_000)
+def test_a_cut_is_that_part_of_the_whole(file_and_whole, first, count):
+    path, whole = file_and_whole
+    cut = read(path, start=first / RATE, end=(first + count) / RATE)
+    assert len(cut) == count
+    assert np.std(cut - whole[first : first + count]) < 0.007
+
+
+def test_plain_wav_gives_the_decoders_samples(tmp_path):
+    path = write(tmp_path / "a.wav", [sweep(20.5)], "pcm_s16le")
+    (unnamed := tmp_path / "a.bin").write_bytes(path.read_bytes())
+    for stretch in ({}, {"start": 3.3, "end": 99}):
+        np.testing.assert_array_equal(read(path, **stretch), read(unnamed, **stretch))
+    with pytest.raises(FileError, match="past the end"):
+        read(path, start=21)
+
+
+@pytest.mark.parametrize("stated", [0, 32_000])
+@pytest.mark.parametrize("rate", [RATE, 22_050])
+def test_a_wav_file_gives_more_than_its_header_states_but_not_its_tags(tmp_path, rate, stated):
+    path = write(tmp_path / "a.wav", [sweep(4, rate)], "pcm_s16le", rate)
+    content, whole = path.read_bytes(), read(path)
+    for trailer in (b"iXML" + (9_000).to_bytes(4, "little") + bytes(9_000), b"ID3" + bytes(9_000)):
+        path.write_bytes(content + trailer)
+        assert len(read(path)) == len(whole)
+        assert not decodes_otherwise(Recording(path))
+    place = content.index(b"data") + 4
+    path.write_bytes(content[:place] + stated.to_bytes(4, "little") + content[place + 4 :])
+    np.testing.assert_array_equal(read(path), whole)
+    assert error_level(read(path, start=3), whole[3 * RATE :]) < 0.001
+    assert stated_seconds(Recording(path)) == 4
+    assert decodes_otherwise(Recording(path))
+
+
+def test_a_chained_ogg_file_is_read_whole_or_cut(tmp_path):
+    links = [
+        write(tmp_path / "a.ogg", [sweep(2, rate, low)] * channels, codec, rate).read_bytes()
+        for codec, rate, channels, low in [("libopus", 48_000, 1, 200), ("flac", 22_050, 2, 900)]
+    ]
+    (path := tmp_path / "a.ogg").write_bytes(links[0] + links[1] + links[1])
+    whole = read(path)
+    assert (
+        len(whole) / RATE
+        == pytest.approx(stated_seconds(Recording(path)), abs=1e-3)
+        == pytest.approx(6, abs=0.01)
+    )
+    assert error_level(whole[-2 * RATE :], sweep(2, low=900)) < 0.01
+    assert error_level(read(path, start=1.5, end=5), whole[24_000:]) < 0.02
+    with pytest.raises(FileError, match="past the end"):
+        read(path, start=7)
+
+
+@pytest.mark.parametrize("mark", [{"language": "qad"}, {"title": "Audio Description"}, {}])
+def test_the_programme_is_read_and_not_its_description(tmp_path, mark):
+    with av.open(path := tmp_path / "a.mka", "w") as container:
+        description, programme = (container.add_stream("flac", RATE, layout="mono") for _ in range(2))
+        description.metadata.update(mark)
+        description.disposition = (
+            av.stream.Disposition.default if mark else av.stream.Disposition.visual_impaired
+        ).value
+        encode(container, description, [sweep(1, low=900)])
+        encode(container, programme, [sweep(1)])
+    assert error_level(read(path), sweep(1)) < 0.01
+    assert error_level(read(path, track=1), sweep(1, low=900)) < 0.01
+
+
+def test_a_masters_mono_tracks_are_its_channels(tmp_path):
+    sounds = [0 * sweep(12), sweep(12), sweep(12, low=900)]
+    with av.open(path := tmp_path / "a.mov", "w") as container:
+        tracks = [container.add_stream("pcm_s16le", RATE, layout="mono") for _ in sounds]
+        for track, sound in zip(tracks, sounds, strict=True):
+            encode(container, track, [sound])
+    assert error_level(read(path), sum(sounds) / 3) < 0.01
+    assert error_level(read(path, start=11, channel=3), sounds[2][11 * RATE :]) < 0.01
+    assert not read(path, track=1).any()
 
 
 def test_a_long_file_comes_in_bounded_blocks_without_seams(tmp_path):

@@ -1,6 +1,6 @@
 """Readers for everything that users bring: media, folders, tables, subtitles and lexicons."""
 
-from audiolect.io.audio.container import own_rate, stated_seconds
+from audiolect.io.audio.headers import DECODER_VERSION, decodes_otherwise, own_rate, stated_seconds
 from audiolect.io.audio.media import stream_audio
 from audiolect.io.audio.writing import write_audio
 from audiolect.io.corpus import Corpus
@@ -18,6 +18,7 @@ from audiolect.io.text.words import recording_cues, recording_text, subtitle_fil
 Moment, parse_moments = DateAndTime, parse_dates
 
 __all__ = [
+    "DECODER_VERSION",
     "FORMULA",
     "Corpus",
     "Cue",
@@ -28,6 +29,7 @@ __all__ = [
     "SegmentTable",
     "column_key",
     "date_order",
+    "decodes_otherwise",
     "own_rate",
     "parse_dates",
     "parse_moments",

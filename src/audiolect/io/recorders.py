@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from audiolect.io.audio.riff import WAVE_ENDINGS, wave_chunks
+from audiolect.io.audio.riff import wave_chunks
 from audiolect.io.recording import RECORDED_COLUMN, Recording
 
 _DATE = r"(?P<year>(?:19|20)\d\d)[-_.:/ ]?(?P<month>\d\d)[-_.:/ ]?(?P<day>\d\d)"
@@ -30,9 +30,11 @@ def add_recorded(recordings: Sequence[Recording]) -> tuple[Recording, ...]:
 
 
 def _began(path: Path) -> str | None:
-    if (named := _iso(_STAMP, path.name)) or not path.name.lower().endswith(WAVE_ENDINGS):
+    if named := _iso(_STAMP, path.name):
         return named
     tags = {name: content.decode("latin-1") for name, content in wave_chunks(path).tags.items()}
+    if not tags:
+        return None
     return (
         _iso(_IN_GUANO, tags.get(b"guan", ""))
         or _iso(_STAMP, tags.get(b"bext", "")[_BROADCAST_DATE_AND_TIME])

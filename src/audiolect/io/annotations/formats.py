@@ -15,7 +15,7 @@ from urllib.parse import quote, unquote
 
 from audiolect.core.errors import FileError
 from audiolect.core.timeline import Detection, Segment
-from audiolect.io.audio.container import file_seconds, own_rate
+from audiolect.io.audio.headers import file_seconds, own_rate
 from audiolect.io.recording import CHANNEL_COLUMN, Recording, column_key
 from audiolect.io.results import SegmentTable
 from audiolect.io.tables.documents import Document

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +14,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from audiolect.core.errors import FileError
-from audiolect.io.audio.container import BARE_FORMATS, Decoding, decoding, origin
+from audiolect.io.audio.container import Link, origin
+from audiolect.io.audio.frames import BARE_FORMATS, JITTER, Decoding, decoding
+from audiolect.io.audio.headers import chain_links, channel_tracks
+from audiolect.io.audio.riff import wave_chunks
 from audiolect.io.recording import Recording
 
 if TYPE_CHECKING:
@@ -26,13 +31,12 @@ _BLOCK_SECONDS = 10
 _BLOCK_VALUES = 1 << 23
 # The resampler copies its input. Small copies reuse their memory, where large ones get new pages each time.
 _RESAMPLED_AT_ONCE = 1 << 15
-# Timestamps are rounded, and Vorbis's wander by part of a packet: less than this is not a gap.
-_JITTER = 0.05
 # Timestamps that go back further, or a broadcast's that leap further, mark a splice.
 _LONGEST_OVERLAP = 0.5
 _LONGEST_BROADCAST_GAP = 60.0
 _BROADCAST_FORMATS = {"mpeg", "mpegts"}
 _LOUDEST = 2.0**32
+_FAR = 2**40
 
 
 def stream_audio(recording: Recording, rate: int) -> Iterator[Samples]:
@@ -40,13 +44,79 @@ def stream_audio(recording: Recording, rate: int) -> Iterator[Samples]:
 
     Raises `FileError` with the cause when the recording cannot be read.
     """
-    import av
-
     start, end = recording.start, math.inf if recording.end is None else recording.end
     if not 0 <= start < end:
         raise FileError(recording.name, f"there is no stretch from {start:g} s to {end:g} s")
+    if links := chain_links(recording):
+        yield from _one_after_another(recording, rate, links)
+    elif tracks := channel_tracks(recording):
+        yield from _together(recording, rate, tracks)
+    else:
+        yield from _plain_wave(recording, rate) or _decoded(recording, rate)
+
+
+def _plain_wave(recording: Recording, rate: int) -> Iterator[Samples] | None:
+    """16-bit mono at the wanted rate needs no decoder, and opening one costs as much as a short clip's features."""
+    wave, first = wave_chunks(recording.path), round(min(recording.start * rate, _FAR))
+    if wave.plain_rate != rate or recording.track not in (None, 1) or first >= len(wave.audio) // 2:
+        return None
+    places = wave.audio[2 * first : 2 * round(min((recording.end or math.inf) * rate, _FAR))]
+    _check_length(recording, len(places) / 2 / rate)
+
+    def blocks() -> Iterator[Samples]:
+        size = 2 * _BLOCK_SECONDS * rate
+        with recording.path.open("rb") as file:
+            file.seek(places.start)
+            for left in range(len(places), 0, -size):
+                content = file.read(min(left, size))
+                yield np.frombuffer(content, "<i2", len(content) // 2) * np.float32(2**-15)
+
+    return _trim(blocks(), rate, first / rate, recording)
+
+
+def _one_after_another(recording: Recording, rate: int, links: list[tuple[Link, float]]) -> Iterator[Samples]:
+    """Each link is given just its stated length, so that a cut need not decode those before it."""
+    edges = list(itertools.accumulate((round(seconds * rate) for _, seconds in links), initial=0))
+    first = min(round(recording.start * rate), edges[-1])
+    last = round(min(edges[-1], (recording.end or math.inf) * rate))
+    _check_length(recording, (last - first) / rate)
+
+    def blocks() -> Iterator[Samples]:
+        for (link, _), (begin, stop) in zip(links, itertools.pairwise(edges), strict=True):
+            start, left = max(first - begin, 0), min(last, stop) - max(first, begin)
+            if left > 0:
+                part = replace(recording, start=start / rate, end=(start + left) / rate)
+                with contextlib.suppress(FileError):  # A damaged link is lost alone.
+                    for block in _decoded(part, rate, link):
+                        left -= len(block)
+                        yield block
+                yield from (samples for _, samples in _silence(left / rate, rate))
+
+    return _trim(blocks(), rate, first / rate, recording)
+
+
+def _together(recording: Recording, rate: int, tracks: list[int]) -> Iterator[Samples]:
+    """Mono tracks as the channels of one."""
+    if recording.channel is not None:
+        if not 1 <= recording.channel <= len(tracks):
+            raise FileError(recording.name, f"has no channel {recording.channel}; it has {len(tracks)}")
+        tracks = [tracks[recording.channel - 1]]
+    streams = [_decoded(replace(recording, track=track), rate) for track in tracks]
+    held = [np.zeros(0, np.float32) for _ in tracks]
+    while True:
+        held = [each if len(each) else next(stream, each) for each, stream in zip(held, streams, strict=True)]
+        if not (count := min(filter(None, map(len, held)), default=0)):
+            return
+        yield _mix([each[:count] for each in held if len(each)], 1.0)
+        held = [each[count:] for each in held]
+
+
+def _decoded(recording: Recording, rate: int, link: Link | None = None) -> Iterator[Samples]:
+    import av
+
+    start, end = recording.start, math.inf if recording.end is None else recording.end
     try:
-        with decoding(recording) as source:
+        with decoding(recording, link) as source:
             _check_length(recording, min(end, (source.container.duration or 0) / 1e6) - start)
             if (first := next(source.frames, None)) is None:
                 raise FileError(recording.name, "holds no audio that can be decoded")
@@ -75,15 +145,15 @@ def _pieces(source: Decoding, end: float, recording: Recording) -> Iterator[tupl
     """
     import av
 
-    container, stream, frames, now = source
+    container, stream, frames, now, is_stamped = source
     zero = origin(container)
-    tick = float(stream.time_base or 0)
+    tick = float(stream.time_base or 0) * is_stamped
     bare = container.format.name in BARE_FORMATS
     if container.format.name in _BROADCAST_FORMATS:
         longest_gap = _LONGEST_BROADCAST_GAP
     else:
         longest_gap = container.duration / 1e6 if container.duration else _LONGEST_BROADCAST_GAP
-    stop = end + _JITTER
+    stop = end + JITTER
     queue, rate, room = av.AudioFifo(), 0, 0
     for frame in frames:
         if frame.sample_rate != rate:
@@ -93,7 +163,7 @@ def _pieces(source: Decoding, end: float, recording: Recording) -> Iterator[tupl
             if rate not in _SAMPLE_RATES:
                 raise FileError(recording.name, f"its sample rate of {rate} Hz is not usable")
         stamp = frame.pts
-        if tick and stamp is not None and not -_JITTER < (gap := stamp * tick - zero - now) < _JITTER:
+        if tick and stamp is not None and not -JITTER < (gap := stamp * tick - zero - now) < JITTER:
             if not -_LONGEST_OVERLAP < gap < longest_gap:
                 zero += gap
             elif gap < 0:

@@ -1,7 +1,6 @@
 """A table or an annotation file, which is read once and only when it is needed."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
 
 from audiolect.io.finding import Finder, MediaIndex
@@ -11,6 +10,7 @@ from audiolect.io.tables.objects import JSON_ENDINGS, Objects, object_cells, par
 from audiolect.io.tables.sheets import Row, read_table_text
 from audiolect.io.tables.workbooks import WORKBOOK_ENDINGS, read_workbook
 from audiolect.io.text.decoding import ending
+from audiolect.runtime.locks import cached_property
 
 
 class Document:

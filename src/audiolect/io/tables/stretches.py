@@ -11,7 +11,7 @@ from pathlib import Path
 
 from audiolect.core import progress
 from audiolect.core.errors import AudiolectError, FileError
-from audiolect.io.audio.container import file_seconds
+from audiolect.io.audio.headers import file_seconds
 from audiolect.io.audio.media import MAX_HOURS
 from audiolect.io.recording import Recording
 from audiolect.io.tables.numbers import is_blank, parse_seconds

@@ -6,7 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from audiolect.core import progress
-from audiolect.io.audio.container import stated_timecode
+from audiolect.io.audio.headers import stated_timecode
 from audiolect.io.tables.sheets import Row, header_among
 
 TIMECODE = re.compile(r"(\d\d?)[:;](\d\d)[:;](\d\d)([:;])(\d\d)")
