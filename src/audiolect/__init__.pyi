@@ -19,7 +19,10 @@ from .classify.training import train as train
 from .core.errors import AudiolectError as AudiolectError
 from .core.errors import FileError as FileError
 from .core.errors import UsageError as UsageError
+from .core.timeline import Detection as Detection
 from .core.timeline import Segment as Segment
+from .detect.accuracy import DetectionEvaluation as DetectionEvaluation
+from .detect.estimator import EventDetector as EventDetector
 from .domains import AcousticDomains as AcousticDomains
 from .domains import Discovery as Discovery
 from .domains import TextTopics as TextTopics
@@ -29,6 +32,8 @@ from .domains.discovering import discover as discover
 from .domains.selecting import select as select
 from .features import Clip as Clip
 from .features import FeatureSettings as FeatureSettings
+from .features import FrontEnd as FrontEnd
+from .features import choose_front_end as choose_front_end
 from .features.transformer import Cepstra as Cepstra
 from .io import Corpus as Corpus
 from .io import Recording as Recording

@@ -20,7 +20,14 @@ from audiolect.core.migrations import Migration, migrated
 from audiolect.features import FrontEnd, pretrained
 
 TESTS = Path(__file__).parents[1]
-UNRELEASED = {"front-end"}
+UNRELEASED = {
+    "front-end",
+    "event-rule",
+    "event-detector",
+    "detector-inputs",
+    "convolution",
+    "convolutional-network",
+}
 """Kinds that are new in the present format. Each gets an example when that is released."""
 IN_CHECKPOINTS_ONLY = {"descent", "network-training"}
 

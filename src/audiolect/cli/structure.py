@@ -1,6 +1,5 @@
 """The commands that need no labels."""
 
-from contextlib import nullcontext
 from typing import Annotated, Any
 
 import typer
@@ -21,8 +20,18 @@ from audiolect.cli.common import (
 )
 from audiolect.cli.reading import reading_options
 from audiolect.cli.terminal import Run
+from audiolect.core.tiers import TIERS
 
 app = typer.Typer()
+
+
+def _tier_option(*, needs_model: bool, default: str = "") -> Any:
+    tiers = [each for each in TIERS.values() if each.needs_model == needs_model]
+    meanings = " ".join(f"{each.name}: {each.meaning}." for each in tiers)
+    return typer.Option(
+        metavar="|".join(each.name for each in tiers),
+        help=meanings + f" [default: {default}]" * bool(default),
+    )
 
 
 @command(app, sound_options, reading_options)
@@ -47,7 +56,10 @@ def discover(
     ] = None,
     **options: Any,
 ) -> None:
-    """Learn units and domains, with no labels."""
+    """Learn units and domains, with no labels.
+
+    Example: audiolect discover recordings/ -o archive.model
+    """
     arguments = learning_arguments(run, corpus, options)
     found = audiolect.discover(
         output=output,
@@ -68,22 +80,34 @@ def segment(
     model: ModelFile,
     inputs: Inputs,
     tier: Annotated[
-        str | None,
-        typer.Option(metavar="units|domains|events", help="[default: the first that the model has]"),
+        str | None, _tier_option(needs_model=True, default="the first that the model has")
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(
+            min=0, max=1, metavar="P", help="The least score of an event. [default: each class's own]"
+        ),
+    ] = None,
+    clips: Annotated[
+        str | None, typer.Option(metavar="FOLDER", help="Save each event's audio here, sorted by class.")
     ] = None,
     output: Output = None,
     cluster: Cluster = None,
 ) -> None:
     """Cut recordings in time: path, start, end and label.
 
-    The output may also be Audacity labels (.txt), a Praat .TextGrid, .ctm or .rttm.
-    With {name} in it, each recording gets its own file.
+    Events may overlap, and have a score: about the chance that the row is right.
+    The output may also be Audacity labels (.txt), a Raven table (.selections.txt), a Praat .TextGrid, .ctm or
+    .rttm. With {name} in it, each recording gets its own file.
+
+    Example: audiolect segment birds.model nights/ --tier events -o calls.csv
     """
-    corpus = run.read(*inputs)
-    with nullcontext() if output else run.showing(audiolect.Segment._fields) as show:
-        audiolect.stream_segments(
-            model, corpus, output, show, tier=tier, cluster=cluster, jobs=run.jobs, on_error=run.fail
-        )
+    from audiolect.pipeline.segmentation import find_segments, model_tier
+
+    find_segments(
+        model_tier(model, tier, threshold, run.jobs), run.read(*inputs), output,
+        show=None if output else run.showing, clips=clips, cluster=cluster, jobs=run.jobs, on_error=run.fail,
+    )  # fmt: skip
 
 
 @command(app, reading_options)
@@ -94,7 +118,10 @@ def features(
     features: Features = "mfcc",
     absolute: Annotated[bool, typer.Option("--absolute", help="Keep the volume, as Kaldi does.")] = False,
 ) -> None:
-    """Save 39 features a frame, 100 frames a second."""
+    """Save 39 features a frame, 100 frames a second.
+
+    Example: audiolect features talk.mp3 -o talk.npy
+    """
     from audiolect.pipeline.extraction import save_features
 
     save_features(run.read(recording), output, features=features, absolute=absolute)
@@ -102,8 +129,12 @@ def features(
 
 @command(app)
 def cache(run: Run, clear: Annotated[bool, typer.Option("--clear", help="Empty it.")] = False) -> None:
-    """Show or clear the cache of features, and the checkpoints of stopped runs."""
-    from audiolect.core.files import cache_folder, check_outputs
+    """Show or clear the cache of features, and the checkpoints of stopped runs.
+
+    Example: audiolect cache --clear
+    """
+    from audiolect.core.files import check_outputs
+    from audiolect.core.folders import cache_folder
     from audiolect.features.cache import size_limit, trim_cache
     from audiolect.runtime.resume import forget_runs
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from audiolect.core.arrays import Doubles, Integers
+from audiolect.core.arrays import Doubles, Flags, Integers
 
 FRAMES_PER_SECOND = 100
 
@@ -56,6 +56,14 @@ def even_ends(n_frames: int, longest: int) -> Integers:
     return np.arange(1, count + 1) * n_frames // count
 
 
+def runs_of(flags: Flags, longest_gap: int = 0) -> Integers:
+    """(runs, 2): where each run of set flags starts and stops. Runs are joined across short gaps."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    kept = np.ones(len(edges), np.bool_)
+    kept[1:-1] = np.repeat(edges[2::2] - edges[1:-1:2] > longest_gap, 2)
+    return edges[kept].reshape(-1, 2)
+
+
 class Timeline(NamedTuple):
     """Labelled stretches that follow each other: the frame at which each ends, and its label."""
 
@@ -98,3 +106,20 @@ class Detections(NamedTuple):
             Detection(path, _clock(offset, start), _clock(offset, stop), self.names[number], round(score, 3))
             for start, stop, number, score in zip(*(each.tolist() for each in self[:4]), strict=True)
         ]
+
+    def covers(self, name: str, n_frames: int) -> Flags:
+        """Whether each frame is in a stretch of this class."""
+        covered, own = np.zeros(n_frames, np.bool_), self.classes == self.names.index(name)
+        for start, stop in zip(self.starts[own].tolist(), self.stops[own].tolist(), strict=True):
+            covered[start:stop] = True
+        return covered
+
+    def timeline(self, n_frames: int) -> Timeline:
+        """The class with the best score at each time, or '' where there is none."""
+        ends = np.unique([*self.starts, *self.stops, n_frames])
+        ends = ends[ends > 0]
+        path = np.full(len(ends), len(self.names))
+        for best in np.argsort(self.scores, kind="stable"):
+            first, last = ends.searchsorted([self.starts[best], self.stops[best]], "right")
+            path[first:last] = self.classes[best]
+        return Timeline.of_steps(ends, path, [*self.names, ""])

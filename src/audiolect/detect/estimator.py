@@ -1,0 +1,178 @@
+"""The event detector."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from audiolect.core.arrays import Floats
+from audiolect.core.errors import require
+from audiolect.core.store import stored
+from audiolect.core.timeline import Detections, Timeline
+from audiolect.detect.calibration import choose_rules
+from audiolect.detect.decoding import Runs, rivals_of
+from audiolect.detect.examples import (
+    Annotation,
+    excerpt_folds,
+    read_annotations,
+    sample_excerpts,
+    typical_frames,
+)
+from audiolect.detect.inputs import Inputs
+from audiolect.detect.network import WIDEST_VECTOR
+from audiolect.features import DEFAULT_FRONT_END, Audio, Clip, FrontEnd, as_clip, as_list
+from audiolect.models.estimator import Model
+from audiolect.models.protocol import check_is_fitted
+from audiolect.runtime import parallel
+
+BLOCK_STEPS = 4096
+LEAST_FOLDS = 4
+MOST_CLASSES = 1000
+
+
+@stored("event-detector")
+class EventDetector(Model):
+    """Finds scored events, which may overlap, with a few small convolutional networks.
+
+    Each network learns from mixtures of the training audio but for one fold. The folds then choose each class's
+    smoothing and threshold, and calibrate its scores.
+
+    Parameters
+    ----------
+    n_networks : int, default=4
+        Their probabilities are averaged. Time grows in proportion.
+    effort : float, default=1.0
+        Multiplies each network's updates: 20 times the root of the number of events, from 150 to 1,200.
+    width : int, default=32
+        The channels of the first layers, a multiple of 32.
+    front_end : FrontEnd, optional
+        The band to listen to, such as that of `choose_front_end`. By default, 20 to 8,000 Hz.
+    random_state : int, default=0
+        The seed.
+    n_jobs : int, optional
+        The number of threads. By default there is one for each core.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+        The sorted labels.
+    inputs_ : Inputs
+        Its `step` is the time resolution in hundredths of a second, which follows the briefest class.
+    rules_ : list of Rule
+        Each class's `smoothing`, calibration and `threshold`.
+
+    Examples
+    --------
+    >>> corpus = audiolect.read_corpus("sounds")
+    >>> detector = audiolect.EventDetector(n_networks=1, effort=0.5).fit(corpus, corpus.labels())
+    >>> "siren" in {event.label for event in detector.detect("night.wav").segments("night.wav")}
+    True
+    """
+
+    reads, tier = "audio", "events"
+    label_column_: str
+
+    def __init__(
+        self,
+        n_networks: int = 4,
+        *,
+        effort: float = 1.0,
+        width: int = WIDEST_VECTOR,
+        front_end: FrontEnd | None = None,
+        random_state: int | None = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_networks = n_networks
+        self.effort = effort
+        self.width = width
+        self.front_end = front_end
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @parallel.one_blas_thread()
+    def fit(self, X: Iterable[Audio], y: Iterable[Annotation]) -> Self:
+        """Learn from recordings and what is in each.
+
+        Parameters
+        ----------
+        X : iterable of paths, Recording or Clip
+            The recordings.
+        y : iterable
+            For each recording: a list of (start, end, label), in seconds from the start of its file, where the
+            other time is background; or a label or list of labels, for a clip; or an empty list, for background.
+        """
+        from audiolect.detect.members import MemberTraining  # Detecting has no use for SciPy's FFT.
+
+        require(self.n_networks >= 1 and self.effort > 0, "n_networks and effort must be positive")
+        require(
+            self.width > 0 and not self.width % WIDEST_VECTOR, f"the width is a multiple of {WIDEST_VECTOR}"
+        )
+        self.front_end_, rng = self.front_end or DEFAULT_FRONT_END, self._rng()
+        clips = self._each(Clip.load, [as_clip(each) for each in as_list(X, self.front_end_)], portable=True)
+        self.classes_, examples = read_annotations(clips, list(y))
+        require(len(self.classes_) <= MOST_CLASSES, f"a detector has at most {MOST_CLASSES:,} classes")
+        lengths = typical_frames(examples, len(self.classes_))
+        self.inputs_ = Inputs.for_events(np.exp(lengths[:, 0].min()))
+        lengths[:, 0] -= np.log(self.inputs_.step)
+        excerpts = sample_excerpts(examples, self.inputs_, len(self.classes_), rng, self.n_jobs)
+        folds = excerpt_folds(excerpts, max(self.n_networks, LEAST_FOLDS), rng)
+        n_events = sum(len(each.events) for each in examples)
+        updates = max(1, round(self.effort * np.clip(20 * np.sqrt(n_events), 150, 1200)))
+        # Otherwise a class of brief events would count for as little as the time that it takes.
+        class_weights = np.minimum(np.exp(0.7 * (lengths[:, 0].max() - lengths[:, 0])), 6).astype(np.float32)
+        work = MemberTraining(excerpts, folds, self.inputs_, class_weights, self.width, updates)
+        seeds = rng.integers(1 << 32, size=self.n_networks).tolist()
+        trained = self._each(work, list(enumerate(seeds)), "Training networks", portable=True, saved=True)
+        self.networks_ = [network for network, _ in trained]
+        self.rules_ = choose_rules([each for _, held_out in trained for each in held_out], lengths)
+        return self
+
+    @parallel.one_blas_thread()
+    def detect(self, audio: Audio, threshold: float | None = None) -> Detections:
+        """The events of a recording of any length, whose score reaches `threshold` or else their class's own."""
+        check_is_fitted(self)
+        clip, step = as_clip(audio, self.front_end_), self.inputs_.step
+        blocks = self._each(partial(self._runs_from, clip), range(0, -(-clip.n_frames // step), BLOCK_STEPS))
+        rows = []
+        for number, (rule, own) in enumerate(zip(self.rules_, zip(*blocks, strict=True), strict=True)):
+            runs = Runs.joined(own)
+            scores = rule.scores(runs).round(3)
+            kept = scores >= (rule.threshold if threshold is None else threshold)
+            rows.append((runs.spans[kept] * step, np.full(kept.sum(), number), scores[kept]))
+        spans, classes, scores = map(np.concatenate, zip(*rows, strict=True))
+        order = np.argsort(spans[:, 0], kind="stable")
+        starts, stops = np.minimum(spans[order], clip.n_frames).T
+        return Detections(starts, stops, classes[order], scores[order], list(map(str, self.classes_)))
+
+    def timeline(self, audio: Audio) -> Timeline:
+        """The class with the best score at each time, or '' where there is none."""
+        clip = as_clip(audio, self.front_end_)
+        return self.detect(clip).timeline(clip.n_frames)
+
+    @parallel.one_blas_thread()
+    def probabilities(self, audio: Audio) -> Floats:
+        """(steps, classes): how likely each class is to be heard, for every `inputs_.step` hundredths of a second."""
+        check_is_fitted(self)
+        clip = as_clip(audio, self.front_end_)
+        starts = range(0, -(-clip.n_frames // self.inputs_.step), BLOCK_STEPS)
+        return np.concatenate([block[kept] for block, kept in self._each(partial(self._block, clip), starts)])
+
+    def _block(self, clip: Clip, start: int) -> tuple[Floats, slice]:
+        """The probabilities of a block with enough around it to make them, and the block's place in those."""
+        margin = (
+            self.inputs_.reach * 2 + self.networks_[0].reach + max(rule.smoothing for rule in self.rules_)
+        )
+        first, step = max(0, start - margin), self.inputs_.step
+        seen = self.inputs_.of(
+            self.inputs_.spectra(clip.rows[first * step : (start + BLOCK_STEPS + margin) * step])
+        )
+        block = np.mean([network.probabilities(seen) for network in self.networks_], axis=0)
+        return block, slice(start - first, start - first + BLOCK_STEPS)
+
+    def _runs_from(self, clip: Clip, start: int) -> list[Runs]:
+        block, kept = self._block(clip, start)
+        return [
+            rule.runs(own, rival, kept, start)
+            for rule, own, rival in zip(self.rules_, block.T, rivals_of(block).T, strict=True)
+        ]
