@@ -43,7 +43,7 @@ class EventDetector(Model):
     n_networks : int, default=4
         Their probabilities are averaged. Time grows in proportion.
     effort : float, default=1.0
-        Multiplies each network's updates: 20 times the root of the number of events, from 150 to 1,200.
+        Multiplies each network's updates: 3 times the root of the steps in events, from 150 to 1,000.
     width : int, default=32
         The channels of the first layers, a multiple of 32.
     front_end : FrontEnd, optional
@@ -117,8 +117,10 @@ class EventDetector(Model):
         lengths[:, 0] -= np.log(self.inputs_.step)
         excerpts = sample_excerpts(examples, self.inputs_, len(self.classes_), rng, self.n_jobs)
         folds = excerpt_folds(excerpts, max(self.n_networks, LEAST_FOLDS), rng)
-        n_events = sum(len(each.events) for each in examples)
-        updates = max(1, round(self.effort * np.clip(20 * np.sqrt(n_events), 150, 1200)))
+        event_steps = (
+            sum(np.diff(each.events[:, :2]).sum() for each in excerpts) / self.inputs_.spectra_a_step
+        )
+        updates = max(1, round(self.effort * np.clip(3 * np.sqrt(event_steps), 150, 1000)))
         # Otherwise a class of brief events would count for as little as the time that it takes.
         class_weights = np.minimum(np.exp(0.7 * (lengths[:, 0].max() - lengths[:, 0])), 6).astype(np.float32)
         work = MemberTraining(excerpts, folds, self.inputs_, class_weights, self.width, updates)

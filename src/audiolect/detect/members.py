@@ -51,7 +51,8 @@ class MemberTraining:
         """Where the fold has all of a class, that is not held out."""
         pairs = list(zip(self.excerpts, self.folds == fold, strict=True))
         known = {number for each, inside in pairs if not inside for number in each.events[:, 2].tolist()}
-        training, held = [], []
+        training: list[Excerpt] = []
+        held: list[Excerpt] = []
         for each, inside in pairs:
             is_held = inside and known.issuperset(each.events[:, 2].tolist())
             (held if is_held else training).append(each)
