@@ -10,7 +10,7 @@ import pytest
 
 from audiolect.archive import Archive, migrations
 from audiolect.archive.fingerprint import fingerprint
-from audiolect.archive.indexing import Indexed, index
+from audiolect.archive.indexing import Indexed, index, plan
 from audiolect.archive.searching import class_names, search
 from audiolect.core.errors import FileError
 from audiolect.pipeline.sample import read_clip
@@ -80,6 +80,13 @@ def test_names_return_with_the_model_that_they_were_given_in(old):
     index(old / "media", old / "index", relearn=True, units=4, domains=2)
     assert "Notes" not in class_names(Archive(old / "index"))
     index(old / "media", old / "index", model=model)
+    check_old_answers(old)
+
+
+def test_a_file_that_the_first_decoder_misread_is_analysed_again_once(old, monkeypatch):
+    monkeypatch.setattr(plan, "decodes_otherwise", lambda each: each.path.name == "second.mp3")
+    assert index(old / "media", old / "index") == Indexed(0, 1, 1, 0, 0, 0)
+    assert index(old / "media", old / "index").unchanged == 2
     check_old_answers(old)
 
 

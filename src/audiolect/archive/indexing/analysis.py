@@ -10,7 +10,7 @@ from audiolect.archive import models
 from audiolect.archive.catalogue import Catalogue
 from audiolect.archive.cues import has_cues
 from audiolect.archive.fingerprint import Words, fingerprint
-from audiolect.archive.indexing.plan import Digests, Listed
+from audiolect.archive.indexing.plan import DECODER, Digests, Listed
 from audiolect.archive.space import SoundSpace, Vectors
 from audiolect.classify.prediction import for_table
 from audiolect.core import progress
@@ -55,7 +55,7 @@ class Analysis(NamedTuple):
 def built_in_parts() -> models.Roles:
     """Give the version of each part that needs no model. An archive makes a part anew when its version changes."""
     tiers = {name: f"version {tier.version}" for name, tier in TIERS.items() if not tier.needs_model}
-    return {"fingerprint": "version 1", "words": "version 1", **tiers}
+    return {"decoder": DECODER, "fingerprint": "version 1", "words": "version 1", **tiers}
 
 
 def missing_parts(

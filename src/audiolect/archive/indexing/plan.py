@@ -13,12 +13,13 @@ from typing import NamedTuple
 
 from audiolect.archive.catalogue import Catalogue, Cut, stored_recording
 from audiolect.core.errors import FileError
-from audiolect.io import Corpus, Recording, subtitle_file
+from audiolect.io import DECODER_VERSION, Corpus, Recording, decodes_otherwise, subtitle_file
 from audiolect.io.recording import CHANNEL_COLUMN
 from audiolect.io.text.decoding import file_size
 from audiolect.runtime import parallel
 
 _NOT_METADATA = {"subtitles", "start", "end", "track"}
+DECODER = f"version {DECODER_VERSION}"
 
 
 class Row(NamedTuple):
@@ -67,6 +68,8 @@ class Listed:
     digest: bytes | None = None
     error: FileError | None = None
     row: Row | None = None
+    was_misread: bool = False
+    """Whether an older decoder, which analysed it, took other audio from its file."""
 
     @property
     def cut(self) -> Cut:
@@ -87,7 +90,8 @@ class Listed:
 
     @property
     def is_analysed(self) -> bool:
-        return self.row is not None and self.row.frames is not None and self.row.digest == self.digest
+        row = None if self.was_misread else self.row
+        return row is not None and row.frames is not None and row.digest == self.digest
 
     @property
     def is_new(self) -> bool:
@@ -165,6 +169,10 @@ def make_plan(catalogue: Catalogue, corpus: Corpus, jobs: int | None, *, prune: 
     _pair(listed, rows, lambda each: (each.path, each.digest))
     _pair(listed, rows, lambda each: each.digest)
     _pair(listed, rows, lambda each: each.path)
+    for each in listed:
+        if each.is_analysed and each.made_by.get("decoder") != DECODER:
+            with suppress(FileError):  # Its analysis reports it.
+                each.was_misread = decodes_otherwise(each.recording)
     gone = [row for row in rows.values() if row.state != "removed"]
     folders = {row.id: (catalogue.folder / os.fsdecode(row.path)).parent for row in gone}
     in_use = {folder: _holds_files(folder) for folder in set(folders.values())}

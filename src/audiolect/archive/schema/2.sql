@@ -1,9 +1,9 @@
 -- From format 1 to format 2.
 
--- The analysis of a recording has parts: "space" (its vectors), "fingerprint", "words", "classifier" (its guess),
--- "transcript" and each tier. The setting `models` now gives the model file or the version that should make each,
--- and made_by is a JSON object of those that did. A part that is out of date is kept until it is made anew, and so
--- is the analysis of a recording that is 'removed', until `index --prune`.
+-- The analysis of a recording has parts: "decoder", "space" (its vectors), "fingerprint", "words", "classifier" (its
+-- guess), "transcript" and each tier. The setting `models` now gives the model file or the version that should make
+-- each, and made_by is a JSON object of those that did. A part that is out of date is kept until it is made anew,
+-- and so is the analysis of a recording that is 'removed', until `index --prune`.
 ALTER TABLE recordings ADD COLUMN made_by TEXT NOT NULL DEFAULT '{}';
 UPDATE recordings SET made_by = (SELECT value FROM settings WHERE key = 'models') WHERE frames IS NOT NULL;
 
