@@ -101,6 +101,9 @@ def test_each_format_reads_back(tmp_path, ending):
     ("name", "content"),
     [
         ("night.txt", "0,000000\t5,000000\train\n7\t7\tclick\n5\t9,5\tbarn owl\n\\\t500.0\t4000.0\n"),
+        ("night.csv", '"0";"5,0E+00";"rain"\n5;9,5;barn owl\n;;\n'),
+        ("night.csv", "0,5.0,rain\n5,9.5,barn owl\n"),
+        ("night.BirdNET.results.txt", "0.0\t5.0\train\t0.91\n5.0\t9.5\tbarn owl\t0.55\n"),
         ("Night_labels.txt", "0.0 5.0 rain\n5.0 9.5 barn owl\n"),
         ("night.wav.TextGrid", SHORT_TEXT_GRID.encode("utf-16")),
         ("all.ctm", ";; a note\nnight A 0 5 rain 0.9\nnight A 5 4.5 barn%20owl\n"),

@@ -52,7 +52,7 @@ class Corpus:
 
     def labels(self, name: str = "label") -> list[str]:
         """A column as classes, each in its commonest spelling. '' means unlabelled."""
-        cells = [unicodedata.normalize("NFC", cell.strip()) for cell in self.column(name)]
+        cells = [unicodedata.normalize("NFC", cell.rstrip("\0").strip()) for cell in self.column(name)]
         spellings: dict[str, str] = {}
         for cell, _ in Counter(cells).most_common():
             spellings.setdefault(column_key(cell), cell)

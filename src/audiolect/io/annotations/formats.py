@@ -59,26 +59,38 @@ def _with_channels(rows: list[Row]) -> list[Row]:
 
 # Audacity, and the like without a header: DCASE's .ann and chord .lab files
 
-_LABEL_LINE = re.compile(r"(\d+(?:[.,]\d+)?)(\t| +(?=\d+[.,]\d))(\d+(?:[.,]\d+)?)(?:\s+(.*))?")
-_FREQUENCY_LINE = re.compile(r"\\\s+(\S+)\s+(\S+)")
+_SECONDS = r"\"?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?\"?"
+# A spreadsheet may have saved it again, with other separators. Words that start with two years are not times.
+_LABEL_LINES = {
+    "\t": re.compile(rf"{_SECONDS} *\t *{_SECONDS}(\s|$)"),
+    ";": re.compile(rf"{_SECONDS}; *{_SECONDS}(;[^;]*)?$"),
+    ",": re.compile(r'"?[\d.]+"?, *"?[\d.]+"?,([^,]*|".*")$'),
+    " ": re.compile(r"[\d.]+ +\d+\.\d+( |$)"),
+}
 
 
 def _read_audacity(document: Document) -> list[Row] | None:
+    """A line that starts with a backslash gives the frequencies of the label above it."""
     lines = numbered_lines(document.text)
-    if not lines or not _LABEL_LINE.fullmatch(lines[0][1]):
+    mark = next((mark for mark, pattern in _LABEL_LINES.items() if pattern.match(lines[0][1])), None)
+    if mark is None:
         return None
     rows: list[Row] = []
     for number, line in lines:
-        if parts := _LABEL_LINE.fullmatch(line):
-            start, end = (parts[group].replace(",", ".") for group in (1, 3))
-            rows.append((number, {"start": start, "end": end, "label": _unescape(parts[4] or "")}))
-        elif parts := _FREQUENCY_LINE.fullmatch(line):
-            rows[-1][1].update({"low freq (hz)": parts[1], "high freq (hz)": parts[2]})
-        else:
-            raise FileError(
-                document.path, f"line {number} is not a start, an end and a label, parted by tabs"
-            )
+        cells = line.split(None, 2) if mark == " " else line.split(mark, 2 if mark == "," else -1)
+        start, end, label, *_ = (_unquoted(each.strip()) for each in (*cells, "", ""))
+        if start == "\\":
+            rows[-1][1].update({"low freq (hz)": end, "high freq (hz)": label})
+        elif start and end:
+            times = {"start": start.replace(",", "."), "end": end.replace(",", ".")}
+            rows.append((number, times | {"label": _unescape(label)}))
+        elif start or end or label:
+            raise FileError(document.path, f"line {number} is not a start, an end and a label")
     return rows
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if re.fullmatch(r'"([^"]|"")*"', cell) else cell
 
 
 def _write_audacity(results: Results, file: BinaryIO) -> None:
@@ -250,9 +262,8 @@ def _read_raven(document: Document) -> list[Row] | None:
         }
         row |= {"path": name, "start": f"{start:.8f}", "end": f"{start + end - begin:.8f}"}
         row |= {"label": _unescape(cells.get(label, "")), CHANNEL_COLUMN: row.pop("channel", "")}
-        first = selections.setdefault(
-            (cells.get("selection", number), name, begin, row["label"]), (number, row)
-        )[1]
+        _, first = selections.setdefault((cells.get("selection", number), name, begin, end), (number, row))
+        first["label"] = first["label"] or row["label"]
         if first[CHANNEL_COLUMN] != row[CHANNEL_COLUMN]:
             first[CHANNEL_COLUMN] = ""
     rows = _with_channels(list(selections.values()))
@@ -326,7 +337,13 @@ class Format(NamedTuple):
 
 
 FORMATS = (
-    Format(".txt", _write_audacity, _read_audacity, (".txt", ".ann", ".lab"), holds_one_recording=True),
+    Format(
+        ".txt",
+        _write_audacity,
+        _read_audacity,
+        (".txt", ".ann", ".lab", ".csv", ".tsv"),
+        holds_one_recording=True,
+    ),
     Format(".selections.txt", _write_raven, _read_raven, (".txt", ".tsv", ".csv", ".xlsx", ".xls", ".ods")),
     Format(".TextGrid", _write_text_grid, _read_text_grid, (".textgrid",), holds_one_recording=True),
     Format(".ctm", _write_ctm, _read_ctm, (".ctm",)),

@@ -12,6 +12,8 @@ from audiolect.io.tables.numbers import is_blank
 _LONGEST = 80
 # A column with a larger share of dates is one with typing mistakes, not one of names.
 _MOSTLY = 0.8
+# dateutil reads only dates with a month's name. On the forms below it takes 3 to 5 times as long for one reading,
+# which the explorer would wait for, and it needs two to show which parts of a date were given.
 _TIME = re.compile(
     r"(?:^|(?<=\d)t|[\s,_]+(?:at |- )?)(?P<hour>\d{1,2})"
     r"(?:(?P<mark>[:h.])(?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,]\d+)?)?)? ?(?:(?P<half>[ap])\.?m\.?)?"

@@ -22,7 +22,7 @@ from audiolect.io.text.decoding import file_size
 
 Times = list[float | None]
 _ROWS_TRIED = 5
-_FILES_CHECKED = 50
+_FILES_MEASURED, _FILES_CHECKED = 10_000, 50
 _SLACK_SECONDS = 0.15
 
 
@@ -136,24 +136,22 @@ def _are_of_other_recordings(
     """Whether the files were already cut at these times, as UrbanSound8K's are, or were broadcast at them."""
     if "fsid" in rows[0][1] and "slice_file_name" in rows[0][1]:
         return True
-    if len(set(files)) < len(files):
+    if not all(ends) or len(set(files)) < len(files):
         return False
-    cuts = (
-        (row, start, end, file)
-        for row, start, end, file in zip(rows, starts, ends, files, strict=True)
-        if start and end
-    )
-    tried = 0
-    for (_, cells), start, end, file in islice(cuts, _ROWS_TRIED):
-        length, tried = file_seconds(file), tried + 1
-        was_cut = end > length + _SLACK_SECONDS and abs(end - start - length) < _SLACK_SECONDS
-        by_the_clock = header != "start" and re.fullmatch(r"\d\d?:\d\d(:\d\d)?", cells[header])
-        if not length or not (
-            was_cut
-            or (by_the_clock and (start > length or math.isclose(60 * (end - start), length, rel_tol=0.1)))
-        ):
+    tried = [
+        (rows[index][1].get(header, ""), starts[index] or 0.0, ends[index] or 0.0)
+        for index in range(min(len(rows), _ROWS_TRIED))
+    ]
+    for (cell, start, end), file in zip(tried, files, strict=False):
+        length = file_seconds(file)
+        is_time_of_day = header != "start" and re.fullmatch(r"\d\d?:\d\d(:\d\d)?", cell)
+        # A programme from 19:30 to 20:00 is 60 times as long as minutes and seconds would make it.
+        was_broadcast = is_time_of_day and (
+            start > length or math.isclose(60 * (end - start), length, rel_tol=0.1)
+        )
+        if not length or not (was_broadcast or abs(end - start - length) < _SLACK_SECONDS):
             return False
-    return tried > 0
+    return any(start and start > 2 * _SLACK_SECONDS for start in starts)
 
 
 def report_late_ends(recordings: Sequence[Recording], places: Sequence[str]) -> None:
@@ -168,7 +166,8 @@ def report_late_ends(recordings: Sequence[Recording], places: Sequence[str]) -> 
             return latest[file][0] / (file_size(file) + 1)
         return 0.0
 
-    lengths = {file: file_seconds(file) for file in heapq.nlargest(_FILES_CHECKED, latest, seconds_a_byte)}
+    longest = heapq.nlargest(_FILES_MEASURED, latest, latest.__getitem__)
+    lengths = {file: file_seconds(file) for file in heapq.nlargest(_FILES_CHECKED, longest, seconds_a_byte)}
     late = [
         file for file, length in lengths.items() if length and latest[file][0] > length + max(1, length / 50)
     ]
