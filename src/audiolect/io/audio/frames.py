@@ -121,13 +121,13 @@ def _seek(container: InputContainer, stream: AudioStream, start: float) -> Decod
 
     if stream.name in _UNSEEKABLE_CODECS:
         return None
-    if container.format.name in BLOCK_FORMATS and stream.name.startswith(_BLOCK_CODECS):
+    if container.format.name in BLOCK_FORMATS and str(stream.name).startswith(_BLOCK_CODECS):
         with contextlib.suppress(av.FFmpegError, OverflowError, ZeroDivisionError):
             return _seek_block(container, stream, start)
         return None
     if container.duration and start > container.duration / 1e6 + _SEEK_BEYOND:
         return None  # Only timestamps that restart, as in a spliced broadcast, can reach there.
-    zero, rate = origin(container), stream.sample_rate
+    zero, rate = origin(container), stream.codec_context.sample_rate
     for run_up in _RUN_UPS:
         try:
             container.seek(int((zero + max(start - run_up, 0)) * 1e6))
@@ -158,7 +158,7 @@ def _seek(container: InputContainer, stream: AudioStream, start: float) -> Decod
 
 def _on_the_grid(found: Decoding, recording: Recording, link: Link | None) -> Decoding:
     """Matroska and others round times to milliseconds. Frames of one length can start only at certain samples."""
-    rate, tick = found.stream.sample_rate, found.stream.time_base
+    rate, tick = found.stream.codec_context.sample_rate, found.stream.time_base
     if not found.is_stamped or not tick or tick * rate <= 1:
         return found
     edge, step = _frame_grid(recording.path, recording.track, link, file_version(recording.path))
@@ -179,7 +179,7 @@ def _frame_grid(path: Path, track: int | None, link: Link | None, version: objec
 
 def _seek_block(container: InputContainer, stream: AudioStream, start: float) -> Decoding | None:
     """Every block has as many bytes and samples as the first, so a packet's place tells its time."""
-    first, rate = next(container.demux(stream)), stream.sample_rate
+    first, rate = next(container.demux(stream)), stream.codec_context.sample_rate
     if first.pos is None or not first.duration:
         return None
     wanted = asked = max(start - _RUN_UPS[0], 0)

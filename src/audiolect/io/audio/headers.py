@@ -4,7 +4,7 @@ import contextlib
 import functools
 import math
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from audiolect.core.errors import FileError
 from audiolect.io.audio.chains import OGG_ENDINGS, link_bytes
@@ -50,7 +50,9 @@ def stated_timecode(path: Path) -> StatedTimecode:
         tags = {name: tag for each in (*container.streams, container) for name, tag in each.metadata.items()}
         rate = next((float(each.average_rate) for each in container.streams.video if each.average_rate), None)
         samples = int(tags.get("time_reference", 0))
-        seconds = samples and samples / (choose_track(container, Recording(path)).sample_rate or 1)
+        seconds = samples and samples / (
+            choose_track(container, Recording(path)).codec_context.sample_rate or 1
+        )
         return StatedTimecode(rate if rate and 1 <= rate <= 100 else None, tags.get("timecode", ""), seconds)
     return StatedTimecode()
 
@@ -58,7 +60,7 @@ def stated_timecode(path: Path) -> StatedTimecode:
 def own_rate(recording: Recording) -> int:
     """The sample rate of a recording's track, by its file's header."""
     with open_container(recording) as container:
-        return choose_track(container, recording).sample_rate
+        return choose_track(container, recording).codec_context.sample_rate
 
 
 def chain_links(recording: Recording) -> list[tuple[Link, float]]:
@@ -88,10 +90,14 @@ def channel_tracks(recording: Recording) -> list[int]:
         alike = [
             number
             for number, each in enumerate(container.streams.audio, 1)
-            if each.codec_context and each.name.startswith("pcm_") and each.channels == main.channels == 1
+            if _is_pcm(each) and each.codec_context.channels == main.codec_context.channels == 1
             if each.language == main.language and not is_commentary(each)
         ]
-        return alike if len(alike) > 1 and main.name.startswith("pcm_") else []
+        return alike if len(alike) > 1 and _is_pcm(main) else []
+
+
+def _is_pcm(track: Any) -> bool:
+    return bool(track.codec_context and track.name.startswith("pcm_"))
 
 
 def decodes_otherwise(recording: Recording) -> bool:
@@ -101,5 +107,5 @@ def decodes_otherwise(recording: Recording) -> bool:
     with open_container(recording) as container:
         track = choose_track(container, recording)
         if container.format.name in BLOCK_FORMATS:
-            return recording.start > 0 and not track.name.startswith("pcm_")
+            return recording.start > 0 and not _is_pcm(track)
         return recording.track is None and any(map(is_commentary, container.streams.audio))

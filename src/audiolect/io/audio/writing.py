@@ -22,8 +22,13 @@ def write_audio(recording: Recording, path: PathName) -> None:
     kind = output_ending(path, AUDIO_ENDINGS)[1:]
     with open_container(recording) as source:
         track = choose_track(source, recording)
-        rate, codec = track.sample_rate, track.codec_context.codec
-        is_deep = codec.lossless and not codec.lossy and track.format is not None and track.format.bits > 16
+        rate, codec = track.codec_context.sample_rate, track.codec_context.codec
+        is_deep = (
+            codec.lossless
+            and not codec.lossy
+            and track.codec_context.format is not None
+            and track.codec_context.format.bits > 16
+        )
     sample_format, integer = ("s32", "i4") if is_deep else ("s16", "i2")
     encoder = "flac" if kind == "flac" else "pcm_s24le" if is_deep else "pcm_s16le"
     full_scale = -float(np.iinfo(integer).min)

@@ -23,6 +23,7 @@ _OTHER_NAMES = {
     "text": ("text", "sentence", "transcript", "transcription"),
     "speaker": ("speaker", "client_id", "speaker_id"),
 }
+_FILE_NAME = re.compile(r".*\.(txt|srt|vtt|csv|json|xml|docx?|pdf|textgrid)", re.IGNORECASE)
 _PRESENT, _ABSENT = {"1", "1.0", "true"}, {"0", "0.0", "false"}
 _DATE_HEADER = re.compile(r"(?<![a-z])(date|datetime|recorded|broadcast|aired)(?![a-z])")
 _SERIAL_DATE = re.compile(r"([1-6]\d{4}(\.\d+)?)?")
@@ -34,7 +35,8 @@ def add_usual_columns(rows: list[Row], headers: list[str]) -> None:
     if listed := header_among(headers, ("event_labels", "labels")):
         _separate_labels(rows, listed)
     for name, others in _OTHER_NAMES.items():
-        if name not in headers and (header := header_among(headers, others)):
+        header = None if name in headers else header_among(headers, others)
+        if header and not _FILE_NAME.fullmatch(rows[0][1].get(header, "")):
             for _, cells in rows:
                 cells[name] = cells.get(header, "")
     if headers[1:3] == ["start_time", "end_time"] and "label" not in rows[0][1]:
