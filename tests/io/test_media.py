@@ -116,6 +116,7 @@ def file_and_whole(request, tmp_path_factory):
 @settings(max_examples=5)
 @given(first=st.integers(0, 7 * RATE), count=st.integers(1_000, RATE // 2))
 @example(first=100_001, count=4_000)
+@example(first=123_456, count=2_000)
 def test_a_cut_is_that_part_of_the_whole(file_and_whole, first, count):
     path, whole = file_and_whole
     cut = read(path, start=first / RATE, end=(first + count) / RATE)

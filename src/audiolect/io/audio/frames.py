@@ -6,6 +6,7 @@ import contextlib
 import functools
 import itertools
 import os
+import statistics
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -32,6 +33,9 @@ _STAMP_ERROR = 0.002
 # Decoders need a run-up. The longer one is for files whose seeks land late.
 _RUN_UPS = (0.5, 10.0)
 _RESAMPLER_RUN_UP = 0.1
+_VOTES = 6
+# In the last page of an Ogg file, timestamps are counted back from a trimmed end.
+_LAST_PAGE_SECONDS = 2.0
 _SEEK_BEYOND = 1.0
 # Files in these codecs have no index, or a large one, so the first seek costs time in proportion to
 # their length. A few stay open between cuts.
@@ -128,9 +132,12 @@ def _seek(container: InputContainer, stream: AudioStream, start: float) -> Decod
     if container.duration and start > container.duration / 1e6 + _SEEK_BEYOND:
         return None  # Only timestamps that restart, as in a spliced broadcast, can reach there.
     zero, rate = origin(container), stream.codec_context.sample_rate
+    latest = start
+    if container.format.name == "ogg" and container.duration:
+        latest = container.duration / 1e6 - _LAST_PAGE_SECONDS
     for run_up in _RUN_UPS:
         try:
-            container.seek(int((zero + max(start - run_up, 0)) * 1e6))
+            container.seek(int((zero + max(min(start - run_up, latest), 0)) * 1e6))
         except (av.FFmpegError, OverflowError):
             return None
         frames = _decode(container, stream, _decoder_after_seek(stream))
@@ -145,15 +152,26 @@ def _seek(container: InputContainer, stream: AudioStream, start: float) -> Decod
             if begin > start:
                 continue
             return Decoding(container, stream, itertools.chain([first], frames), begin, is_stamped=False)
-        # In an MPEG stream, the first frames after a seek may bear their neighbours' timestamps.
-        ahead, begin = [first], first.time - zero
-        for frame in frames:
-            ahead.append(frame)
-            if frame.time is None or not begin - JITTER < frame.time - zero <= start - _RESAMPLER_RUN_UP:
-                break
-            ahead, begin = [frame], frame.time - zero
-        return Decoding(container, stream, itertools.chain(ahead, frames), begin)
+        ahead, begin = _settled(first, frames, zero + start - _RESAMPLER_RUN_UP)
+        return Decoding(container, stream, itertools.chain(ahead, frames), begin - zero)
     return None
+
+
+def _settled(first: AudioFrame, frames: Iterator[AudioFrame], until: float) -> tuple[list[AudioFrame], float]:
+    """The frames that were read from the last before `until` on, and the time of the first of them.
+
+    After a seek, an MPEG stream's first frames may bear their neighbours' timestamps, and Vorbis's are out wherever
+    the length of frame changes. So each of the last few frames says what the time is, and most are right.
+    """
+    ahead, times = [first], [first.time or 0.0]
+    for frame in frames:
+        if frame.time is None or not times[-1] - JITTER < frame.time <= until:
+            ahead.append(frame)
+            break
+        step = ahead[0].samples / ahead[0].sample_rate
+        agreeing = [each + step for each in times[-_VOTES:] if abs(each + step - frame.time) < JITTER]
+        ahead, times = [frame], [*agreeing, frame.time]
+    return ahead, statistics.median_low(times)
 
 
 def _on_the_grid(found: Decoding, recording: Recording, link: Link | None) -> Decoding:
