@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from audiolect.core.arrays import Flags
 from audiolect.core.errors import AudiolectError, UsageError
 from audiolect.io import column_key, parse_numbers
 from audiolect.io.tables.labels import split_labels
+from audiolect.runtime.locks import cached_property
 
 _CONDITION = re.compile(r"(.+?)(!=|<=|>=|=|<|>|~)(.*)", re.DOTALL)
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

@@ -5,26 +5,35 @@ import math
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
-from audiolect.core.arrays import Floats
-from audiolect.features import SAMPLE_RATE
-from audiolect.io import Recording, stream_audio
+from audiolect.core.arrays import Floats, Integers
+from audiolect.core.errors import require
+from audiolect.io import Recording, own_rate, stream_audio
 
 _RATES = (48_000, 24_000, 12_000, 4_000)
 _HEADER_BYTES = 44
-_FFT, _ROWS, _MOST_COLUMNS = 512, 160, 1800
+_ROWS, _MOST_COLUMNS = 200, 1800
 _RANGE_DB = 65
+_LEAST_ULTRASONIC_RATE, _HIGHEST_HEARD, _PROBED_SECONDS = 96_000, 16_000, 5
+_KNEE = 700 / 8000
+"""A picture's scale is the mel scale of 0 to 8 kHz, stretched to its own highest frequency."""
 
 
 class VirtualWav:
-    """A mono WAV file that is never written: each range of its bytes is decoded when it is asked for."""
+    """A mono WAV file that is never written: each range of its bytes is decoded when it is asked for.
 
-    def __init__(self, recording: Recording, seconds: float) -> None:
+    It plays `slower` times as long and as low as the recording, which brings ultrasound within hearing.
+    """
+
+    def __init__(self, recording: Recording, seconds: float, slower: int = 1) -> None:
         self._recording = recording
         # A WAV file holds 4 GiB, which is 12 hours at the highest rate.
-        self._rate = next(rate for rate in _RATES if 2 * rate * seconds < 2**32 - _HEADER_BYTES)
+        fitting = [rate for rate in _RATES if 2 * rate * slower * seconds < 2**32 - _HEADER_BYTES]
+        require(fitting, "this recording is too long to be played so slowly")
+        self._played_rate, self._rate = fitting[0], fitting[0] * slower
         self.size = _HEADER_BYTES + 2 * round(seconds * self._rate)
 
     def read(self, first: int, stop: int) -> Iterator[bytes]:
@@ -46,7 +55,7 @@ class VirtualWav:
         yield from (bytes(min(rest, 1 << 20)) for rest in range(left, 0, -(1 << 20)))
 
     def _header(self) -> bytes:
-        layout = 16, 1, 1, self._rate, 2 * self._rate, 2, 16
+        layout = 16, 1, 1, self._played_rate, 2 * self._played_rate, 2, 16
         return struct.pack(
             "<4sI8sIHHIIHH4sI",
             b"RIFF",
@@ -58,39 +67,72 @@ class VirtualWav:
         )
 
 
-def stretch(recording: Recording, start: float, end: float) -> Floats:
-    """16 kHz samples between two times of a file, filled up with silence."""
-    samples = np.zeros(max(round((end - start) * SAMPLE_RATE), 1), np.float32)
-    blocks = stream_audio(replace(recording, start=start, end=end), SAMPLE_RATE)
-    heard = np.concatenate([samples[:0], *blocks])[: len(samples)]
-    samples[: len(heard)] = heard
-    return samples
+def usual_slowing(recording: Recording) -> int:
+    """Say how many times slower a recording is played by default: ten if its sound is mostly above hearing."""
+    rate = own_rate(recording)
+    if rate < _LEAST_ULTRASONIC_RATE:
+        return 1
+    cut = replace(recording, end=min(recording.end or math.inf, recording.start + _PROBED_SECONDS))
+    window = 1024
+    spectra = _spectra(stream_audio(cut, rate), np.arange(0, _PROBED_SECONDS * rate, window), window)
+    peaks = np.max([np.zeros(window // 2 + 1), *(each.max(axis=0) for each in spectra)], axis=0)
+    hertz = np.fft.rfftfreq(window, 1 / rate)
+    return 10 if hertz[np.argmax(peaks * hertz)] > _HIGHEST_HEARD else 1
 
 
-def spectrogram(samples: Floats, columns: int = _MOST_COLUMNS) -> bytes:
-    """A JPEG picture, from 0 to 8 kHz on the mel scale."""
+def spectrogram(recording: Recording, columns: int = _MOST_COLUMNS, top: float | None = None) -> bytes:
+    """Draw a stretch as a JPEG picture, from 0 Hz to `top` or else to the highest frequency that it holds."""
     from matplotlib.image import imsave
 
-    columns = min(columns, _MOST_COLUMNS, math.ceil(len(samples) / 32))
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(samples, _FFT // 2), _FFT)
-    centres = ((np.arange(columns) + 0.5) * len(samples) / columns).astype(int)
-    power = abs(np.fft.rfft(windows[centres] * np.hanning(_FFT))) ** 2
-    hertz = np.geomspace(700, 700 + SAMPLE_RATE / 2, _ROWS) - 700
-    bins = np.round(hertz / SAMPLE_RATE * _FFT).astype(int)
-    decibels = 10 * np.log10(power[:, bins].T * (1 + hertz[:, None] / 500) + 1e-12)
-    picture, top = io.BytesIO(), max(decibels.max(), -40)
-    imsave(picture, decibels, top - _RANGE_DB, top, "magma", "jpeg", "lower", pil_kwargs={"quality": 85})
+    rate = own_rate(recording) if top is None else round(2 * top)
+    assert recording.end is not None
+    length = max(round((recording.end - recording.start) * rate), 1)
+    window = 512 if rate <= 24_000 or length < 200_000 else 1024
+    columns = min(columns, _MOST_COLUMNS, math.ceil(length / 16))
+    hertz = rate / 2 * _KNEE * np.expm1(np.arange(_ROWS) / _ROWS * np.log1p(1 / _KNEE))
+    bins = np.round(hertz / rate * window).astype(int)
+    # Each pixel is the loudest of all that it covers, so that no short or narrow call falls between two.
+    in_a_column = math.ceil(2 * length / columns / window)
+    centres = ((np.arange(columns * in_a_column) + 0.5) * length / columns / in_a_column).astype(int)
+    peaks, done = np.zeros((columns, _ROWS), np.float32), 0
+    for spectra in _spectra(stream_audio(recording, rate), centres, window):
+        owners = np.arange(done, done := done + len(spectra)) // in_a_column
+        firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+        loudest = np.maximum.reduceat(np.maximum.reduceat(spectra, firsts), bins, axis=1)
+        peaks[owners[firsts]] = np.maximum(peaks[owners[firsts]], loudest)
+    decibels = 10 * np.log10(peaks.T**2 * (1 + 32 * hertz[:, None] / rate) + 1e-12)
+    picture, most = io.BytesIO(), max(decibels.max(), -40)
+    if top is None:  # Codecs such as Opus state 48 kHz for any sound.
+        is_shown = (hertz < 8000) | (decibels.max(axis=1) > most - _RANGE_DB)
+        decibels = decibels[: np.flatnonzero(is_shown)[-1] + 1]
+    imsave(picture, decibels, most - _RANGE_DB, most, "magma", "jpeg", "lower", pil_kwargs={"quality": 85})
     return picture.getvalue()
 
 
-def as_mp3(samples: Floats) -> bytes:
+def _spectra(blocks: Iterator[Floats], centres: Integers, window: int) -> Iterator[Floats]:
+    """Yield the magnitudes around the samples `centres`, as soon as those have come."""
+    edge, taper = np.zeros(window // 2, np.float32), np.hanning(window).astype(np.float32)
+    held, first = edge, 0
+    for block in chain(blocks, [edge]):
+        held = np.concatenate([held, block])
+        ready = np.searchsorted(centres, first + len(held) - window, "right")
+        if ready:
+            windows = np.lib.stride_tricks.sliding_window_view(held, window)[centres[:ready] - first]
+            yield np.abs(np.fft.rfft(windows * taper))
+        dropped = max(len(held) - window, 0)
+        centres, held, first = centres[ready:], held[dropped:], first + dropped
+
+
+def as_mp3(recording: Recording, slower: int = 1) -> bytes:
+    """Encode a short stretch, `slower` times as long and as low as it is."""
     import av
 
-    file = io.BytesIO()
+    rate, file = 32_000, io.BytesIO()
+    samples = np.concatenate([np.zeros(1, np.float32), *stream_audio(recording, rate * slower)])
     with av.open(file, "w", "mp3") as container:
-        stream = container.add_stream("libmp3lame", rate=SAMPLE_RATE, layout="mono", bit_rate=32_000)
+        stream = container.add_stream("libmp3lame", rate=rate, layout="mono", bit_rate=48_000)
         assert isinstance(stream, av.AudioStream)
-        frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "fltp", "mono")
-        frame.sample_rate = SAMPLE_RATE
+        frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
+        frame.sample_rate = rate
         container.mux(stream.encode(frame) + stream.encode(None))
     return file.getvalue()

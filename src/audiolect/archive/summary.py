@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from audiolect.archive.grouping import grouping_columns, groups_of
 from audiolect.archive.reader import Archive
 from audiolect.archive.stretches import Occurrences
 from audiolect.core.arrays import Doubles, Flags, Integers
@@ -11,7 +12,6 @@ from audiolect.core.timeline import to_frame, to_seconds
 
 _EXCERPTS = 3
 _LONGEST_EXCERPT = to_frame(4)
-MOST_VALUES = 80
 
 
 class Excerpt(NamedTuple):
@@ -25,24 +25,29 @@ class Card(NamedTuple):
     id: int
     term: str
     name: str
+    description: str
     share: float
-    """Of the archive's time."""
+    """This is its share of the archive's time."""
     reach: float
-    """The share of the recordings in which it is heard."""
+    """This is the share of the recordings in which it is heard."""
     excerpts: list[Excerpt]
     mostly: tuple[str, float] | None
-    """The label, or else the value of the first grouping column, that has most of its time; and that share."""
+    """This is the label, or else the first grouping column's value, that has most of its time, and that share."""
 
 
-class Spread(NamedTuple):
-    """`shares[i, k]` is how much of the time of `values[i]` the domain `terms[k]` takes."""
+class Comparison(NamedTuple):
+    """`shares[i, k]` is how much of the time of the group `values[i]` the domain `terms[k]` takes.
+
+    Domains that have one name are one term.
+    """
 
     values: list[str]
+    conditions: list[list[str]]
     seconds: Doubles
     terms: list[int]
     shares: Doubles
     left_out: int
-    """Values beyond the `MOST_VALUES` with most time."""
+    """This counts the further groups, which have less audio."""
 
 
 def excerpt(archive: Archive, place: int, first: int = 0, last: int | None = None) -> Excerpt:
@@ -50,7 +55,7 @@ def excerpt(archive: Archive, place: int, first: int = 0, last: int | None = Non
 
 
 def cards(archive: Archive, tier_name: str) -> list[Card]:
-    """The terms that are heard, the commonest first. Each excerpt is from another recording."""
+    """Describe the terms that are heard, the commonest first. Each excerpt is from another recording."""
     tier, found = archive.tier(tier_name), []
     total, recordings = tier.frames.sum(), len(np.unique(tier.places))
     groupings = grouping_columns(archive)
@@ -72,12 +77,23 @@ def cards(archive: Archive, tier_name: str) -> list[Card]:
             frames = np.bincount(group.codes[tier.places[rows]], tier.frames[rows])
             if value := group.values[frames.argmax()]:
                 mostly = value, float(frames.max() / frames.sum())
-        found.append(Card(term_id, term.term, term.name, share, len(rows) / recordings, excerpts, mostly))
+        found.append(
+            Card(
+                term_id,
+                term.term,
+                term.name,
+                term.description,
+                share,
+                len(rows) / recordings,
+                excerpts,
+                mostly,
+            )
+        )
     return sorted(found, key=lambda card: -card.share)
 
 
 def _typical(archive: Archive, tier: Occurrences, rows: Integers) -> Integers:
-    """Of the longer stretches of a term, those whose sound is nearest to the mean."""
+    """Choose, of the longer stretches of a term, those whose sound is nearest to the mean."""
     longer = rows[np.argsort(-tier.lengths[rows], kind="stable")[: max(len(rows) // 2, _EXCERPTS)]]
     places, bounds = tier.places[longer], archive.window_bounds
     middles = (tier.starts[longer] + tier.lengths[longer] // 2) / archive.frames[places]
@@ -85,18 +101,20 @@ def _typical(archive: Archive, tier: Occurrences, rows: Integers) -> Integers:
     return longer[np.argsort(-(sounds @ sounds.mean(axis=0)), kind="stable")[:_EXCERPTS]]
 
 
-def spread(archive: Archive, by: str, allowed: Flags | None = None) -> Spread:
-    column, tier = archive.column(by), archive.tier("domains")
+def compare(archive: Archive, by: str, most: int, allowed: Flags | None = None) -> Comparison:
+    """Give the domains of the `most` groups of a column that have most audio."""
+    groups, tier = groups_of(archive, by, allowed), archive.tier("domains")
     rows = np.ones(len(tier.places), bool) if allowed is None else allowed[tier.places]
-    codes, frames = column.codes[tier.places[rows]], tier.frames[rows]
-    totals = np.bincount(codes, frames, len(column.values))
-    shown = np.sort(np.argsort(-totals, kind="stable")[: min(np.count_nonzero(totals), MOST_VALUES)])
-    terms, term_places = np.unique(tier.terms[rows], return_inverse=True)
+    codes, frames = groups.codes[tier.places[rows]], tier.frames[rows]
+    totals = np.bincount(codes, frames, len(groups.names))
+    shown = np.sort(np.argsort(-totals, kind="stable")[: min(np.count_nonzero(totals), most)])
+    terms, term_places = np.unique(archive.notes.merged(tier.terms[rows]), return_inverse=True)
     table, kept = np.zeros((len(shown), len(terms))), np.isin(codes, shown)
     np.add.at(table, (np.searchsorted(shown, codes[kept]), term_places[kept]), frames[kept])
     order = np.argsort(-table.sum(axis=0), kind="stable")
-    return Spread(
-        [column.values[code] for code in shown],
+    return Comparison(
+        [groups.names[code] for code in shown],
+        [groups.conditions[code] for code in shown],
         np.asarray(totals[shown] * to_seconds(1)),
         terms[order].tolist(),
         table[:, order] / totals[shown, None],
@@ -104,16 +122,8 @@ def spread(archive: Archive, by: str, allowed: Flags | None = None) -> Spread:
     )
 
 
-def grouping_columns(archive: Archive) -> list[str]:
-    """The columns that sort recordings into a few groups, and so are worth comparing."""
-    names = dict.fromkeys([*archive.metadata_names, "label"])
-    return [
-        name for name in names if 1 < len(archive.column(name).values) <= min(MOST_VALUES, len(archive) / 2)
-    ]
-
-
 def map_positions(archive: Archive) -> Doubles:
-    """Each recording's place. While an index run has not drawn the map, two axes of the sound stand in."""
+    """Give each recording's place. While an index run has not drawn the map, two axes of the sound stand in."""
     unplaced = np.isnan(archive.positions)
     return (
         np.where(unplaced, 3 * archive.mean_vectors[:, :2], archive.positions)

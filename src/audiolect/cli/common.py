@@ -50,7 +50,7 @@ def command(app: typer.Typer, *shared: Command) -> Callable[[Command], Command]:
     def register(function: Command) -> Command:
         @wraps(function)
         def wrapper(*, jobs: int | None, seed: int, quiet: bool, **options: Any) -> None:
-            reading = options.keys() & inspect.signature(reading_options).parameters
+            reading = inspect.signature(reading_options).parameters if reading_options in shared else ()
             run = Run(jobs, seed, quiet, {name: options.pop(name) for name in reading})
             try:
                 with progress.showing(run), run.showing_logs():

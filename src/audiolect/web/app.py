@@ -12,10 +12,11 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from audiolect.archive.notes import ConflictError
 from audiolect.core.errors import AudiolectError, UsageError
 from audiolect.report.page import shared_style
 from audiolect.web import browsing, finding, labelling, media
-from audiolect.web.exchange import reply
+from audiolect.web.exchange import OutOfDateError, reply, route
 from audiolect.web.guard import Guard
 from audiolect.web.session import Session
 
@@ -25,24 +26,33 @@ def make_app(session: Session, key: str) -> Starlette:
     # Windows may call it plain text, which a browser will not run.
     mimetypes.add_type("text/javascript", ".js")
     routes = [
-        Route("/api/archive", browsing.overview),
-        Route("/api/map", browsing.points),
-        Route("/api/cards/{tier}", browsing.tier_cards),
-        Route("/api/compare", browsing.comparison),
-        Route("/api/recordings/{id:int}", browsing.recording),
-        Route("/api/recordings/{id:int}/timelines", browsing.timelines),
-        Route("/api/report", browsing.report),
-        Route("/api/search", finding.search_archive),
-        Route("/api/search", finding.search_by_upload, methods=["POST"]),
-        Route("/api/repeats", finding.repeat_groups),
-        Route("/api/recordings/{id:int}/label", labelling.put_label, methods=["PUT"]),
-        Route("/api/terms/{id:int}/name", labelling.put_name, methods=["PUT"]),
-        Route("/api/queue", labelling.queue),
-        Route("/api/train", labelling.train, methods=["POST"]),
-        Route("/api/table", labelling.table),
-        Route("/api/model", labelling.model, methods=["POST"]),
-        Route("/media/{id:int}.wav", media.audio),
-        Route("/media/{id:int}.jpg", media.picture),
+        route("/api/archive", browsing.overview),
+        route("/api/state", browsing.state),
+        route("/api/map", browsing.points),
+        route("/api/cards/{tier}", browsing.tier_cards),
+        route("/api/compare", browsing.comparison),
+        route("/api/recordings/{id:int}", browsing.recording),
+        route("/api/recordings/{id:int}/timelines", browsing.timelines),
+        route("/api/recordings/{id:int}/band", media.band),
+        route("/api/report", browsing.report),
+        route("/api/search", finding.search_archive),
+        route("/api/values", finding.column_values),
+        route("/api/classes", finding.classes),
+        route("/api/repeats", finding.repeat_groups),
+        Route("/api/examples", finding.upload_example, methods=["POST"]),
+        route("/api/recordings/{id:int}/label", labelling.put_label, "PUT"),
+        route("/api/recordings/{id:int}/marks", labelling.marks),
+        route("/api/recordings/{id:int}/marks", labelling.change_marks, "PUT"),
+        route("/api/recordings/{id:int}/detections", labelling.detections),
+        route("/api/terms/{id:int}/name", labelling.put_name, "PUT"),
+        route("/api/queue", labelling.queue, "POST"),
+        route("/api/stretches", labelling.stretches),
+        route("/api/{labels}/training", labelling.training),
+        route("/api/{labels}/training", labelling.start_training, "POST"),
+        route("/api/{labels}/table", labelling.table),
+        route("/api/{labels}/model", labelling.model),
+        route("/media/{id:int}.wav", media.audio),
+        route("/media/{id:int}.jpg", media.picture),
         Route("/shared.css", lambda _: Response(shared_style(), media_type="text/css")),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
@@ -57,7 +67,8 @@ def make_app(session: Session, key: str) -> Starlette:
 
 
 def _refusal(_: Request, error: Exception) -> Response:
-    return reply({"error": str(error)}, 400 if isinstance(error, UsageError) else 409)
+    statuses: dict[type, int] = {UsageError: 400, ConflictError: 409, OutOfDateError: 412}
+    return reply({"error": str(error)}, statuses.get(type(error), 422))
 
 
 @asynccontextmanager

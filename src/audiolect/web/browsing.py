@@ -8,65 +8,70 @@ from starlette.responses import Response
 
 from audiolect.archive import Archive
 from audiolect.archive.cues import cues_of
-from audiolect.archive.summary import cards, excerpt, grouping_columns, map_positions, spread
-from audiolect.core.errors import require
+from audiolect.archive.grouping import grouping_columns, next_level, rounded
+from audiolect.archive.summary import cards, compare, excerpt, map_positions
+from audiolect.core.errors import FileError, require
 from audiolect.core.tiers import TIERS
 from audiolect.core.timeline import to_seconds
 from audiolect.report.archive_page import archive_page
-from audiolect.report.colours import domain_colours, value_colours
-from audiolect.report.page import colour
-from audiolect.web.exchange import download, recording_of, reply, session_of
+from audiolect.report.colours import legend_of, term_colours
+from audiolect.web.exchange import download, number, recording_of, reply, session_of
 
 
 def overview(request: Request) -> Response:
+    """A page asks this once, as it loads."""
     session = session_of(request)
+    stamp, generation = session.state()
     session.refresh()
     archive = session.archive
-    colours = domain_colours(archive)
-    terms = {
-        each: {**term._asdict(), "colour": colours.get(each) or colour(number)}
-        for number, (each, term) in enumerate(archive.notes.terms.items())
-    }
     return reply(
         {
             "name": archive.name,
             "folder": str(archive.catalogue.folder),
+            "stamp": stamp,
+            "generation": generation,
             "recordings": len(archive),
             "seconds": archive.seconds,
             "columns": archive.column_names,
+            "paths": archive.own_column("path").name,
             "groupings": grouping_columns(archive),
-            "tiers": [tier for tier in TIERS if tier in archive.roles],
-            "terms": terms,
+            "tiers": {name: TIERS[name]._asdict() for name in archive.tier_names},
+            "terms": described_terms(archive),
         }
     )
+
+
+def state(request: Request) -> Response:
+    """Give what may have changed while a page was open."""
+    session = session_of(request)
+    return reply({"generation": session.state()[1], "terms": described_terms(session.archive)})
+
+
+def described_terms(archive: Archive) -> dict[int, dict[str, str]]:
+    colours = term_colours(archive)
+    return {each: term._asdict() | {"colour": colours[each]} for each, term in archive.notes.terms.items()}
 
 
 def points(request: Request) -> Response:
-    archive, by = session_of(request).archive, request.query_params.get("by", "domain")
-    column, (x, y) = archive.column(by), map_positions(archive).T
-    colours = value_colours(archive, by) if len(archive) else []
-    return reply(
-        {
-            "ids": archive.ids,
-            "x": x,
-            "y": y,
-            "codes": column.codes,
-            "values": column.values,
-            "colours": colours,
-        }
-    )
+    archive = session_of(request).archive
+    x, y = map_positions(archive).T
+    legend = legend_of(archive, request.query_params.get("by", "domain"))
+    return reply({"ids": archive.ids, "x": x, "y": y} | legend._asdict())
 
 
 def tier_cards(request: Request) -> Response:
-    tier = request.path_params["tier"]
+    archive, tier = session_of(request).archive, request.path_params["tier"]
     require(tier in TIERS, f"there are cards of {', '.join(TIERS)}")
-    found = cards(session_of(request).archive, tier)
-    return reply([card._asdict() | {"excerpts": [e._asdict() for e in card.excerpts]} for card in found])
+    return reply(
+        [card._asdict() | {"excerpts": [e._asdict() for e in card.excerpts]} for card in cards(archive, tier)]
+    )
 
 
 def comparison(request: Request) -> Response:
     archive, query = session_of(request).archive, request.query_params
-    return reply(spread(archive, query.get("by", "label"), archive.passing(query.getlist("where")))._asdict())
+    by, allowed = query.get("by", "label"), archive.passing(query.getlist("where"))
+    found = compare(archive, by, max(int(number(request, "top", 80)), 1), allowed)
+    return reply(found._asdict() | {"next": next_level(archive, by, allowed)})
 
 
 def recording(request: Request) -> Response:
@@ -75,28 +80,33 @@ def recording(request: Request) -> Response:
 
 def describe(archive: Archive, place: int) -> dict[str, Any]:
     whole, described = excerpt(archive, place), archive.recording(place)
+    typed = archive.notes.labels.get(whole.id, "")
     return whole._asdict() | {
         "path": str(described.path),
-        "columns": {name: cell for name, cell in described.columns.items() if name != "label"},
-        "label": archive.notes.labels.get(whole.id) or described.columns.get("label", ""),
+        "columns": {name: rounded(cell) for name, cell in described.columns.items() if name != "label"},
+        "typed": typed,
+        "label": typed or described.columns.get("label", ""),
         "guess": archive.notes.guesses.get(whole.id),
     }
 
 
 def timelines(request: Request) -> Response:
+    """Give all that lies on a recording's time axis."""
     archive, place = recording_of(request)
+
+    def seconds(frames: np.ndarray) -> np.ndarray:
+        return np.asarray(archive.cuts[place][0] + frames * to_seconds(1)).round(3)
+
     tiers = {
-        tier: {
-            "ends": np.round(archive.cuts[place][0] + (steps.starts + steps.lengths) * to_seconds(1), 3),
-            "terms": steps.terms,
-        }
-        for tier, steps in archive.timelines(place).items()
+        tier: {"starts": seconds(starts), "ends": seconds(starts + lengths), "terms": terms, "scores": scores}
+        for tier, (starts, lengths, terms, scores) in archive.timelines(place).items()
     }
     with archive.catalogue.reading() as connection:
-        cues = cues_of(connection, int(archive.ids[place]))
-    return reply({"tiers": tiers, "cues": [cue._asdict() for cue in cues]})
+        cues = [cue._asdict() for cue in cues_of(connection, int(archive.ids[place]))]
+    return reply({"tiers": tiers, "cues": cues, "machine_made": bool(archive.transcriber(place))})
 
 
 def report(request: Request) -> Response:
-    page = archive_page(session_of(request).archive, title=None, by=None, audio=True, on_error=lambda _: None)
-    return download(page.encode(errors="replace"), "report.html", "text/html")
+    unread: list[FileError] = []
+    page = archive_page(session_of(request).archive, title=None, by=None, audio=True, on_error=unread.append)
+    return download(page.encode(errors="replace"), "report.html", "text/html", unread)

@@ -1,6 +1,7 @@
 // A card for each domain or unit, to listen to and to name.
 
-import { archive, ask, likeView, view } from "./api.js";
+import { likeView, view } from "./address.js";
+import { archive, ask, replacing } from "./api.js";
 import { h, heading, swatch } from "./dom.js";
 import { recordingLink, tile } from "./excerpts.js";
 import { savedField } from "./fields.js";
@@ -11,11 +12,16 @@ const HEADINGS = {
   units: ["Units", "The archive's alphabet: the short sounds in which every recording is spelled."],
 };
 
-function card(tier, { id, term, name, share, reach, excerpts, mostly }) {
+function card(tier, { id, term, name, description, share, reach, excerpts, mostly }, signal, onnamed) {
+  const key = `terms/${id}/name`;
+  const change = (body) => ({ path: replacing(key, name), body });
+  const onsaved = (terms) => {
+    ({ name } = terms[id]);
+    onnamed(terms);
+  };
   const field = savedField(
-    `terms/${id}/name`,
+    { key, subject: term, change, onsaved, signal },
     { value: name, placeholder: "Add a name", "aria-label": `Name of ${term}` },
-    (saved) => Object.assign(archive.terms[id], saved),
   );
   const links =
     tier === "domains"
@@ -36,6 +42,7 @@ function card(tier, { id, term, name, share, reach, excerpts, mostly }) {
     h(
       "small",
       {},
+      description && h("div", {}, description),
       `${percent(share)} of the time · in ${percent(reach)} of recordings`,
       mostly && h("div.mostly", {}, `${percent(mostly[1])} of it is `, h("b", {}, mostly[0])),
     ),
@@ -43,16 +50,15 @@ function card(tier, { id, term, name, share, reach, excerpts, mostly }) {
   );
 }
 
-export async function cardsView(tier) {
+export async function cardsView({ name: tier, signal }) {
   const cards = await ask(`cards/${tier}`);
-  return {
-    content: [
-      heading(...HEADINGS[tier]),
-      h(
-        "ul.cards",
-        {},
-        cards.map((each) => card(tier, each)),
-      ),
-    ],
-  };
+  const elements = cards.map((each) => card(tier, each, signal, recolour));
+
+  // Those that have one name have one colour.
+  function recolour(terms) {
+    archive.terms = terms;
+    cards.forEach(({ id }, place) => elements[place].querySelector(".swatch").replaceWith(swatch(terms[id].colour)));
+  }
+
+  return { content: [heading(...HEADINGS[tier]), h("ul.cards", {}, elements)] };
 }

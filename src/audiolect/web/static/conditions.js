@@ -1,7 +1,8 @@
 // Conditions on columns, as chips that can be added and removed.
 
-import { archive } from "./api.js";
-import { button, h } from "./dom.js";
+import { archive, ask } from "./api.js";
+import { h } from "./dom.js";
+import { suggestions } from "./fields.js";
 
 const SIGNS = { "=": "is", "!=": "is not", "~": "contains", ">=": "at least", "<=": "at most" };
 
@@ -14,24 +15,34 @@ export function chip(text, onremove) {
   );
 }
 
-export function conditionBar(conditions, onchange) {
+// The bar's `conditions()` include one that has been typed and not yet added.
+export function conditionBar(added, onchange) {
   const options = (pairs) => pairs.map(([value, text]) => h("option", { value }, text));
   const column = h("select", { "aria-label": "Column" }, options(archive.columns.map((name) => [name, name])));
   const sign = h("select", { "aria-label": "Comparison" }, options(Object.entries(SIGNS)));
-  const value = h("input", { "aria-label": "Value", placeholder: "value", size: 14 });
+  const value = h("input", { "aria-label": "Value", placeholder: "value", size: 14, autocomplete: "off" });
+  const list = suggestions(value);
   column.value = archive.groupings[0] ?? archive.columns[0];
-  const add = (event) => {
+  const withTyped = () => [...new Set([...added, column.value + sign.value + value.value.trim()])];
+  const conditions = () => (value.value.trim() ? withTyped() : added);
+
+  async function suggest() {
+    const asked = { column: column.value, text: value.value };
+    const values = await ask("values", asked);
+    if (asked.column === column.value && asked.text === value.value) list.offer(values);
+  }
+
+  column.onchange = value.onfocus = value.oninput = suggest;
+  const onsubmit = (event) => {
     event.preventDefault();
-    onchange([...conditions, column.value + sign.value + value.value]);
+    onchange(withTyped());
   };
-  return h(
+  const bar = h(
     "form.row.conditions",
-    { onsubmit: add },
+    { onsubmit },
     h("span.muted", {}, "Only where"),
-    column,
-    sign,
-    value,
-    button("Add", add),
-    conditions.map((text) => chip(text, () => onchange(conditions.filter((other) => other !== text)))),
+    [column, sign, value, list, h("button.button", {}, "Add")],
+    added.map((text) => chip(text, () => onchange(conditions().filter((other) => other !== text)))),
   );
+  return Object.assign(bar, { conditions });
 }

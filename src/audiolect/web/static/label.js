@@ -1,203 +1,172 @@
-// The labelling loop: label a few, train, review the least certain, and export.
+// The labelling loop: label a few recordings, train, review the least certain, and export.
 
-import { archive, ask, download, put } from "./api.js";
-import { button, empty, fill, h, heading, notify, slowButton, withKey } from "./dom.js";
+import { Refusal, STATUS, archive, ask, keptList, put, replacing } from "./api.js";
+import { button, fill, h, heading, singleButton, withKey } from "./dom.js";
 import { recordingLink, tile } from "./excerpts.js";
-import { draftField } from "./fields.js";
-import { count, duration, percent } from "./format.js";
+import { classField } from "./fields.js";
+import { count, counted, duration, percent } from "./format.js";
 import { stop } from "./player.js";
+import { classButtons, classKeys, step, tallyOf, trainingSteps } from "./training.js";
 
+const UNDOABLE = 200;
 const REASONS = {
-  varied: "A varied sample to start from",
+  varied: "A varied sample",
   uncertain: "The least certain first",
-  disputed: "Labels that the classifier disputes",
+  disputed: "A label that the classifier disputes",
 };
 
-export async function labelView() {
-  const [desk, upcoming, tally] = [h("div"), h("div"), h("div")];
-  const verdict = h(
-    "p.muted",
-    { role: "status" },
-    "Takes a moment, and brings up the recordings that it is least sure of.",
-  );
-  const counts = new Map(); // In order of first use, so that a class keeps its number key.
-  const done = [];
-  let reason;
-  let queue = [];
-  let field = null;
-  let isSaving = false;
+function describeReport({ labelled, classes, tested, right, guessed, unguessed }) {
+  const result = tested
+    ? `In cross-validation it got ${count(right)} of ${count(tested)} right (${percent(right / tested)}).`
+    : "They are too few to test it on.";
+  const reach = unguessed ? ` It has guessed ${count(guessed)} of the ${count(guessed + unguessed)} others.` : "";
+  return `Learned ${count(classes)} classes from ${count(labelled)} recordings. ${result}${reach}`;
+}
 
-  const tallyUp = (label, change) => label && counts.set(label, (counts.get(label) ?? 0) + change);
+function question(current, give) {
+  const [guess, confidence] = current.guess ?? [];
+  const cells = Object.entries(current.columns).filter(([, cell]) => cell);
+  const details = [duration(current.end - current.start), ...cells.slice(0, 6).map((pair) => pair.join(": "))];
+  return [
+    h("p.eyebrow", {}, REASONS[current.reason]),
+    recordingLink(current, false),
+    h("div.lead", {}, tile(current, 1200)),
+    h("small", {}, details.join(" · ")),
+    h(
+      "div.row",
+      {},
+      guess && singleButton(withKey(`Accept “${guess}”`, "Y"), () => give(guess), ".primary"),
+      guess && h("span.muted", {}, `${percent(confidence)} sure`),
+      current.label && singleButton(`Keep “${current.label}”`, () => give(current.label)),
+    ),
+  ];
+}
+
+export async function labelView({ query, number, remember, signal }) {
+  const [asked, choices, upcoming, tally] = [h("div.asked"), h("div.row"), h("div"), h("div")];
+  const saved = h("p.row.saved", { role: "status" });
+  const [done, skipped] = [keptList("labelled"), keptList("skipped")];
+  let [queue, classes, isBusy] = [[], [], false];
+  const labels = () => classes.map(([label]) => label);
+  const without = (id) => queue.filter((each) => each.id !== id);
 
   async function fetchQueue() {
-    const next = await ask("queue");
-    ({ reason, recordings: queue } = next);
-    for (const label of counts.keys()) counts.set(label, 0);
-    for (const { label, count: number } of next.classes) counts.set(label, number);
-    show();
+    ({ classes, recordings: queue } = await ask("queue", {}, { method: "POST", body: skipped.get().join(" ") }));
   }
 
-  const advance = () => (queue.length ? show() : fetchQueue());
+  // One action at a time, so that none is taken on a recording that is not on screen yet.
+  const action =
+    (work) =>
+    async (...values) => {
+      if (isBusy) return false;
+      isBusy = true;
+      try {
+        await work(...values);
+        if (!queue.length) await fetchQueue();
+        return true;
+      } finally {
+        isBusy = false;
+        show();
+      }
+    };
 
-  async function give(label) {
-    const [current] = queue;
-    if (!current || !label?.trim() || isSaving) return;
-    isSaving = true;
+  async function save(recording, was, label, onconflict) {
     try {
-      const saved = await field.save(
-        [...counts.keys()].find((known) => known.toLowerCase() === label.trim().toLowerCase()) ?? label,
-      );
-      tallyUp(current.label, -1);
-      tallyUp(saved.label, 1);
-      done.push({ before: current, label: saved.label });
-      queue = queue.filter((each) => each.id !== current.id);
-      await advance();
-    } finally {
-      isSaving = false;
+      const reply = await put(replacing(`recordings/${recording.id}/label`, was), label);
+      ({ classes } = reply);
+      training.markStale();
+      return reply.typed;
+    } catch (error) {
+      if (error.status !== STATUS.conflict) throw error;
+      onconflict?.();
+      await fetchQueue();
+      throw new Refusal(`The label of ${recording.title} was left as it is. ${error.message}.`);
     }
   }
 
-  async function undo() {
-    if (!done.length) return;
-    const { before, label } = done.pop();
-    await put(`recordings/${before.id}/label`, "");
-    tallyUp(label, -1);
-    tallyUp(before.label, 1);
-    queue = [before, ...queue.filter((each) => each.id !== before.id)];
-    show();
-    notify(`Took back “${label}”`);
+  const give = action(async (label) => {
+    const [current] = queue;
+    if (!current || !label) return;
+    const typed = await save(current, current.typed, label);
+    done.set([...done.get(), { before: current, typed }].slice(-UNDOABLE));
+    queue = without(current.id);
+  });
+
+  const undo = action(async () => {
+    const { before, typed } = done.get().at(-1) ?? {};
+    if (!before) return;
+    const forget = () => done.set(done.get().slice(0, -1));
+    await save(before, typed, before.typed, forget);
+    forget();
+    queue = [before, ...without(before.id)];
+  });
+
+  const skip = action(() => queue.length && skipped.set([...skipped.get(), queue.shift().id]));
+  const bringBack = action(() => skipped.set([]));
+
+  function nothingLeft() {
+    const { length } = skipped.get();
+    if (length) return h("p.empty", {}, button(`Bring back ${counted(length, "skipped recording")}`, bringBack));
+    return h("p.empty", {}, "Every recording has a label. Train to see which ones the classifier disputes.");
   }
 
-  function skip() {
-    if (queue.length) queue.push(queue.shift());
-    show();
-  }
-
-  async function train() {
-    const { labelled, classes, tested, right } = await ask("train", {}, { method: "POST" });
-    const result = tested ? ` It got ${count(right)} of ${count(tested)} right when they were held out.` : "";
-    fill(verdict, `Learned ${count(classes)} classes from ${count(labelled)} recordings.${result}`);
-    await fetchQueue();
-  }
+  let onScreen = null;
 
   function show() {
-    stop();
-    const classes = [...counts.keys()];
-    const total = [...counts.values()].reduce((sum, number) => sum + number, 0);
-    fill(
-      tally,
-      h("p.muted", {}, `${count(total)} of ${count(archive.recordings)} recordings`),
-      h(
-        "ul.tally",
-        {},
-        classes.map((label) => h("li", {}, h("span", {}, label), h("small", {}, count(counts.get(label))))),
-      ),
-    );
-    fill(
-      upcoming,
-      queue.length > 1 && [
-        h("p.eyebrow", {}, "Next"),
-        h(
-          "div.tiles",
-          {},
-          queue.slice(1, 7).map((each) => tile(each)),
-        ),
-      ],
-    );
-    if (!queue.length)
-      return fill(desk, empty("Every recording has a label. Train to see which ones the classifier disputes."));
+    if (signal.aborted) return;
     const [current] = queue;
-    const hadFocus = desk.contains(document.activeElement);
-    field = draftField(`recordings/${current.id}/label`, {
-      placeholder: "Type a class, then Enter",
-      "aria-label": "Class",
-    });
-    field.onkeydown = (event) => (event.key === "Enter" ? give(field.value) : undefined);
-    const [guess, confidence] = current.guess ?? [];
-    fill(
-      desk,
-      h(
-        "section.panel.current",
-        {},
-        h("p.eyebrow", {}, REASONS[reason]),
-        recordingLink(current, false),
-        tile(current, 1200),
-        h(
-          "small",
-          {},
-          [
-            duration(current.end - current.start),
-            ...Object.entries(current.columns)
-              .slice(0, 6)
-              .map((pair) => pair.join(": ")),
-          ].join(" · "),
-        ),
-        guess &&
-          h(
-            "div.row",
-            {},
-            button(withKey(`Accept “${guess}”`, "Y"), () => give(guess), ".primary"),
-            h("span.muted", {}, `${percent(confidence)} sure`, current.label && `. It is labelled “${current.label}”`),
-          ),
-        classes.length > 0 &&
-          h(
-            "div.row",
-            {},
-            classes.map((label, place) =>
-              button(place < 9 ? withKey(label, String(place + 1)) : label, () => give(label)),
-            ),
-          ),
-        h(
-          "div.row",
-          {},
-          field,
-          button("Save", () => give(field.value)),
-          h("span.hint"),
-          button(withKey("Skip", "S"), skip),
-          button(withKey("Undo", "Z"), undo),
-        ),
-      ),
-    );
-    if (hadFocus) desk.closest("main").focus();
+    const last = done.get().at(-1);
+    const total = classes.reduce((sum, [, size]) => sum + size, 0);
+    const hadFocus = work.contains(document.activeElement);
+    remember({ at: current?.id, why: current?.reason });
+    if (!current || current !== onScreen) {
+      stop();
+      fill(asked, current ? question(current, give) : nothingLeft());
+    }
+    onScreen = current;
+    answers.hidden = !current;
+    field.offer(labels());
+    fill(choices, classButtons(labels(), give));
+    fill(tally, h("p.muted", {}, `${count(total)} of ${count(archive.recordings)} recordings`), tallyOf(classes));
+    const next = queue.slice(1, 7).map((each) => tile(each));
+    fill(upcoming, next.length > 0 && [h("p.eyebrow", {}, "Next"), h("div.tiles", {}, next)]);
+    const text = last && h("span.hint", {}, `Saved “${last.typed}” for `, recordingLink(last.before, false));
+    fill(saved, last && [text, singleButton(withKey("Undo", "Z"), undo)]);
+    if (hadFocus && !work.contains(document.activeElement)) work.closest("main").focus({ preventScroll: true });
   }
 
+  const field = classField(give);
+  const answers = h(
+    "div.asked",
+    {},
+    choices,
+    h("div.row", {}, field, h("span.hint"), singleButton(withKey("Skip", "S"), skip)),
+  );
+  const work = h("div.work", {}, h("section.panel.current", {}, asked, answers, saved), upcoming);
+  const training = trainingSteps({
+    labels: "recordings",
+    invitation: "Trains the classifier, tests it, and brings up what it disputes or is least sure of.",
+    describe: describeReport,
+    use: "The model is the classifier above, for audiolect predict.",
+    ontrained: () => fetchQueue().then(show),
+    signal,
+  });
   await fetchQueue();
-  const trainButton = slowButton(withKey("Train", "T"), "Training…", train, ".primary");
-  const step = (title, ...content) => h("section.panel.step", {}, h("h2", {}, title), ...content);
-  const numberKeys = Array.from({ length: 9 }, (_, place) => [place + 1, () => give([...counts.keys()][place])]);
+  const left = number("at") && (await ask(`recordings/${number("at")}`).catch(() => null));
+  if (left && !left.label) queue = [{ ...left, reason: query.get("why") }, ...without(left.id)];
+  show();
   return {
     content: [
       heading("Label", "Label a few recordings, train, and review. Every label is saved in the archive at once."),
-      h(
-        "div.columns",
-        {},
-        h("div.work", {}, desk, upcoming),
-        h(
-          "div.side",
-          {},
-          step("1. Label", tally),
-          step("2. Train and review", verdict, trainButton),
-          step(
-            "3. Export",
-            h("p.muted", {}, "The model is trained in full on the labelled audio, for audiolect predict."),
-            h(
-              "div.row",
-              {},
-              slowButton("Table", "Writing…", () => download("table", "labels.csv")),
-              slowButton("Model", "Training…", () => download("model", "labels.model", "POST")),
-            ),
-          ),
-        ),
-      ),
+      h("div.columns", {}, work, h("div.side", {}, step("1. Label", tally), training.steps)),
     ],
     keys: {
-      ...Object.fromEntries(numberKeys),
-      " ": () => desk.querySelector(".tile")?.click(),
-      n: () => field?.focus(),
+      ...classKeys(labels, give),
+      ...training.keys,
+      n: field.focus,
       y: () => give(queue[0]?.guess?.[0]),
       s: skip,
       z: undo,
-      t: () => trainButton.click(),
     },
   };
 }

@@ -1,25 +1,27 @@
 // The map of the archive.
 
-import { archive, ask, likeView, view } from "./api.js";
-import { button, choice, facts, fill, h, heading, swatch } from "./dom.js";
+import { likeView, view } from "./address.js";
+import { archive, ask } from "./api.js";
+import { button, choice, facts, fill, h, heading, paged, swatch } from "./dom.js";
 import { recordingLink, tile } from "./excerpts.js";
-import { clock, count } from "./format.js";
+import { count, duration, round } from "./format.js";
+import { stop } from "./player.js";
 import { Scatter } from "./scatter.js";
 
-const MOST_IN_LEGEND = 100;
+const LEGEND_PAGE = 100;
 
-export async function mapView({ query }) {
+export async function mapView(place) {
+  const { query, number, remember } = place;
   const by = query.get("by") ?? archive.columns[0];
-  let points = await ask("map", { by });
+  const points = await ask("map", { by });
   const canvas = h("canvas", {
     tabIndex: 0,
     role: "application",
     "aria-label": "Map of the recordings. Arrow keys choose one.",
   });
   const tip = h("div.tip", { hidden: true });
-  const legend = h("ul.legend");
-  const chosen = h("section.chosen.panel", { "aria-live": "polite" });
-  const valueOf = (point) => points.values[points.codes[point]] || "(none)";
+  const chosen = h("section.chosen.lead.panel", { "aria-live": "polite" });
+  const nameOf = (code) => points.values[code] || "(none)";
   let hovered = -1;
 
   async function hover(point, x, y) {
@@ -33,15 +35,17 @@ export async function mapView({ query }) {
     });
     if (!isNew) return;
     const { title } = await ask(`recordings/${points.ids[point]}`);
-    if (point === hovered) fill(tip, h("div", {}, title), h("small", {}, valueOf(point)));
+    if (point === hovered) fill(tip, h("div", {}, title), h("small", {}, nameOf(points.codes[point])));
   }
 
   async function describe(point) {
+    remember({ chosen: points.ids[point] });
+    stop();
     if (point < 0) return fill(chosen, h("p.muted", {}, "Click a dot, or press an arrow key, to hear a recording."));
     const recording = await ask(`recordings/${points.ids[point]}`);
     if (point !== scatter.chosen) return;
     const known = Object.entries({
-      length: clock(recording.end - recording.start),
+      length: duration(recording.end - recording.start),
       label: recording.label,
       ...recording.columns,
     });
@@ -58,50 +62,46 @@ export async function mapView({ query }) {
     );
   }
 
-  function listValues() {
-    const counts = points.values.map(() => 0);
-    for (const code of points.codes) counts[code]++;
-    const codes = [...counts.keys()].sort((a, b) => counts[b] - counts[a]);
-    const entries = codes.slice(0, MOST_IN_LEGEND).map((code) => {
-      const entry = h(
-        "button",
-        { "aria-pressed": false },
-        swatch(points.colours[code]),
-        h("span", {}, points.values[code] || "(none)"),
-        h("small", {}, count(counts[code])),
-      );
-      entry.onclick = () => {
-        scatter.showOnly(scatter.only === code ? -1 : code);
-        for (const other of entries) other.ariaPressed = other === entry && scatter.only === code;
-      };
-      return entry;
-    });
-    const rest = codes.length - entries.length;
-    fill(
-      legend,
-      entries.map((entry) => h("li", {}, entry)),
-      rest > 0 && h("li.muted", {}, `and ${count(rest)} more`),
-    );
+  function legendEntry(_, code) {
+    const entry = h("button", { "aria-pressed": scatter.only === code }, [
+      swatch(points.colours[code]),
+      h("span", {}, nameOf(code)),
+      h("small", {}, count(points.counts[code])),
+    ]);
+    entry.onclick = () => {
+      const isLit = scatter.only !== code;
+      scatter.showOnly(isLit ? code : -1);
+      remember({ only: isLit && nameOf(code) });
+      for (const other of legend.querySelectorAll("li button")) other.ariaPressed = isLit && other === entry;
+    };
+    return h("li", {}, entry);
   }
 
-  async function recolour(column) {
-    const next = await ask("map", { by: column });
-    history.replaceState(null, "", view("map", { by: column }));
-    if (next.ids.length !== points.ids.length) return location.reload();
-    scatter.colour((points = next));
-    listValues();
+  function framing() {
+    const [x, y] = scatter.centre.map((at) => round(at, 5) || null);
+    return { x, y, zoom: scatter.zoom > 1 && round(scatter.zoom) };
   }
 
-  const scatter = new Scatter(canvas, points, hover, describe);
+  const recolour = (by) => (location.hash = view("map", { by, ...framing(), chosen: points.ids[scatter.chosen] }));
+  const scatter = new Scatter(canvas, points, {
+    onhover: hover,
+    onchoose: describe,
+    onmove: () => remember(framing()),
+  });
   const zoomButton = (text, name, factor) =>
     Object.assign(
       button(text, () => scatter.magnify(factor)),
       { ariaLabel: name },
     );
-  listValues();
-  describe(-1);
+  scatter.moveTo([number("x", 0), number("y", 0)], number("zoom", 1));
+  scatter.showOnly(points.values.findIndex((_, code) => nameOf(code) === query.get("only")));
+  scatter.choose(points.ids.indexOf(number("chosen")));
+  const legend = h("section.panel.legend", {}, paged(h("ul"), points.values, LEGEND_PAGE, legendEntry, place));
   return {
     focus: canvas,
+    ready: new Promise(requestAnimationFrame).then(() => {
+      legend.scrollTop = (legend.querySelector("[aria-pressed=true]")?.offsetTop ?? 0) - legend.clientHeight / 2;
+    }),
     content: [
       heading(
         "Map",
@@ -124,7 +124,7 @@ export async function mapView({ query }) {
             zoomButton("All", "Show all", 0),
           ),
         ),
-        h("div.side", {}, chosen, h("section.panel.key", {}, legend)),
+        h("div.side", {}, chosen, legend),
       ),
     ],
     keys: {
@@ -136,7 +136,6 @@ export async function mapView({ query }) {
       "=": () => scatter.magnify(1.6),
       "-": () => scatter.magnify(1 / 1.6),
       0: () => scatter.magnify(0),
-      " ": () => chosen.querySelector(".tile")?.click(),
       Enter: () => chosen.querySelector("a")?.click(),
     },
   };

@@ -1,44 +1,50 @@
-// The one sound that plays at a time.
+// The one sound that plays at a time, among all the explorer's tabs.
 
-import { Refusal, address, request } from "./api.js";
+import { address } from "./address.js";
+import { Refusal, request } from "./api.js";
 
-const audio = document.getElementById("sound");
+export const audio = document.getElementById("sound");
+const tabs = new BroadcastChannel("playing");
 let owner = null;
 
-function release() {
+export function stop() {
+  audio.pause();
   owner?.setAttribute("aria-pressed", false);
   owner = null;
 }
 
-export function stop() {
-  audio.pause();
-  release();
-}
-
-// Plays a stretch and shows `control` as pressed meanwhile; or stops it, if it is playing.
+// Plays a stretch and shows `control` as pressed meanwhile; or pauses it, if it is playing.
 export function toggle(control, { id, start, end }) {
-  const wasPlaying = owner === control;
-  stop();
-  if (wasPlaying) return;
-  owner = control;
-  owner.setAttribute("aria-pressed", true);
-  audio.src = address(`media/${id}.wav`, { start, end });
+  if (owner === control && !audio.paused) return audio.pause();
+  if (owner !== control) {
+    load(id, { start, end });
+    owner = control;
+  }
   play();
 }
 
-// Hands the element to a view that plays a whole recording.
-export function load(id) {
+// What Space does in a view that has excerpts.
+export function playOrPause(main) {
+  if (!audio.paused) return audio.pause();
+  const candidates = [main.querySelector(".tile:focus"), main.querySelector(".lead .tile"), owner];
+  (candidates.find((tile) => tile?.isConnected) ?? main.querySelector(".tile"))?.click();
+}
+
+export function load(id, parameters) {
   stop();
-  audio.src = `media/${id}.wav`;
-  return audio;
+  audio.src = address(`media/${id}.wav`, parameters);
 }
 
 // A failure to load is reported below, and an interruption is no failure.
 export const play = () => audio.play().catch(() => {});
 
-audio.addEventListener("ended", release);
+tabs.onmessage = () => audio.pause();
+audio.addEventListener("play", () => tabs.postMessage(null));
+for (const event of ["play", "pause"])
+  audio.addEventListener(event, () => owner?.setAttribute("aria-pressed", !audio.paused));
 audio.addEventListener("error", async () => {
-  release();
+  const { message } = audio.error ?? {};
+  stop();
   await request(audio.src, { headers: { Range: "bytes=0-99" } });
-  throw new Refusal("This recording cannot be played");
+  throw new Refusal(`the browser cannot play this${message ? ` (${message})` : ""}`);
 });

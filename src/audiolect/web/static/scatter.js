@@ -4,7 +4,7 @@ import { painter } from "./dom.js";
 import { clamp } from "./format.js";
 
 const MOST_DRAWN_AS_DISCS = 4000;
-const FADED = "#e9e6df";
+const MOST_ZOOM = 500;
 const REACH = 14;
 
 // "#rrggbb" as the four bytes of an opaque pixel.
@@ -25,10 +25,14 @@ export class Scatter {
   chosen = -1;
   only = -1;
 
-  constructor(canvas, points, onhover, onchoose) {
-    Object.assign(this, { canvas, onchoose, x: unitRange(points.x), y: unitRange(points.y) });
+  constructor(canvas, points, { onhover, onchoose, onmove }) {
+    Object.assign(this, { canvas, onchoose, onmove, x: unitRange(points.x), y: unitRange(points.y) });
     this.redraw = painter(canvas, (...surface) => this.draw(...surface));
-    this.colour(points);
+    Object.assign(this, {
+      codes: points.codes,
+      colours: points.colours,
+      pixels: Uint32Array.from(points.colours, pixel),
+    });
     let pressed = null;
     canvas.onpointerdown = (event) => {
       pressed = { x: event.offsetX, y: event.offsetY, centre: this.centre, moved: false };
@@ -39,8 +43,7 @@ export class Scatter {
       const [across, down] = this.scale;
       pressed.moved ||= Math.hypot(x - pressed.x, y - pressed.y) > 4;
       if (pressed.moved)
-        this.centre = [pressed.centre[0] - (x - pressed.x) / across, pressed.centre[1] - (y - pressed.y) / down];
-      this.redraw();
+        this.moveTo([pressed.centre[0] - (x - pressed.x) / across, pressed.centre[1] - (y - pressed.y) / down]);
     };
     canvas.onpointerup = (event) => {
       if (pressed && !pressed.moved) this.choose(this.pointAt(event.offsetX, event.offsetY));
@@ -65,9 +68,14 @@ export class Scatter {
     ];
   }
 
-  colour({ codes, colours }) {
-    Object.assign(this, { codes, colours, pixels: Uint32Array.from(colours, pixel) });
-    this.showOnly(-1);
+  moveTo(centre, zoom = this.zoom) {
+    Object.assign(this, { centre, zoom: clamp(zoom, 1, MOST_ZOOM) });
+    this.onmove();
+    this.redraw();
+  }
+
+  shade(name) {
+    return getComputedStyle(this.canvas).getPropertyValue(`--${name}`).trim();
   }
 
   showOnly(code) {
@@ -80,10 +88,9 @@ export class Scatter {
   }
 
   magnify(factor, fixed = this.chosen < 0 ? this.centre : [this.x[this.chosen], this.y[this.chosen]]) {
-    const zoom = clamp(this.zoom * factor, 1, 500);
-    this.centre = zoom === 1 ? [0, 0] : fixed.map((at, axis) => at + ((this.centre[axis] - at) * this.zoom) / zoom);
-    this.zoom = zoom;
-    this.redraw();
+    const zoom = clamp(this.zoom * factor, 1, MOST_ZOOM);
+    const centre = fixed.map((at, axis) => at + ((this.centre[axis] - at) * this.zoom) / zoom);
+    this.moveTo(zoom === 1 ? [0, 0] : centre, zoom);
   }
 
   // The lit point with the least `cost(right, down)`, in pixels from a place in the plot.
@@ -111,7 +118,7 @@ export class Scatter {
     });
     if (next < 0) return;
     const at = [this.x[next], this.y[next]];
-    if (at.some((value, axis) => Math.abs(value - this.centre[axis]) * this.zoom > 0.52)) this.centre = at;
+    if (at.some((value, axis) => Math.abs(value - this.centre[axis]) * this.zoom > 0.52)) this.moveTo(at);
     this.choose(next);
   }
 
@@ -149,17 +156,18 @@ export class Scatter {
       );
     } else {
       const radius = clamp(120 / Math.sqrt(number), 2, 7);
+      const faded = this.shade("line");
       context.globalAlpha = 0.88;
       seen.forEach((points, lit) =>
         points.forEach((point) => {
-          context.fillStyle = lit ? this.colours[this.codes[point]] : FADED;
+          context.fillStyle = lit ? this.colours[this.codes[point]] : faded;
           disc(point, radius);
           context.fill();
         }),
       );
     }
     if (this.chosen < 0) return;
-    Object.assign(context, { globalAlpha: 1, lineWidth: 2, strokeStyle: "#1f2328" });
+    Object.assign(context, { globalAlpha: 1, lineWidth: 2, strokeStyle: this.shade("ink") });
     disc(this.chosen, 10);
     context.stroke();
   }
@@ -170,7 +178,7 @@ export class Scatter {
     if (this.image?.width !== width || this.image.height !== height) this.image = new ImageData(width, height);
     const pixels = new Uint32Array(this.image.data.buffer).fill(0);
     const side = Math.round(cssSide * devicePixelRatio);
-    const faded = pixel(FADED);
+    const faded = pixel(this.shade("line"));
     seen.forEach((points, lit) => {
       for (let place = 0; place < points.length; place++) {
         const point = points[place];
