@@ -14,8 +14,7 @@ from sklearn.kernel_ridge import KernelRidge
 import audiolect as al
 from audiolect.classify import ridge
 from audiolect.classify.views import SoundViews
-from audiolect.classify.views.catalogue import PATCHES
-from audiolect.classify.views.patches import PatchDictionary
+from audiolect.classify.views.patches import PATCHES, PatchDictionary
 from audiolect.classify.views.sound import Sound
 from audiolect.classify.views.summaries import RELEVANCE, FisherVector, Modulation
 from audiolect.models.gaussian import expectation
@@ -51,7 +50,7 @@ def test_pooled_patches_equal_the_naive_ones(name, rng):
 
 def test_the_fisher_vector_is_the_gradient_of_the_likelihood(rng):
     heard = sound(simulate("birds", 2, rng))
-    view = FisherVector.learn(2, False, [sound(simulate("birds", 4, rng))], rng)
+    view = FisherVector.learn(2, [sound(simulate("birds", 4, rng))], rng)
     mixture, step = view.mixture, np.zeros((2, heard.fine.shape[1]))
     step[1, 3] = 0.05
     up, down = (
@@ -208,7 +207,7 @@ def test_unlabelled_copies_of_a_test_fold_are_not_learned_from(archive, monkeypa
     monkeypatch.setattr(
         SoundViews,
         "fit",
-        lambda self, clips: seen.append({c.recording.path for c in clips}) or fit(self, clips),
+        lambda self, clips, y: seen.append({c.recording.path for c in clips}) or fit(self, clips, y),
     )
     al.evaluate(archive / "new", folds=3, unlabelled=archive / "new")
     assert [len(paths) for paths in seen] == [8, 8, 8]
@@ -218,7 +217,7 @@ def test_finding_no_event_still_replaces_an_earlier_result(model, cli, tmp_path)
     write_wav(np.zeros(32000), tmp_path / "silence.wav")
     (tmp_path / "events.csv").write_text("stale")
     cli("segment", model, tmp_path / "silence.wav", "--tier", "events", "-o", tmp_path / "events.csv")
-    assert (tmp_path / "events.csv").read_text() == "path,start,end,label\n"
+    assert (tmp_path / "events.csv").read_text() == "path,start,end,label,score\n"
 
 
 def test_silence_is_unknown(model):

@@ -17,7 +17,7 @@ from audiolect.classify.fusion import fit_fusion
 from audiolect.classify.mira import train_mira
 
 CLASSIFIERS = [
-    al.AutoClassifier(),
+    al.AutoClassifier(events=False),
     al.UnitClassifier(16),
     al.UnitClassifier(16, decision="viterbi", order=3),
     al.ClassHmmClassifier(3),

@@ -21,6 +21,10 @@ from audiolect.features import FrontEnd, pretrained
 
 TESTS = Path(__file__).parents[1]
 UNRELEASED = {
+    "contour-view",
+    "familiarity",
+    "fingerprints",
+    "texture-view",
     "front-end",
     "event-rule",
     "event-detector",

@@ -1,12 +1,15 @@
 """How well predictions match the truth."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from audiolect.classify.pictures import plot_confusions
 from audiolect.core.arrays import Doubles, Flags, Integers
+from audiolect.core.files import PathName
+from audiolect.runtime.locks import cached_property
 
 _Z = 1.959964
 
@@ -19,13 +22,30 @@ def wilson_interval(right: int, count: int) -> tuple[float, float]:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """One entry for each tested recording, from a model that was not trained on it."""
+    """How a classifier did on recordings that it was not trained on.
+
+    Attributes
+    ----------
+    paths, truth, predicted, folds : list of str
+        One entry for each tested recording. Several labels are joined by semicolons.
+    confidence : ndarray of shape (recordings,)
+        The classifier's confidence in each prediction.
+    about : mapping of str to str
+        What was evaluated and how, in plain words.
+
+    Examples
+    --------
+    >>> result = audiolect.evaluate("new", model="sounds.model")
+    >>> result.accuracy, result.confusion.shape
+    (1.0, (4, 4))
+    """
 
     paths: list[str]
     truth: list[str]
     predicted: list[str]
     confidence: Doubles
     folds: list[str]
+    about: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def correct(self) -> Flags:
@@ -37,7 +57,7 @@ class Evaluation:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Of the accuracy, at 95%."""
+        """The 95% interval of the accuracy."""
         return wilson_interval(int(self.correct.sum()), len(self.correct))
 
     @cached_property
@@ -56,7 +76,7 @@ class Evaluation:
 
     @property
     def recall(self) -> dict[str, float]:
-        """For each class that was tested."""
+        """The share of each tested class that was found."""
         rows = zip(self.classes, self.confusion.diagonal(), self.confusion.sum(axis=1), strict=True)
         return {label: float(right / count) for label, right, count in rows if count}
 
@@ -80,12 +100,23 @@ class Evaluation:
             "mean_recall": self.mean_recall,
             "calibration_error": self.calibration_error,
             "folds": {
-                fold: float(self.correct[folds == fold].mean()) for fold in sorted({*self.folds} - {""})
+                fold: float(self.correct[folds == fold].mean())
+                for fold in sorted({*self.folds} - {""}, key=lambda name: (len(name), name))
             },
             "recall": self.recall,
             "classes": self.classes,
             "confusion": self.confusion.tolist(),
+            "about": dict(self.about),
         }
+
+    def summary(self) -> str:
+        """The result in one line."""
+        low, high = self.interval
+        return f"Accuracy {self.accuracy:.1%} (95% interval {low:.1%} to {high:.1%}) on {len(self.truth)} recordings"
+
+    def plot(self, path: PathName) -> None:
+        """Save a picture of the confusions, with each class's recall."""
+        plot_confusions(self.classes, self.confusion, self.summary(), path)
 
     def table(self) -> tuple[list[str], list[list[Any]]]:
         """A row for all recordings and one for each class: recall, its interval, and the confusion matrix."""

@@ -1,76 +1,113 @@
 """The default classifier: many views of a recording, weighed by inner cross-validation."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
-from sklearn.utils.validation import check_is_fitted
 
-from audiolect.classify.base import Classifier, Decision
-from audiolect.classify.folds import balanced_sample, related_groups, shards_of
-from audiolect.classify.heads import Head, Lesson, blended, leading_labels, stacked, targets_of
+from audiolect.classify.augmentation import is_narrowband, narrowed, recoloured
+from audiolect.classify.base import FORMAT_2_ATTRIBUTES, Classifier, Scores
+from audiolect.classify.events import windows_of
+from audiolect.classify.familiarity import Familiarity, chance_of_known
+from audiolect.classify.folds import shards_of
+from audiolect.classify.heads import DISPENSABLE, Head, HeadTrainer, Plan, blended, stacked, targets_of
+from audiolect.classify.labels import encode_memberships, indicator_matrix, label_sets, rarest_labels
 from audiolect.classify.metadata import Metadata
-from audiolect.classify.neighbours import MOST_EXEMPLARS, VOTING_VIEWS, Neighbours
-from audiolect.classify.ridge import (
-    MOST_SOLVED_DIRECTLY,
-    Blocks,
-    Ridge,
-    fit_ridge,
-)
+from audiolect.classify.neighbours import Neighbours
+from audiolect.classify.ridge import MOST_SOLVED_DIRECTLY, Blocks, Ridge, fit_ridge
 from audiolect.classify.views import (
     AUDIO_VIEWS,
-    SYMBOLIC,
-    Scaler,
+    Scaled,
     SoundViews,
     TextView,
-    is_narrowband,
+    ViewScaler,
     learn_scalers,
-    narrowed,
-    recoloured,
     scaled,
+    sketch,
 )
+from audiolect.classify.views.scaling import SKETCH_SIZE
 from audiolect.classify.windows import WindowRidge
 from audiolect.core import progress
 from audiolect.core.arrays import Doubles, Flags, Integers
 from audiolect.core.errors import require
+from audiolect.core.migrations import Migration
 from audiolect.core.store import stored
-from audiolect.features import Audio, AudioOrFrames, Clip, FeatureSettings, as_clip, as_list, has_sound
+from audiolect.core.timeline import Detections, Timeline
+from audiolect.detect.estimator import EventDetector
+from audiolect.features import (
+    DEFAULT_FRONT_END,
+    Audio,
+    AudioOrFrames,
+    Clip,
+    FeatureSettings,
+    as_clip,
+    as_list,
+)
+from audiolect.models.protocol import TransformerMixin, check_is_fitted
 from audiolect.runtime import resume
 from audiolect.runtime.parallel import one_blas_thread
 
 MOST_NARROW = 0.25
 """The share of a class that may be narrowband before the bandwidth counts as a clue."""
 MOST_AT_ONCE = 8000
-"""Recordings whose views of the audio are in memory together, at 70 kB each."""
+"""Recordings whose views of the audio are in memory together, at 80 kB each."""
 JUDGED_AT_ONCE = 1024
 SCALED_ON = 400
 """With fewer labelled recordings than this, unlabelled ones help to scale the views."""
 
 
-@stored("auto-classifier")
-class AutoClassifier(Classifier):
-    """Ridge regression on views of the audio, the text and the metadata.
-
-    `fit` takes one label for each recording, or a list of labels for each.
+@stored(
+    "auto-classifier", Migration(2, added={**FORMAT_2_ATTRIBUTES, "indicator_": False, "detector_": None})
+)
+class AutoClassifier(TransformerMixin, Classifier):
+    """The default classifier: ridge regression on views of the audio, the text and the metadata.
 
     Parameters
     ----------
-    audio : The names of the views of the audio to try. Empty leaves the audio out.
-    text : Whether to use the words of the recordings that have any.
-    metadata : The columns to use, if any.
-    events : Whether to learn from short windows too, for `timeline`.
-    narrowband : Whether to learn a head for 8 kHz audio too.
-    n_units, n_domains : Of the views of those names, and of the model's timelines.
-    features : Adds an encoder's view, or omits speech.
+    audio : sequence of str, default=AUDIO_VIEWS
+        The names of the views of the audio to try. Empty leaves the audio out.
+    text : bool, default=False
+        Whether to use the words of the recordings that have any.
+    metadata : Metadata, optional
+        The columns to use.
+    events : bool, default=True
+        Whether to train a small `EventDetector` too, which finds the classes in long recordings.
+    narrowband : bool, default=True
+        Whether to learn a head for 8 kHz audio too.
+    n_units : int, default=64
+        The units of the model's timeline, and of the view of that name.
+    n_domains : int or "auto", default=64
+        Its domains, likewise.
+    features : FeatureSettings, optional
+        Sets the band, adds an encoder's view, or omits speech.
+    random_state : int or None, default=0
+        The seed.
+    n_jobs : int, optional
+        The number of threads. By default there is one for each core.
 
     Attributes
     ----------
-    heads_ : The decision from all the views, with their `weights`; then those for recordings that lack some.
-    neighbours_ : Training recordings that vote for their classes, if that helps.
-    multi_label_ : Whether some training recording had several labels. Probabilities are then independent.
+    classes_ : ndarray of shape (classes,)
+        The sorted labels, or the columns of an indicator matrix.
+    heads_ : list of Head
+        The decision from all the views, with their `weights`; then those for recordings that lack some.
+    multi_label_ : bool
+        Whether some training recording had several labels, or none. Probabilities are then independent.
+
+    Examples
+    --------
+    >>> corpus = audiolect.read_corpus("new")
+    >>> model = audiolect.AutoClassifier(["texture"], events=False).fit(corpus, corpus.labels())
+    >>> model.predict(["sounds/rain/rain-01.wav"]).tolist()
+    ['rain']
+    >>> model.transform(corpus).shape
+    (12, 1024)
     """
+
+    neighbours_: Neighbours | None
 
     def __init__(
         self,
@@ -98,80 +135,116 @@ class AutoClassifier(Classifier):
         self.n_jobs = n_jobs
 
     @one_blas_thread()
-    def fit(self, X: Iterable[Audio], y: Any, unlabelled: Sequence[Audio] = ()) -> Self:
-        """`unlabelled` audio joins in the learning of the views."""
-        everything, rng = [as_clip(each) for each in as_list(X)], self._rng()
-        all_carried = self._encode_sets(y, len(everything))
-        first, *rest = shards_of(
-            leading_labels(all_carried), MOST_AT_ONCE if self.audio else len(everything), rng
-        )
-        clips, carried = [everything[i] for i in first], all_carried[first]
-        blocks = self._learn_views(everything, clips, [as_clip(each) for each in unlabelled], rng)
-        # Where examples are few, a copy of each through another microphone teaches what may vary.
+    def fit(
+        self, X: Iterable[Audio], y: Any, unlabelled: Sequence[Audio] = (), *, sample_weight: Any = None
+    ) -> Self:
+        """Learn the views, their weights and the regression.
+
+        Parameters
+        ----------
+        X : recordings
+            A corpus, or a list of paths, `Recording`s, `Clip`s or (samples, rate).
+        y : labels
+            One for each recording; a list for each; or an array of 0 and 1, of shape (recordings, classes).
+        unlabelled : recordings, default=()
+            More audio, which joins in the learning of the views.
+        sample_weight : array-like of shape (recordings,), optional
+            How much each recording counts in the regression and in the vote. A weight of 0 leaves it out.
+        """
+        front_end, rng = (self.features or FeatureSettings()).front_end, self._rng()
+        everything = [as_clip(each) for each in as_list(X, front_end)]
+        self.classes_, members, self.indicator_ = encode_memberships(y, len(everything))
+        importance = _importance(sample_weight, members)
+        used = np.flatnonzero(importance)
+        self.multi_label_ = bool((members.sum(axis=1) != 1).any())
+        shards = shards_of(rarest_labels(members[used]), MOST_AT_ONCE if self.audio else len(used), rng)
+        first, *rest = (used[rows] for rows in shards)
+
+        clips = [everything[i] for i in first]
+        groups = self._survey(clips, members[first], audio=bool(self.audio))
+        # Where examples are few, a second version of each through another microphone teaches what may vary.
         copies = 2 if self.audio and 2 * len(clips) <= MOST_SOLVED_DIRECTLY else 1
-        lesson = Lesson(carried, related_groups(clips, audio=bool(self.audio)), rng, copies=copies)
-        plans = [
-            lesson.weigh({name: blocks[name] for name in names}, self.scalers_)
-            for names in self._choices(blocks)
-        ]
-        progress.say("Views: " + ", ".join(f"{name} {share:.0%}" for name, share in plans[0][0].items()))
+        trainer = HeadTrainer(members[first], groups, importance[first], rng, copies=copies)
+        versions = clips + [recoloured(clip, rng) for clip in clips if copies > 1]
+        extra = [as_clip(each) for each in as_list(unlabelled, front_end)] if len(unlabelled) else []
+        self._learn_views([everything[i] for i in used], rarest_labels(members[used]), extra)
+        plans = self._learn_heads(versions, extra, trainer, rng)
+        self.held_out = first[self.held_out[0]], self.held_out[1]
 
-        versions = [recoloured(clip, rng) for clip in clips] if copies > 1 else []
-        votes = self._learn_neighbours(blocks, lesson, rng)
-        if versions:
-            kept = dict.fromkeys(name for weights, _ in plans for name in weights)
-            more = self._audio_blocks(versions, kept, self.scalers_)
-            blocks = {name: stacked(blocks[name], more.get(name, blocks[name])) for name in kept}
-        fitted = [lesson.fit(blocks, *plan, votes) for plan in plans]
-        self.heads_ = [head for head, _ in fitted]
-        rows, places = np.unique(lesson.judged[lesson.held_out.rows], return_index=True)
-        self.held_out = first[rows], fitted[0][1][places]
-        if not any(head.vote for head in self.heads_):
-            self.neighbours_: Neighbours | None = None
-
-        del blocks
         self.windows_: WindowRidge | None = None
         self.narrow_head_: Head | None = None
+        self.detector_: EventDetector | None = None
         if self.audio and self.events:
-            self.windows_ = WindowRidge.learn(self.views_, plans[-1][0], clips, carried, lesson.labels, rng)
-        if self.audio and self.narrowband:
-            self._learn_narrow_head([*clips, *versions], lesson, *plans[-1])
+            names = [list(map(str, self.classes_[own])) for own in trainer.members]
+            self.detector_ = self._fit_part(EventDetector(2, effort=0.5, front_end=front_end), clips, names)
+        if self.audio and self.narrowband and front_end == DEFAULT_FRONT_END:
+            self._learn_narrow_head(versions, trainer, plans[-1], rng)
         if rest:
             self._learn_from_shards(
-                [([everything[i] for i in rows], all_carried[rows]) for rows in rest], plans
+                [([everything[i] for i in rows], members[rows], importance[rows]) for rows in rest], plans
             )
         return self
 
     def predict(self, X: Iterable[AudioOrFrames]) -> np.ndarray:
-        """A label for each recording; or, if `multi_label_`, a list of at least one."""
+        """Labels in the form that `fit` was given: one each, a list of at least one each, or an indicator matrix."""
         check_is_fitted(self)
+        if self.indicator_:
+            chances = self.predict_proba(X)
+            chosen = (
+                chances > 0.5 if self.multi_label_ else np.eye(len(self.classes_))[chances.argmax(axis=1)]
+            )
+            return np.asarray(chosen, np.int64)
         if not self.multi_label_:
             return super().predict(X)
-        return np.fromiter((decision.labels for decision in self.decide(X)), object)
+        return np.fromiter((self._choose(row)[0] for row in self.predict_proba(X)), object)
 
     def score(self, X: Iterable[AudioOrFrames], y: Any, sample_weight: Any = None) -> float:
         """The share of recordings whose whole set of labels is right."""
-        right = [
-            set(found.labels) == set(true) for found, true in zip(self.decide(X), _as_sets(y), strict=True)
-        ]
+        found, matrix = self.predict(X), indicator_matrix(y)
+        if matrix is None:
+            right: Any = [set(a) == set(b) for a, b in zip(label_sets(found), label_sets(y), strict=True)]
+        else:
+            right = (found == matrix).all(axis=1)
         return float(np.average(right, weights=sample_weight))
 
-    def decide(self, X: Iterable[AudioOrFrames]) -> list[Decision]:
-        clips = [as_clip(each) for each in as_list(X)]
-        _, logits, least = self._evidence(clips)
-        decisions = []
-        for clip, odds, familiar in zip(
-            clips, self._probabilities(logits), logits.max(axis=1) >= least, strict=True
-        ):
-            chosen = np.arange(len(odds)) == odds.argmax()
-            if self.multi_label_:
-                chosen |= odds > 0.5
-            confidence = np.where(chosen, odds, 1 - odds).prod() if self.multi_label_ else odds.max()
-            silent = self.audio and not has_sound(clip.loudness).any()
-            decisions.append(
-                Decision(self.classes_[chosen].tolist(), float(confidence), bool(familiar and not silent))
-            )
-        return decisions
+    @one_blas_thread()
+    def transform(self, X: Iterable[Audio]) -> Any:
+        """(recordings, 1024) embeddings of the audio, with a length of about 1.
+
+        The product of two is nearly the likeness that the regression sees, so they suit any other model.
+        """
+        clips = self._items(X)
+        require(self.audio, "this model reads no audio, so it has no embeddings")
+        weights = self.heads_[-1].weights
+        batches = (clips[start : start + JUDGED_AT_ONCE] for start in range(0, len(clips), JUDGED_AT_ONCE))
+        embeddings = [sketch(self._audio(some, weights).directions, weights) for some in batches]
+        return self._output(np.vstack(embeddings), X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns of `transform`."""
+        check_is_fitted(self)
+        return np.array([f"embedding{number}" for number in range(SKETCH_SIZE)], object)
+
+    def detect(self, audio: Audio, threshold: float | None = None) -> Detections:
+        """The events of a recording of any length, whose score reaches `threshold` or else their class's own."""
+        check_is_fitted(self)
+        return self.detector_.detect(audio, threshold) if self.detector_ else super().detect(audio, threshold)
+
+    def timeline(self, audio: Audio) -> Timeline:
+        """The class with the best score at each time, or '' where there is none."""
+        check_is_fitted(self)
+        return self.detector_.timeline(audio) if self.detector_ else super().timeline(audio)
+
+    def step_scores(self, audio: Audio) -> tuple[Integers, Doubles]:
+        check_is_fitted(self)
+        if not self.detector_:
+            return super().step_scores(audio)
+        clip = as_clip(audio, self.detector_.front_end_)
+        ends, found = windows_of(clip.n_frames)[0], self.detector_.probabilities(clip)
+        steps = np.minimum(np.append(0, ends[:-1]) // self.detector_.inputs_.step, len(found) - 1)
+        # The detector has no class for the background, or for silence.
+        places = np.equal.outer(self.detector_.classes_.astype(str), self.classes_.astype(str))
+        return ends, np.maximum.reduceat(found, steps) @ places.astype(np.float64)
 
     def has_input(self, recording: Any) -> bool:
         if self.audio or hasattr(self, "heads_"):
@@ -192,50 +265,65 @@ class AutoClassifier(Classifier):
         filled = map(_filled, self._other_blocks([as_clip(each) for each in recordings]).values())
         return np.asarray(np.all([np.ones(len(recordings), np.bool_), *filled], axis=0))
 
-    def source_scores(self, X: Iterable[AudioOrFrames]) -> dict[str, Doubles]:
-        return self._evidence([as_clip(each) for each in as_list(X)])[0]
-
-    def _logits(self, recordings: Sequence[Any]) -> Doubles:
-        return self._evidence([as_clip(each) for each in recordings])[1]
-
     def _probabilities(self, logits: Doubles) -> Doubles:
         return np.asarray(expit(logits)) if self.multi_label_ else super()._probabilities(logits)
 
+    def _choose(self, chances: Doubles) -> tuple[list[Any], float]:
+        if not self.multi_label_:
+            return super()._choose(chances)
+        chosen = (chances > 0.5) | (np.arange(len(chances)) == chances.argmax())
+        return self.classes_[chosen].tolist(), float(np.where(chosen, chances, 1 - chances).prod())
+
     @one_blas_thread()
-    def _evidence(self, clips: list[Clip]) -> tuple[dict[str, Doubles], Doubles, Doubles]:
-        """What each source adds to the logits; the logits; and the least that a familiar recording's best is."""
-        check_is_fitted(self)
-        logits, least = np.zeros((len(clips), len(self.classes_))), np.zeros(len(clips))
+    def _scores(self, items: list[Any]) -> Scores:
+        clips = [as_clip(each) for each in items]
+        logits, others = np.zeros((len(clips), len(self.classes_))), self._other_blocks(clips)
         sources = {
             self._source(view): np.zeros_like(logits) for head in self.heads_[::-1] for view in head.weights
         }
-        others = self._other_blocks(clips)
+        familiar, known = np.ones(len(clips), np.bool_), np.ones(len(clips))
         for head, rows in self._assign_heads(clips, others):
-            some, scalers = [clips[i] for i in rows], self.scalers_
-            if head is self.narrow_head_:
-                some, scalers = list(map(narrowed, some)), self.narrow_scalers_
-            blocks = {name: block[rows] for name, block in others.items()}
-            blocks |= self._audio_blocks(
-                some, dict.fromkeys([*head.weights, *(VOTING_VIEWS if head.vote else ())]), scalers
+            some, narrow = [clips[i] for i in rows], head is self.narrow_head_
+            judge = head if narrow else self.heads_[-1]
+            voters = self.neighbours_.exemplars if self.neighbours_ and not narrow else {}
+            views = dict.fromkeys([*head.weights, *(judge.weights if judge.familiarity else ()), *voters])
+            audio = (
+                self._audio(list(map(narrowed, some)), views, self.narrow_scalers_)
+                if narrow
+                else self._audio(some, views)
             )
-            for view, scores in head.ridge.contributions(blocks).items():
-                sources[self._source(view)][rows] += head.trust * scores
-            if head.vote and self.neighbours_:
-                sources["audio"][rows] += head.vote * self.neighbours_.votes(
-                    self.neighbours_.likeness(blocks)
+            blocks = {name: block[rows] for name, block in others.items()} | audio.directions
+            added = self._added(head, blocks)
+            for source, scores in added.items():
+                sources[source][rows] = scores
+            logits[rows] = head.baseline + sum(added.values())
+            familiar[rows] = logits[rows].max(axis=1) >= head.least_familiar
+            if judge.familiarity:
+                heard = (
+                    logits[rows] if judge is head else judge.baseline + self._added(judge, blocks)["audio"]
                 )
-            logits[rows], least[rows] = head.baseline, head.least_familiar
-        return sources, logits + sum(sources.values()), least
+                strangeness = judge.familiarity.strangeness(audio.points(judge.likeness_weights), heard)
+                familiar[rows], known[rows] = strangeness <= 0, chance_of_known(strangeness)
+        return Scores(logits, sources, familiar, known)
+
+    def _added(self, head: Head, blocks: Blocks) -> dict[str, Doubles]:
+        """What each source adds to a head's baseline."""
+        added: dict[str, Any] = defaultdict(float)
+        for view, scores in head.ridge.contributions(blocks).items():
+            added[self._source(view)] += head.ridge_scale * scores
+        if head.vote_scale and self.neighbours_:
+            added["audio"] += head.vote_scale * self.neighbours_.votes(self.neighbours_.likeness(blocks))
+        return added
 
     def _assign_heads(self, clips: list[Clip], others: Blocks) -> list[tuple[Head, Integers]]:
-        """Each recording gets the first head whose views it has all of, or else the last."""
+        """Each recording gets the first head that serves it, or else that of the audio alone."""
         filled = {name: _filled(block) for name, block in others.items()}
         heads: list[Any] = [*self.heads_, self.narrow_head_]
         chosen = np.full(len(clips), len(self.heads_) - 1 if self.audio else 0)
         for number, head in reversed(list(enumerate(self.heads_))):
-            chosen[
-                np.all([filled.get(view, np.ones(len(clips), np.bool_)) for view in head.weights], axis=0)
-            ] = number
+            chosen = np.where(head.serves(filled), number, chosen)
+        if self.audio and filled:
+            chosen[~np.any(list(filled.values()), axis=0)] = len(self.heads_) - 1
         if self.narrow_head_:
             chosen[(chosen == len(self.heads_) - 1) & list(map(is_narrowband, clips))] = len(self.heads_)
         served = {number: np.flatnonzero(chosen == number) for number in np.unique(chosen).tolist()}
@@ -254,37 +342,91 @@ class AutoClassifier(Classifier):
             self.windows_.scores(self.views_, windows) if self.windows_ else super()._window_scores(windows)
         )
 
-    def _encode_sets(self, y: Any, count: int) -> Flags:
-        """(recordings, classes): which labels each recording carries."""
-        sets = _as_sets(y)
-        require(len(sets) == count and all(sets), f"each of the {count} recordings needs a label")
-        flat = [label for each in sets for label in each]
-        columns = self._encode(flat, len(flat))
-        carried = np.zeros((count, len(self.classes_)), np.bool_)
-        carried[np.repeat(np.arange(count), list(map(len, sets))), columns] = True
-        self.multi_label_ = bool(carried.sum(axis=1).max() > 1)
-        return carried
+    def _learn_views(self, clips: list[Clip], labels: Integers, unlabelled: list[Clip]) -> None:
+        self.views_: Any = None
+        if self.audio:
+            views = SoundViews(
+                self.audio, n_units=self.n_units, n_domains=self.n_domains, features=self.features
+            )
+            self.views_ = self._fit_part(views, clips + unlabelled, labels)
+        self.text_ = self._inner(TextView()).fit(clips) if self.text else None
+        self.metadata_ = self._inner(self.metadata).fit(clips) if self.metadata else None
 
-    def _choices(self, blocks: Blocks) -> list[list[str]]:
-        """The views of each head: all; all but the text, or but one column; and the audio's alone.
+    def _learn_heads(
+        self, versions: list[Clip], unlabelled: list[Clip], trainer: HeadTrainer, rng: np.random.Generator
+    ) -> list[Plan]:
+        """`versions` are the trainer's recordings, followed by their second versions if they have any."""
+        count = len(trainer.labels)
+        lent = [unlabelled[i] for i in rng.permutation(len(unlabelled))[: max(0, SCALED_ON - count)]]
+        vectors = self.views_.transform(versions[:count] + lent, self.views_.names_) if self.audio else {}
+        self.scalers_ = learn_scalers(vectors)
+        audio = scaled({name: vectors.pop(name)[:count] for name in list(vectors)}, self.scalers_)
+        blocks = audio.directions | self._other_blocks(versions[:count])
+        require(blocks, "there is nothing to learn from")
+        plans = self._plans(blocks, trainer)
+        progress.say("Views: " + ", ".join(f"{name} {share:.0%}" for name, share in plans[0][0].items()))
+
+        self.neighbours_, votes = Neighbours.learn(audio.directions, trainer, rng)
+        if versions[count:]:
+            kept = dict.fromkeys(name for weights, _ in plans for name in weights)
+            with resume.section("Second versions"):
+                more = self._audio(versions[count:], kept).directions
+            blocks = {name: stacked(blocks[name], more.get(name, blocks[name])) for name in kept}
+        fitted = [trainer.fit(blocks, plan, votes) for plan in plans]
+        self.heads_ = [head for head, _ in fitted]
+        if self.audio:
+            self.heads_[-1] = _with_familiarity(*fitted[-1], audio, trainer, rng)
+        if not any(head.vote_scale for head in self.heads_):
+            self.neighbours_ = None
+        rows, places = np.unique(trainer.judged[trainer.held_out.rows], return_index=True)
+        self.held_out = rows, fitted[0][1][places]
+        return plans
+
+    def _plans(self, blocks: Blocks, trainer: HeadTrainer) -> list[Plan]:
+        """For the heads: of all the views; of all but the text or one column, where it matters; of the audio alone.
 
         A source that settles the task leaves the others no weight, so a recording without it needs its own head.
         """
-        origins = {name: name.rpartition(" ")[0] or name for name in blocks if name not in self.scalers_}
-        lacking = [set(), *({origin} for origin in dict.fromkeys(origins.values())), set(origins.values())]
+        origins: dict[str, tuple[str, ...]] = {"text": ()} if self.text_ else {}
+        origins |= (
+            {aspect: (column,) for aspect, column in self.metadata_.origins().items()}
+            if self.metadata_
+            else {}
+        )
+        plans, shares = [trainer.weigh(blocks, self.scalers_)], dict.fromkeys(origins.values(), 0.0)
+        for name, origin in origins.items():
+            shares[origin] += plans[0][0][name]
+        lacking = [*({origin} for origin, share in shares.items() if share > DISPENSABLE), set(shares)]
         choices = (tuple(name for name in blocks if origins.get(name) not in missing) for missing in lacking)
-        return [list(names) for names in dict.fromkeys(choices) if names]
+        for names in dict.fromkeys(choices):
+            if 0 < len(names) < len(blocks):
+                plans.append(trainer.weigh({name: blocks[name] for name in names}, self.scalers_))
+        return plans
 
-    def _learn_from_shards(
-        self, shards: list[tuple[list[Clip], Flags]], plans: list[tuple[dict[str, float], float]]
+    def _learn_narrow_head(
+        self, versions: list[Clip], trainer: HeadTrainer, plan: Plan, rng: np.random.Generator
     ) -> None:
+        """For copies at 8 kHz, unless the training audio is often like that, when the bandwidth may be a clue."""
+        narrow = np.array(list(map(is_narrowband, versions[: len(trainer.labels)])))
+        if (narrow @ trainer.members.astype(np.float64) / trainer.members.sum(axis=0)).max() > MOST_NARROW:
+            return
+        with resume.section("Narrow band"):
+            vectors = self.views_.transform(list(map(narrowed, versions)), plan[0])
+        self.narrow_scalers_ = learn_scalers(vectors)
+        audio = scaled(vectors, self.narrow_scalers_)
+        self.narrow_head_ = _with_familiarity(*trainer.fit(audio.directions, plan, None), audio, trainer, rng)
+
+    def _learn_from_shards(self, shards: list[tuple[list[Clip], Flags, Doubles]], plans: list[Plan]) -> None:
         """Each head's regression becomes the mean of those of all shards (Zhang, Duchi and Wainwright, 2013)."""
         views = dict.fromkeys(name for weights, _ in plans for name in weights)
 
         def include(ridges: list[Ridge], number: int) -> list[Ridge]:
-            clips, carried = shards[number - 1]
-            blocks = {**self._audio_blocks(clips, views, self.scalers_), **self._other_blocks(clips)}
-            fresh = [fit_ridge(blocks, targets_of(carried), *plan) for plan in plans]
+            clips, members, importance = shards[number - 1]
+            blocks = self._audio(clips, views).directions | self._other_blocks(clips)
+            fresh = [
+                fit_ridge(blocks, targets_of(members), weights, penalty / importance)
+                for weights, penalty in plans
+            ]
             return [blended(old, new, 1 / (number + 1)) for old, new in zip(ridges, fresh, strict=True)]
 
         ridges = resume.rounds(
@@ -292,61 +434,11 @@ class AutoClassifier(Classifier):
         )
         self.heads_ = [replace(head, ridge=ridge) for head, ridge in zip(self.heads_, ridges, strict=True)]
 
-    def _learn_neighbours(self, blocks: Blocks, lesson: Lesson, rng: np.random.Generator) -> Doubles | None:
-        """Returns the votes for the held-out rows."""
-        self.neighbours_ = None
-        judged, held_out = lesson.judged, lesson.held_out
-        if not (set(VOTING_VIEWS) <= set(blocks) and len(held_out.rows)):
-            return None
-        exemplars = balanced_sample(lesson.labels[judged], MOST_EXEMPLARS, rng)
-        voters = {name: blocks[name][judged] for name in VOTING_VIEWS}
-        self.neighbours_ = Neighbours.of(
-            {name: each[exemplars] for name, each in voters.items()}, lesson.carried[judged[exemplars]]
-        )
-        return self.neighbours_.votes(
-            self.neighbours_.likeness(voters)[held_out.rows] * ~held_out.left_out(exemplars)
-        )
-
-    def _learn_narrow_head(
-        self, versions: list[Clip], lesson: Lesson, weights: dict[str, float], penalty: float
-    ) -> None:
-        """For copies at 8 kHz, unless the training audio is often like that, when the bandwidth may be a clue."""
-        narrow = np.array(list(map(is_narrowband, versions[: len(lesson.labels)])))
-        if (narrow @ lesson.carried.astype(np.float64) / lesson.carried.sum(axis=0)).max() > MOST_NARROW:
-            return
-        quick = {name: share for name, share in weights.items() if name not in SYMBOLIC} or weights
-        vectors = self.views_.transform(list(map(narrowed, versions)), quick)
-        self.narrow_scalers_ = learn_scalers(vectors)
-        self.narrow_head_ = lesson.fit(scaled(vectors, self.narrow_scalers_), quick, penalty, None)[0]
-
-    def _learn_views(
-        self, everything: list[Clip], clips: list[Clip], unlabelled: list[Clip], rng: np.random.Generator
-    ) -> dict[str, Any]:
-        """From `everything`. Returns the blocks of `clips`."""
-        self.views_: Any = None
-        self.scalers_, blocks = {}, {}
-        if self.audio:
-            self.views_ = self._fit_part(
-                SoundViews(
-                    self.audio, n_units=self.n_units, n_domains=self.n_domains, features=self.features
-                ),
-                everything + unlabelled,
-            )
-            others = [
-                unlabelled[i] for i in rng.permutation(len(unlabelled))[: max(0, SCALED_ON - len(clips))]
-            ]
-            vectors = self.views_.transform(clips + others, self.views_.names_)
-            self.scalers_ = learn_scalers(vectors)
-            blocks = {name: block[: len(clips)] for name, block in scaled(vectors, self.scalers_).items()}
-        self.text_ = self._inner(TextView()).fit(everything) if self.text else None
-        self.metadata_ = self._inner(self.metadata).fit(everything) if self.metadata else None
-        blocks |= self._other_blocks(clips)
-        require(blocks, "there is nothing to learn from")
-        return blocks
-
-    def _audio_blocks(self, clips: list[Clip], views: Collection[str], scalers: dict[str, Scaler]) -> Blocks:
+    def _audio(
+        self, clips: list[Clip], views: Collection[str], scalers: dict[str, ViewScaler] | None = None
+    ) -> Scaled:
         names = [name for name in views if name in self.scalers_]
-        return scaled(self.views_.transform(clips, names), scalers) if names else {}
+        return scaled(self.views_.transform(clips, names) if names else {}, scalers or self.scalers_)
 
     def _other_blocks(self, clips: list[Clip]) -> dict[str, Any]:
         blocks = {}
@@ -357,8 +449,26 @@ class AutoClassifier(Classifier):
         return blocks
 
 
-def _as_sets(y: Any) -> list[list[Any]]:
-    return [list(each) if isinstance(each, list | tuple | set | frozenset) else [each] for each in y]
+def _with_familiarity(
+    head: Head, logits: Doubles, audio: Scaled, trainer: HeadTrainer, rng: np.random.Generator
+) -> Head:
+    """`logits` are the head's for the trainer's held-out rows."""
+    points = audio.points(head.likeness_weights)[: len(trainer.labels)]
+    held_out = trainer.judged[trainer.held_out.rows], logits
+    return replace(
+        head, familiarity=Familiarity.learn(points, trainer.members, trainer.groups, held_out, rng)
+    )
+
+
+def _importance(sample_weight: Any, members: Flags) -> Doubles:
+    """The weights, with a mean of 1 among those that are not 0."""
+    weights = np.ones(len(members)) if sample_weight is None else np.asarray(sample_weight, np.float64)
+    require(
+        weights.shape == (len(members),) and np.isfinite(weights).all() and weights.min() >= 0,
+        f"sample_weight needs a finite number of at least 0 for each of the {len(members)} recordings",
+    )
+    require((weights @ members).all(), "sample_weight leaves a class with no recording")
+    return np.asarray(weights / weights[weights > 0].mean())
 
 
 def _filled(block: Any) -> Flags:

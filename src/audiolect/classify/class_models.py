@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from audiolect.classify.generative import GenerativeClassifier, tempered
+from audiolect.classify.single import TO_FORMAT_2
 from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.core.errors import require
 from audiolect.core.store import stored
@@ -31,9 +32,15 @@ ENOUGH_FRAMES_PER_GAUSSIAN = 10_000
 class _ClassModels(GenerativeClassifier):
     """Bayes's rule over a separate model of each class's frames."""
 
+    n_gaussians: int
+
     def fit(self, X: Iterable[AudioOrFrames], y: Any) -> Self:
-        self.models_, labels, rows, held_out = self._fit_with_held_out_scores(X, y, self._train, self._scores)
-        self._calibrate(rows, tempered(np.reshape(held_out, (len(rows), len(self.classes_)))), labels)
+        """Learn a model of each class from the recordings `X` and their labels `y`."""
+        training = self._training_set(X, y)
+        self.models_, rows, held_out = self._fit_with_held_out_scores(
+            *training, self._train, self._likelihoods
+        )
+        self._calibrate(*training, rows, tempered(np.reshape(held_out, (len(rows), len(self.classes_)))))
         return self
 
     def _train(self, recordings: list[Any], labels: Integers) -> list[Any]:
@@ -51,14 +58,14 @@ class _ClassModels(GenerativeClassifier):
         work = list(zip(samples, rngs, strict=True))
         return self._each(train, work, "Training the classes", portable=True, saved=True)
 
-    def _scores(self, models: list[Any], audio: AudioOrFrames) -> Doubles:
+    def _likelihoods(self, models: list[Any], audio: AudioOrFrames) -> Doubles:
         frames, totals = stream_frames(audio, self.features_), np.log(self.priors_)
         for _, start, stop in np.transpose(Spans.cut([len(frames)], PIECE_FRAMES)).tolist():
             totals += [self._log_likelihood(model, frames[start:stop]) for model in models]
         return np.asarray(totals / len(frames))
 
     def _class_scores(self, audio: AudioOrFrames) -> Doubles:
-        return self._scores(self.models_, audio)
+        return self._likelihoods(self.models_, audio)
 
     def _train_class(self, pieces: list[Floats], floor: Doubles, rng: np.random.Generator) -> Any:
         raise NotImplementedError
@@ -71,9 +78,32 @@ def _moments(pieces: list[Piece]) -> Doubles:
     return moments(piece.frames for piece in pieces)
 
 
-@stored("class-hmm")
+@stored("class-hmm", TO_FORMAT_2)
 class ClassHmmClassifier(_ClassModels):
-    """One fully connected HMM a class, of `n_states` states with up to `n_gaussians` Gaussians each."""
+    """One fully connected HMM for each class: the baseline of the units paper.
+
+    Parameters
+    ----------
+    n_states : int, default=8
+        The states of each HMM.
+    n_gaussians : int, default=4
+        The most Gaussians in a state.
+    features : FeatureSettings, optional
+        How audio becomes frames. The default is MFCC.
+    trim_silence : bool, default=True
+        Whether silence at a recording's ends is left out, so that padding cannot decide a label.
+    random_state : int or None, default=0
+        The seed.
+    n_jobs : int, optional
+        The number of threads. By default there is one for each core.
+
+    Examples
+    --------
+    >>> corpus = audiolect.read_corpus("new")
+    >>> model = audiolect.ClassHmmClassifier(3).fit(corpus, corpus.labels())
+    >>> model.predict(["sounds/rain/rain-01.wav"]).tolist()
+    ['rain']
+    """
 
     def __init__(
         self,
@@ -81,12 +111,14 @@ class ClassHmmClassifier(_ClassModels):
         *,
         n_gaussians: int = 4,
         features: FeatureSettings | None = None,
+        trim_silence: bool = True,
         random_state: int | None = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_states = n_states
         self.n_gaussians = n_gaussians
         self.features = features
+        self.trim_silence = trim_silence
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -98,20 +130,43 @@ class ClassHmmClassifier(_ClassModels):
         return model.log_likelihood(frames)
 
 
-@stored("class-gmm")
+@stored("class-gmm", TO_FORMAT_2)
 class ClassGmmClassifier(_ClassModels):
-    """One mixture a class, of up to `n_gaussians` Gaussians."""
+    """One Gaussian mixture for each class: the baseline of acoustic LDA.
+
+    Parameters
+    ----------
+    n_gaussians : int, default=32
+        The most Gaussians in a mixture.
+    features : FeatureSettings, optional
+        How audio becomes frames. The default is MFCC.
+    trim_silence : bool, default=True
+        Whether silence at a recording's ends is left out, so that padding cannot decide a label.
+    random_state : int or None, default=0
+        The seed.
+    n_jobs : int, optional
+        The number of threads. By default there is one for each core.
+
+    Examples
+    --------
+    >>> corpus = audiolect.read_corpus("new")
+    >>> model = audiolect.ClassGmmClassifier(4).fit(corpus, corpus.labels())
+    >>> model.predict(["sounds/rain/rain-01.wav"]).tolist()
+    ['rain']
+    """
 
     def __init__(
         self,
         n_gaussians: int = 32,
         *,
         features: FeatureSettings | None = None,
+        trim_silence: bool = True,
         random_state: int | None = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_gaussians = n_gaussians
         self.features = features
+        self.trim_silence = trim_silence
         self.random_state = random_state
         self.n_jobs = n_jobs
 

@@ -1,11 +1,11 @@
-"""Where in a long recording each class occurs, from the scores of short windows."""
+"""Where in a long recording each class occurs, from a classifier's scores of short windows."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from audiolect.core.arrays import Doubles, Flags, Integers
-from audiolect.core.timeline import Timeline, even_ends, to_frame
+from audiolect.core.timeline import Detections, Timeline, even_ends, to_frame
 from audiolect.features import NATS_PER_DB, Clip, has_sound
 from audiolect.models.trellis import smoothest_path
 
@@ -13,8 +13,6 @@ STEP = to_frame(0.5)
 WINDOW = to_frame(1.5)
 SILENT_DB = 50
 """A step that stays this far below the recording's level has no event."""
-TELLING_DB = 20
-"""A window teaches its recording's label only if it comes this close to the recording's level."""
 NO_EVENT = 0.15
 """The score that a class must beat."""
 CHANGE_COST = 0.4
@@ -26,12 +24,6 @@ def windows_of(n_frames: int) -> tuple[Integers, list[slice]]:
     ends = even_ends(n_frames, STEP)
     starts = np.clip(ends - (STEP + WINDOW) // 2, 0, max(0, n_frames - WINDOW))
     return ends, [slice(start, start + WINDOW) for start in starts.tolist()]
-
-
-def telling_windows(clip: Clip) -> list[slice]:
-    least, loudness = clip.level - TELLING_DB * NATS_PER_DB, clip.loudness
-    distinct = {window.start: window for window in windows_of(len(loudness))[1]}
-    return [window for window in distinct.values() if loudness[window].max() > least]
 
 
 def step_scores(
@@ -68,5 +60,21 @@ def step_scores(
 
 def event_timeline(ends: Integers, scores: Doubles, names: Sequence[str]) -> Timeline:
     """The best class at each time, or '' for none."""
-    path = smoothest_path(np.column_stack([scores, np.full(len(scores), NO_EVENT)]), CHANGE_COST)
-    return Timeline.of_steps(ends, path, [*names, ""])
+    return Timeline.of_steps(ends, _best_path(scores), [*names, ""])
+
+
+def event_detections(ends: Integers, scores: Doubles, names: list[str], threshold: float) -> Detections:
+    """The labelled stretches of `event_timeline`, each with the mean score of its steps."""
+    path, edges = _best_path(scores), np.append(0, ends)
+    firsts = np.flatnonzero(np.diff(path, prepend=-1))
+    stops = np.append(firsts[1:], len(path))
+    own = scores[np.arange(len(path)), np.minimum(path, len(names) - 1)]
+    means = np.clip(np.add.reduceat(own, firsts) / (stops - firsts), 0, 1).round(3)
+    kept = (path[firsts] < len(names)) & (means >= threshold)
+    return Detections(
+        edges[firsts][kept], edges[stops][kept], path[firsts][kept].astype(np.int64), means[kept], names
+    )
+
+
+def _best_path(scores: Doubles) -> Integers:
+    return smoothest_path(np.column_stack([scores, np.full(len(scores), NO_EVENT)]), CHANGE_COST)

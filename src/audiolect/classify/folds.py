@@ -4,32 +4,45 @@ import hashlib
 from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from audiolect.classify.copies import Fingerprints
 from audiolect.core.arrays import Flags, Integers
 from audiolect.features import Clip, length_of
+from audiolect.io import column_key
 from audiolect.runtime import parallel
 
 ENOUGH_HELD_OUT = 2000
 """Recordings whose held-out scores settle the few weights that are fitted on them."""
 LEAST_IN_A_SHARD = 10
+SPEAKER_COLUMNS = ("speaker", "speaker_id", "speaker id", "speakerid", "client_id")
+ENOUGH_SPEAKERS = 8
 
 
 def related_groups(
-    recordings: Sequence[Clip | np.ndarray], *columns: Sequence[Hashable], audio: bool = True
+    recordings: Sequence[Clip | np.ndarray],
+    *columns: Sequence[Hashable],
+    audio: bool | Fingerprints = True,
+    jobs: int | None = 1,
 ) -> Integers:
     """A group number for each recording, in order of first appearance.
 
-    Cuts of one file, identical audio, and recordings that share a non-empty cell of a column are one group.
+    Cuts of one file, and recordings that share a non-empty cell of a column, are one group. With `audio`, which
+    may be the clips' fingerprints if they are at hand, so are copies, in whatever encoding.
     """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     ties: dict[Hashable, int] = {}
-    pairs = []
-    described = [each.recording for each in recordings if isinstance(each, Clip)]
+    clips = [each for each in recordings if isinstance(each, Clip)]
+    described = [clip.recording for clip in clips]
     cut = {
         path: path.resolve()
         for path in {each.path for each in described if each.start or each.end is not None}
     }
+    pairs = []
+    if audio and len(clips) == len(recordings):
+        fingerprints = audio if isinstance(audio, Fingerprints) else Fingerprints.of(clips, jobs)
+        pairs = fingerprints.found_in(clips, fingerprints, jobs)
     digests = list(parallel.map_in_order(_digest, recordings, 1, portable=True)) if audio else []
     for i, recording in enumerate(recordings):
         keys: list[Hashable] = [i]
@@ -41,6 +54,23 @@ def related_groups(
         pairs += [(i, ties.setdefault(key, i)) for key in keys]
     links = coo_array((np.ones(len(pairs)), np.transpose(pairs)), shape=(len(recordings),) * 2)
     return np.asarray(connected_components(links, directed=False)[1], np.int64)
+
+
+def speakers_of(recordings: Sequence[Clip | np.ndarray], labels: Sequence[Hashable]) -> list[str]:
+    """Each recording's speaker, or '' for none. All are '' if the speaker is the label: each class has only one."""
+    rows = [each.recording.columns if isinstance(each, Clip) else {} for each in recordings]
+    speakers = [column_key(next(filter(None, map(row.get, SPEAKER_COLUMNS)), "")) for row in rows]
+    named = {pair for pair in zip(labels, speakers, strict=True) if pair[1]}
+    return speakers if len(named) > len({label for label, _ in named}) else [""] * len(rows)
+
+
+def training_groups(
+    recordings: Sequence[Clip | np.ndarray], labels: Integers, audio: bool | Fingerprints, jobs: int | None
+) -> Integers:
+    """The groups that a classifier holds out whole to calibrate itself. They are speakers too, if there are many."""
+    speakers = speakers_of(recordings, labels.tolist())
+    columns = [speakers] if len(set(speakers)) >= ENOUGH_SPEAKERS else []
+    return related_groups(recordings, *columns, audio=audio, jobs=jobs)
 
 
 def _digest(recording: Clip | np.ndarray) -> bytes:
@@ -57,7 +87,7 @@ def stratified_folds(
     Without `rng`, a class's groups are cut into runs in their listed order. Neighbours in a listing are often
     takes of one source, and then stay together.
     """
-    first = np.unique(groups, return_index=True)[1]
+    _, first, groups = np.unique(groups, return_index=True, return_inverse=True)
     order = np.arange(len(first)) if rng is None else rng.permutation(len(first))
     folds, dealt = np.empty(len(first), np.int64), 0
     for label in np.unique(labels):

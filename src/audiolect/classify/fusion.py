@@ -31,15 +31,15 @@ def fit_fusion(scores: Doubles, labels: Integers) -> Doubles:
     return np.asarray(fitted.x / spread)
 
 
-def fit_label_odds(scores: Doubles, carried: Flags) -> tuple[Doubles, float]:
+def fit_label_odds(scores: Doubles, members: Flags) -> tuple[Doubles, float]:
     """The weights and the offset that turn held-out (recordings, classes, sources) scores into a label's log odds."""
     from scipy.optimize import minimize
     from scipy.special import expit
 
-    points = np.column_stack([scores.reshape(carried.size, -1), np.ones(carried.size)])
-    n_true = carried.sum()
+    points = np.column_stack([scores.reshape(members.size, -1), np.ones(members.size)])
+    n_true = members.sum()
     targets = np.where(
-        carried.ravel(), (n_true + 1) / (n_true + 2), 1 / (carried.size - n_true + 2)
+        members.ravel(), (n_true + 1) / (n_true + 2), 1 / (members.size - n_true + 2)
     )  # Platt's.
 
     def loss(weights: Doubles) -> tuple[float, Doubles]:

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from audiolect.classify.base import Classifier
-from audiolect.classify.folds import ENOUGH_HELD_OUT, inner_splits, related_groups
+from audiolect.classify.folds import ENOUGH_HELD_OUT, inner_splits
+from audiolect.classify.single import SingleSourceClassifier
 from audiolect.core import progress
 from audiolect.core.arrays import Doubles, Flags, Integers
 from audiolect.features import (
@@ -21,25 +21,27 @@ from audiolect.runtime import resume
 Fitted = TypeVar("Fitted")
 
 
-class GenerativeClassifier(Classifier):
+class GenerativeClassifier(SingleSourceClassifier):
     """A classifier that models the frames of each class, and is calibrated by training again on inner folds."""
 
     reads = "audio"
     features: FeatureSettings | None
 
+    def _training_set(self, X: Iterable[AudioOrFrames], y: Any) -> tuple[list[Any], Integers, Integers]:
+        return self._begin(as_list(X, (self.features or FeatureSettings()).front_end), y)
+
     def _fit_with_held_out_scores(
         self,
-        X: Iterable[AudioOrFrames],
-        y: Any,
+        items: list[Any],
+        labels: Integers,
+        groups: Integers,
         train: Callable[[list[Any], Integers], Fitted],
         score: Callable[[Fitted, AudioOrFrames], Doubles],
-    ) -> tuple[Fitted, Integers, Integers, list[Doubles]]:
-        """The model of all recordings and their labels; then which were held out of further models, and their scores.
+    ) -> tuple[Fitted, Integers, list[Doubles]]:
+        """The model of all recordings; then which were held out of further models, and their scores.
 
         Scores of recordings that trained a model are far too good, so each inner fold is trained afresh.
         """
-        items = as_list(X)
-        labels = self._encode(y, len(items))
         self.priors_ = np.bincount(labels) / len(labels)
         self.features_ = learn_features(self.features, items, self.n_jobs)
         fitted = resume.step("All recordings", partial(train, items, labels))
@@ -52,14 +54,18 @@ class GenerativeClassifier(Classifier):
             )
 
         rows, scores = [], []
-        splits = list(inner_splits(labels, related_groups(items), 3, ENOUGH_HELD_OUT))
-        for held in progress.track(splits, len(splits), "Scoring held-out recordings"):
-            scores += list(resume.step("Inner fold", partial(score_fold, held)))
+        splits = list(inner_splits(labels, groups, 3, ENOUGH_HELD_OUT))
+        for number, held in enumerate(progress.track(splits, len(splits), "Scoring held-out recordings")):
+            scores += list(resume.step(f"Inner fold {number}", partial(score_fold, held)))
             rows += np.flatnonzero(held).tolist()
-        return fitted, labels, np.array(rows, np.int64), scores
+        return fitted, np.array(rows, np.int64), scores
 
-    def _logits(self, recordings: Sequence[AudioOrFrames]) -> Doubles:
-        return self.sharpness_ * tempered(np.array(self._each(self._class_scores, recordings, portable=True)))
+    def _logits(self, items: Sequence[Any]) -> Doubles:
+        return self.sharpness_ * tempered(np.array(self._each(self._class_scores, items, portable=True)))
+
+    def _leads(self, logits: Doubles) -> Doubles:
+        # A new sound is far from every class's model, and that often gives one a wide lead.
+        return np.asarray(np.eye(logits.shape[1])[logits.argmax(axis=1)])
 
     def _class_scores(self, audio: AudioOrFrames) -> Doubles:
         raise NotImplementedError

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from audiolect.classify.familiarity import UNKNOWN_SHARE, Familiarity
 from audiolect.classify.folds import balanced_sample
 from audiolect.classify.fusion import fit_fusion, fit_label_odds
+from audiolect.classify.labels import rarest_labels
 from audiolect.classify.ridge import (
     MOST_SOLVED_DIRECTLY,
     MOST_TUNED_ON,
@@ -19,51 +21,74 @@ from audiolect.classify.ridge import (
     kernel_system,
     weigh_blocks,
 )
+from audiolect.classify.views import KINDS
+from audiolect.classify.views.view import ViewKind
 from audiolect.core.arrays import Doubles, Flags, Integers
+from audiolect.core.migrations import Migration
 from audiolect.core.store import stored
 
-FIRST_WEIGHTS = {"text": 5.0, "encoder": 5.0, "symbols": 0.5, "domains": 0.5, "units": 0.1}
-"""Where the search for a view's weight starts, if not at 1. With one example a class, it also ends there."""
-DECISIVE = ("encoder", "fisher-means", "fisher-variances")
-"""Views that settle some tasks and are useless for others, so their weights move freely, like those of text
-and metadata."""
-CAUTION, DECISIVE_CAUTION = 1.0, 0.05
-FIRST_TRUST = 8.0
+TEXT, COLUMN = ViewKind(weight=6.0, caution=0.05), ViewKind(weight=1.2, caution=0.05)
+"""How the search treats the words, and each aspect of a column. Either may settle a task or be useless."""
+FIRST_RIDGE_SCALE = 8.0
 LEAST_VOTE = 0.1
-"""A vote whose weight is below this share of the regression's is not used."""
+"""A vote whose scale is below this share of the regression's is not used."""
 BALANCE = 0.25
 """A class's target grows as this power of its rarity."""
-UNKNOWN_SHARE = 0.05
-"""The share of held-out recordings of known classes that would be called unknown."""
+DISPENSABLE = 0.08
+"""A head also serves a recording that lacks views with up to this share of its weights."""
+TEXTURE_SHARE = 0.3
+"""What is added to the texture's weight, to judge whether a sound is familiar."""
+
+Plan = tuple[dict[str, float], float]
+"""The views' weights, and the penalty."""
 
 
-@stored("head")
+@stored(
+    "head",
+    Migration(2, renamed={"trust": "ridge_scale", "vote": "vote_scale"}, added={"dispensable": 0.0}),
+    constants={"texture_share": TEXTURE_SHARE},
+)
 @dataclass(frozen=True, eq=False)
 class Head:
-    """Its logits are `trust` × the regression + `vote` × the neighbours' vote + `offset`.
+    """Its logits are `ridge_scale` × the regression + `vote_scale` × the neighbours' vote + `offset`.
 
-    `weights` is each view's share of the kernel. A best logit below `least_familiar` is unlike every class.
+    `weights` is each view's share of the kernel. A head of the audio alone has a `familiarity`, if there was enough
+    to learn one from. Otherwise a best logit below `least_familiar` is unlike every class.
     """
 
     weights: dict[str, float]
     ridge: Ridge
-    trust: float
-    vote: float
+    ridge_scale: float
+    vote_scale: float
     offset: float
     least_familiar: float
+    dispensable: float = DISPENSABLE
+    familiarity: Familiarity | None = None
 
     @property
     def baseline(self) -> Doubles:
-        return self.trust * self.ridge.baseline + self.offset
+        return self.ridge_scale * self.ridge.baseline + self.offset
+
+    @property
+    def likeness_weights(self) -> dict[str, float]:
+        """Of the views, in the distances that `familiarity` takes."""
+        return {name: share + TEXTURE_SHARE * (name == "texture") for name, share in self.weights.items()}
+
+    def serves(self, filled: Mapping[str, Flags]) -> Any:
+        """Whether each recording has enough of the views, given which have each view that any may lack."""
+        lacking = sum(share * ~filled[name] for name, share in self.weights.items() if name in filled)
+        return lacking <= self.dispensable
 
 
-class Lesson:
+class HeadTrainer:
     """The labels of the training recordings, and the ways of holding them out, which all heads share."""
 
-    def __init__(self, carried: Flags, groups: Integers, rng: np.random.Generator, *, copies: int) -> None:
-        """`carried` is (recordings, classes). The blocks to fit have `copies` rows for each recording."""
-        self.carried, self.labels = carried, leading_labels(carried)
-        self._targets, self._copies = targets_of(carried), copies
+    def __init__(
+        self, members: Flags, groups: Integers, importance: Doubles, rng: np.random.Generator, *, copies: int
+    ) -> None:
+        """`members` is (recordings, classes). The blocks to fit have `copies` rows for each recording."""
+        self.members, self.labels, self.groups = members, rarest_labels(members), groups
+        self.importance, self._targets, self._copies = importance, targets_of(members), copies
         self._tuned = balanced_sample(self.labels, MOST_TUNED_ON, rng)
         self.judged = balanced_sample(self.labels, MOST_SOLVED_DIRECTLY, rng)
         self._tuning, self.held_out = (
@@ -71,57 +96,50 @@ class Lesson:
             for rows, count in ((self._tuned, 1), (self.judged, copies))
         )
 
-    def weigh(self, blocks: Blocks, audio_views: Collection[str]) -> tuple[dict[str, float], float]:
-        """The views' weights, and the penalty."""
-        start = {name: FIRST_WEIGHTS.get(name, 1.0) for name in blocks}
-        caution = {
-            name: CAUTION if name in audio_views and name not in DECISIVE else DECISIVE_CAUTION
+    def weigh(self, blocks: Blocks, audio_views: Collection[str]) -> Plan:
+        kinds = {
+            name: KINDS[name] if name in audio_views else TEXT if name == "text" else COLUMN
             for name in blocks
         }
         return weigh_blocks(
             {name: block[self._tuned] for name, block in blocks.items()},
             self._tuning,
-            start,
-            caution,
+            {name: kind.weight for name, kind in kinds.items()},
+            {name: kind.caution for name, kind in kinds.items()},
             audio_views,
         )
 
-    def fit(
-        self, blocks: Blocks, weights: Mapping[str, float], penalty: float, votes: Doubles | None
-    ) -> tuple[Head, Doubles]:
+    def fit(self, blocks: Blocks, plan: Plan, votes: Doubles | None) -> tuple[Head, Doubles]:
         """The head, and its logits for `held_out.rows`. `votes` are those rows' held-out votes, if there are any."""
-        ridge = fit_ridge(blocks, np.tile(self._targets, (self._copies, 1)), weights, penalty)
-        judged = (
-            blocks
-            if len(self.judged) == len(self.labels)
-            else {name: blocks[name][self.judged] for name in weights}
-        )
-        scores = self.held_out.scores(kernel_system(judged, weights, penalty))
+        weights, penalties = plan[0], plan[1] / np.tile(self.importance, self._copies)
+        ridge = fit_ridge(blocks, np.tile(self._targets, (self._copies, 1)), weights, penalties)
+        if len(self.judged) < len(self.labels):
+            blocks, penalties = {name: blocks[name][self.judged] for name in weights}, penalties[self.judged]
+        scores = self.held_out.scores(kernel_system(blocks, weights, penalties))
         scores = np.dstack([scores, np.zeros_like(scores) if votes is None else votes])
-        carried = self.carried[self.judged[self.held_out.rows]]
+        members = self.members[self.judged[self.held_out.rows]]
 
-        trusts, offset = np.array([FIRST_TRUST, 0.0]), -FIRST_TRUST / 2
-        least = 1.25 * FIRST_TRUST / carried.shape[1] + offset  # With nothing held out: barely above chance.
+        scales, offset = np.array([FIRST_RIDGE_SCALE, 0.0]), -FIRST_RIDGE_SCALE / 2
+        least = (
+            1.25 * FIRST_RIDGE_SCALE / members.shape[1] + offset
+        )  # With nothing held out: barely above chance.
         if len(scores):
-            if self.carried.sum(axis=1).max() > 1:
-                trusts, offset = fit_label_odds(scores, carried)
+            if (self.members.sum(axis=1) != 1).any():
+                scales, offset = fit_label_odds(scores, members)
             else:
-                trusts = fit_fusion(scores, carried.argmax(axis=1))
-            trusts[1] *= votes is not None and trusts[1] >= LEAST_VOTE * trusts[0]
-            least = float(np.quantile((scores @ trusts).max(axis=1), UNKNOWN_SHARE)) + offset
+                # A held-out recording lacks one example of its class that a new one has, which tells when they are few.
+                size = max(2.0, np.median(self.members.sum(axis=0)))
+                scales = fit_fusion(scores, members.argmax(axis=1)) * np.sqrt(size / (size - 1))
+            scales[1] *= votes is not None and scales[1] >= LEAST_VOTE * scales[0]
+            least = float(np.quantile((scores @ scales).max(axis=1), UNKNOWN_SHARE)) + offset
         return Head(
-            dict(weights), ridge, float(trusts[0]), float(trusts[1]), offset, least
-        ), scores @ trusts + offset
+            dict(weights), ridge, float(scales[0]), float(scales[1]), offset, least
+        ), scores @ scales + offset
 
 
-def leading_labels(carried: Flags) -> Integers:
-    """Each recording's rarest label."""
-    return np.asarray((carried / np.maximum(carried.sum(axis=0), 1)).argmax(axis=1))
-
-
-def targets_of(carried: Flags) -> Doubles:
-    sizes = np.maximum(carried.sum(axis=0), 1)
-    return np.asarray(carried * (sizes.mean() / sizes) ** BALANCE)
+def targets_of(members: Flags) -> Doubles:
+    sizes = np.maximum(members.sum(axis=0), 1)
+    return np.asarray(members * (sizes.mean() / sizes) ** BALANCE)
 
 
 def blended(old: Ridge, new: Ridge, share: float) -> Ridge:

@@ -93,7 +93,8 @@ def train_linear_svms(features: Floats, labels: Integers, cost: float, jobs: int
 
     This is the finite Newton method (Keerthi and DeCoste, 2005). Each step is a ridge regression on the vectors
     inside the margin. All classes share the first step's sums, and a later step reads only the vectors that came
-    or went. liblinear takes far longer, and copies the features at four times their size.
+    or went. On 100,000 recordings liblinear takes 19 times as long, and copies the features at four times
+    their size; `benchmarks/speed.py` compares them. Fewer recordings go to scikit-learn's `SVC`.
     """
     from scipy import linalg
 

@@ -7,27 +7,32 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from audiolect.core.arrays import Doubles
 from audiolect.core.errors import AudiolectError, require
+from audiolect.core.migrations import Migration, Parts
 from audiolect.core.store import stored
 from audiolect.features import Audio, as_clip, as_list
-from audiolect.io import Moment, column_key, date_order, parse_moments, parse_numbers
+from audiolect.io import DateAndTime, column_key, date_order, parse_dates, parse_numbers
 from audiolect.models.estimator import Model
+from audiolect.models.protocol import TransformerMixin, check_is_fitted
 
 MAX_CATEGORIES = 1000
 KNOTS = 12
 HOURS = np.arange(24)
+ASPECTS = ("value", "size", "time", "weekday", "date")
 
 
-@stored("column-code")
+def _with_kind_date(parts: Parts) -> Parts:
+    return parts | {"kind": "date" if parts["kind"] == "moment" else parts["kind"]}
+
+
+@stored("column-code", Migration(2, convert=_with_kind_date))
 @dataclass(frozen=True, eq=False)
 class ColumnCode:
     """Turns the cells of one column into shares of some bins. An empty or unseen cell has no shares.
 
-    `kind` is "moment", "number" or "category". Numbers and dates are shared between the two nearest `knots`.
+    `kind` is "date", "number" or "category". Numbers and dates are shared between the two nearest `knots`.
     """
 
     name: str
@@ -41,8 +46,8 @@ class ColumnCode:
         if day_first is None:
             day_first = date_order(cells, column=name)
         kind, values = "category", []
-        if (moments := parse_moments(cells, column=name, day_first=day_first)) is not None:
-            kind, values = "moment", _days(moments)
+        if (dates := parse_dates(cells, column=name, day_first=day_first)) is not None:
+            kind, values = "date", _days(dates)
         elif (numbers := _numbers(cells, name)) is not None:
             kind, values = "number", numbers
         known = [value for value in values if value is not None]
@@ -52,17 +57,17 @@ class ColumnCode:
             else np.empty(0)
         )
         # A number that recurs may be a name, such as that of a channel.
-        counts = Counter(column_key(cell) for cell in cells if kind != "moment" and cell.strip())
+        counts = Counter(column_key(cell) for cell in cells if kind != "date" and cell.strip())
         categories = [
             key for key, count in counts.most_common(MAX_CATEGORIES) if count > 1 or kind == "category"
         ]
         return cls(name, kind, categories, knots.astype(np.float64), day_first)
 
     def parse(self, cells: list[str]) -> dict[str, Any]:
-        """The number or the moment in each distinct cell, or None. Together they settle what one alone cannot."""
+        """The number or the date in each distinct cell, or None. Together they settle what one alone cannot."""
         if self.kind == "category":
             return {}
-        read = self._moments if self.kind == "moment" else partial(_numbers, name=self.name)
+        read = self._dates if self.kind == "date" else partial(_numbers, name=self.name)
         distinct = list(dict.fromkeys(cells))
         return dict(
             zip(distinct, read(distinct) or [(read([cell]) or [None])[0] for cell in distinct], strict=True)
@@ -78,27 +83,30 @@ class ColumnCode:
         )
         if self.kind == "number":
             parts["size"] = self._between_knots([parsed[cell] for cell in cells])
-        elif self.kind == "moment":
-            moments = [parsed[cell] for cell in cells]
+        elif self.kind == "date":
+            dates = [parsed[cell] for cell in cells]
             hours = np.array(
-                [np.nan if not m or m.time is None else m.time.hour + m.time.minute / 60 for m in moments]
+                [np.nan if not m or m.time is None else m.time.hour + m.time.minute / 60 for m in dates]
             )
             near = np.nan_to_num(np.maximum(0, 1 - abs((hours[:, None] - HOURS + 12) % 24 - 12) / 1.5))
-            weekdays = [m.date.weekday() if m and m.date else None for m in moments]
+            weekdays = [m.date.weekday() if m and m.date else None for m in dates]
             parts |= {
                 "time": near,
                 "weekday": _one_hot(weekdays, 7),
-                "date": self._between_knots(_days(moments)),
+                "date": self._between_knots(_days(dates)),
             }
-        return {f"{self.name} {aspect}": bins for aspect, bins in parts.items() if bins.size}
+        return {self.name_of(aspect): bins for aspect, bins in parts.items() if bins.size}
 
-    def _moments(self, cells: list[str]) -> list[Moment | None] | None:
+    def name_of(self, aspect: str) -> str:
+        return f"{self.name} {aspect}"
+
+    def _dates(self, cells: list[str]) -> list[DateAndTime | None] | None:
         try:  # A table that settles its own order of day and month needs no hint from training.
-            return parse_moments(cells, column=self.name)
+            return parse_dates(cells, column=self.name)
         except AudiolectError:
             if self.day_first is None:
                 raise
-            return parse_moments(cells, column=self.name, day_first=self.day_first)
+            return parse_dates(cells, column=self.name, day_first=self.day_first)
 
     def _between_knots(self, values: Sequence[float | None]) -> Doubles:
         points = np.array(values, np.float64)
@@ -109,13 +117,23 @@ class ColumnCode:
 
 
 @stored("metadata")
-class Metadata(TransformerMixin, Model):  # type: ignore[misc]
+class Metadata(TransformerMixin, Model):
     """Categories, numbers, and dates with their time of day and day of the week.
 
     Parameters
     ----------
-    columns : Their names in the recordings' table.
-    day_first : How to read 01/02/2024 when the column does not settle it.
+    columns : sequence of str, default=()
+        Their names in the recordings' table.
+    day_first : bool, optional
+        How to read 01/02/2024 when the column does not settle it.
+    random_state, n_jobs : optional
+        Not used. Every part of a model takes them.
+
+    Examples
+    --------
+    >>> rows = [audiolect.Recording("a.wav", columns={"site": site}) for site in ("marsh", "wood")]
+    >>> audiolect.Metadata(["site"]).fit_transform(rows).tolist()
+    [[0.5, -0.5], [-0.5, 0.5]]
     """
 
     def __init__(
@@ -154,8 +172,21 @@ class Metadata(TransformerMixin, Model):  # type: ignore[misc]
             for name, mean in self.means_.items()
         }
 
-    def transform(self, X: Iterable[Audio]) -> Doubles:
-        return np.hstack(list(self.aspects(X).values()))
+    def origins(self) -> dict[str, str]:
+        """The column that each aspect is of."""
+        columns = {code.name_of(aspect): code.name for code in self.codes_ for aspect in ASPECTS}
+        return {name: columns[name] for name in self.means_}
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns of `transform`: each aspect's name and the number of its bin."""
+        check_is_fitted(self)
+        return np.array(
+            [f"{name} {i}" for name, mean in self.means_.items() for i in range(len(mean))], object
+        )
+
+    def transform(self, X: Iterable[Audio]) -> Any:
+        """(recordings, bins): the `aspects` side by side."""
+        return self._output(np.hstack(list(self.aspects(X).values())), X)
 
     def settle(self, recordings: Sequence[Audio]) -> None:
         """Read the dates and numbers of a whole table now, for recordings of it that will come a few at a time."""
@@ -188,8 +219,8 @@ def _numbers(cells: list[str], name: str) -> list[float | None] | None:
         raise AudiolectError(f"column {name!r}: {error}") from None
 
 
-def _days(moments: Sequence[Moment | None]) -> list[float | None]:
-    return [moment.date.toordinal() if moment and moment.date else None for moment in moments]
+def _days(dates: Sequence[DateAndTime | None]) -> list[float | None]:
+    return [each.date.toordinal() if each and each.date else None for each in dates]
 
 
 def _one_hot(places: Sequence[int | None], size: int) -> Doubles:

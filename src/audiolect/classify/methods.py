@@ -1,8 +1,8 @@
 """From the user's choices to an unfitted classifier."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from audiolect.classify import (
     AutoClassifier,
@@ -18,14 +18,17 @@ from audiolect.classify.views import AUDIO_VIEWS
 from audiolect.core.errors import require
 from audiolect.core.files import PathName
 from audiolect.domains import TextTopics, identification_domains
-from audiolect.features import FeatureSettings
+from audiolect.features import DEFAULT_FRONT_END, Audio, Band, FeatureSettings, FrontEnd, choose_front_end
+from audiolect.features.front_end import parse_band
 from audiolect.io import Corpus, column_key, date_order
 from audiolect.models.topics import check_topic_count
 from audiolect.pipeline.inputs import Source
-from audiolect.pipeline.options import encoder_version, feature_settings, given
+from audiolect.pipeline.options import feature_settings, given
+from audiolect.runtime.locks import cached_property
 
-METHODS = ("auto", "units", "units-viterbi", "class-hmm", "domains", "class-gmm")
+METHODS = ("auto", "units", "units-viterbi", "class-hmm", "domains", "class-gmm", "detector")
 _UNIT_METHODS = ("units", "units-viterbi")
+_OF_DETECTORS = ("label", "method", "band", "seed", "jobs")
 _METHODS_WITH = {
     "units": ("auto", *_UNIT_METHODS),
     "order": _UNIT_METHODS,
@@ -53,9 +56,15 @@ class Training:
     encoder: PathName | None = None
     layer: int | None = None
     speech: str = "keep"
+    band: Band | None = None
     dates: str | None = None
     seed: int = 0
     jobs: int | None = None
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> "Training":
+        """From the arguments of `train` or `evaluate`."""
+        return cls(**{each.name: arguments[each.name] for each in fields(cls)})
 
     def __post_init__(self) -> None:
         require(
@@ -85,6 +94,16 @@ class Training:
         require(
             column_key(self.label_column) not in self.columns, "the label cannot also be an input in --use"
         )
+        if self.method == "detector":
+            given_too = [
+                each.name
+                for each in fields(self)
+                if each.name not in _OF_DETECTORS and getattr(self, each.name) != each.default
+            ]
+            require(not given_too, f"--method detector takes no --{' or --'.join(given_too)}")
+        if self.band is not None:
+            parse_band(self.band)
+            require("audio" in self.sources, "--band is of the audio, which --use leaves out")
         if self.domains is not None:
             check_topic_count(self.domains)
 
@@ -111,9 +130,16 @@ class Training:
     @property
     def identity(self) -> list[object]:
         """What a model depends on, beside its recordings."""
-        return [replace(self, unlabelled=None, named_units=None, jobs=None), encoder_version(self._features)]
+        return [replace(self, unlabelled=None, named_units=None, jobs=None), self._features.revision]
 
-    def classifier(self, corpus: Corpus, *, has_text: bool) -> Classifier:
+    def front_end(self, recordings: Sequence[Audio], labels: Sequence[str]) -> FrontEnd:
+        """For the band that was asked for, or else for the one that these training recordings need."""
+        if "audio" not in self.sources:
+            return DEFAULT_FRONT_END
+        return choose_front_end(recordings, self.band, self.jobs, labels=labels)
+
+    def classifier(self, corpus: Corpus, front_end: FrontEnd, *, has_text: bool) -> Classifier:
+        features = replace(self._features, front_end=front_end)
         require(
             has_text or self.use is None or "text" not in self.sources, "no recording has text or subtitles"
         )
@@ -123,10 +149,10 @@ class Training:
         if self.method == "auto":
             views = AUDIO_VIEWS if "audio" in self.sources else ()
             sizes = given(n_units=self.units, n_domains=self.domains)
-            chosen = AutoClassifier(views, text=has_text, metadata=metadata, features=self._features, **sizes)
+            chosen = AutoClassifier(views, text=has_text, metadata=metadata, features=features, **sizes)
         else:
             sources: dict[str, Classifier] = (
-                {"audio": self._audio_classifier()} if "audio" in self.sources else {}
+                {"audio": self._audio_classifier(features)} if "audio" in self.sources else {}
             )
             if has_text:
                 sources["text"] = (
@@ -150,18 +176,16 @@ class Training:
         orders = {date_order(column, column=name) for name, column in cells.items()} - {None}
         return orders.pop() if len(orders) == 1 else None
 
-    def _audio_classifier(self) -> Classifier:
+    def _audio_classifier(self, features: FeatureSettings) -> Classifier:
         if self.method == "class-hmm":
-            return ClassHmmClassifier(features=self._features)
+            return ClassHmmClassifier(features=features)
         if self.method == "class-gmm":
-            return ClassGmmClassifier(features=self._features)
+            return ClassGmmClassifier(features=features)
         if self.method == "domains":
             sizes = given(n_domains=self.domains, n_symbols=self.symbols)
-            return SvmClassifier(identification_domains().set_params(features=self._features, **sizes))
+            return SvmClassifier(identification_domains().set_params(features=features, **sizes))
         decision = "viterbi" if self.method == "units-viterbi" else "mira"
-        return UnitClassifier(
-            self.units, decision=decision, features=self._features, **given(order=self.order)
-        )
+        return UnitClassifier(self.units, decision=decision, features=features, **given(order=self.order))
 
 
 def is_day_first(dates: str) -> bool:

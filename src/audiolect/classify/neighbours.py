@@ -8,12 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from audiolect.classify.folds import balanced_sample
+from audiolect.classify.heads import HeadTrainer
 from audiolect.classify.ridge import Blocks
-from audiolect.core.arrays import Doubles, Flags, Floats
+from audiolect.classify.views import KINDS, Vectors
+from audiolect.core.arrays import Doubles, Floats
 from audiolect.core.store import stored
 
-MOST_EXEMPLARS = 1000
-VOTING_VIEWS = {"fisher-means": 2 / 3, "fisher-variances": 1 / 3}
+MOST_VOTERS = 1000
 
 
 @stored("neighbours")
@@ -25,9 +27,23 @@ class Neighbours:
     ballots: Doubles
 
     @classmethod
-    def of(cls, blocks: Blocks, carried: Flags) -> "Neighbours":
-        exemplars = {name: (share * blocks[name]).astype(np.float16) for name, share in VOTING_VIEWS.items()}
-        return cls(exemplars, carried / np.maximum(carried.sum(axis=0), 1))
+    def learn(
+        cls, audio: Vectors, trainer: HeadTrainer, rng: np.random.Generator
+    ) -> "tuple[Neighbours, Doubles] | tuple[None, None]":
+        """The voters, and their votes for the trainer's held-out rows."""
+        shares = {name: KINDS[name].vote for name in audio if KINDS[name].vote}
+        judged, held_out = trainer.judged, trainer.held_out
+        if not (shares and len(held_out.rows)):
+            return None, None
+        places = balanced_sample(trainer.labels[judged], MOST_VOTERS, rng)
+        voters = judged[places]
+        ballots = trainer.members[voters] * trainer.importance[voters, None]
+        neighbours = cls(
+            {name: (share * audio[name][voters]).astype(np.float16) for name, share in shares.items()},
+            ballots / np.maximum(ballots.sum(axis=0), 1e-12),
+        )
+        likeness = neighbours.likeness({name: audio[name][judged] for name in shares})
+        return neighbours, neighbours.votes(likeness[held_out.rows] * ~held_out.left_out(places))
 
     def likeness(self, blocks: Blocks) -> Doubles:
         """(recordings, exemplars)."""

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from audiolect.classify.accuracy import Evaluation
+from audiolect.core.arrays import Integers
 from audiolect.core.files import PathName
 from audiolect.io.pictures import name_ticks, saved_figure
 
 
-def plot_evaluation(evaluation: Evaluation, path: PathName) -> None:
+def plot_confusions(classes: list[str], confusion: Integers, title: str, path: PathName) -> None:
     """The confusion matrix, with each class's recall beside it."""
-    count, confusion = len(evaluation.classes), evaluation.confusion
+    count = len(classes)
     shares = confusion / np.maximum(confusion.sum(axis=1, keepdims=True), 1)
     side = float(np.clip(2.5 + 0.35 * count, 4.5, 24))
     with saved_figure(path, side + 2, side) as figure:
@@ -18,10 +18,9 @@ def plot_evaluation(evaluation: Evaluation, path: PathName) -> None:
         for row, column in np.argwhere(confusion) if count <= 40 else ():
             colour = "white" if shares[row, column] > 0.5 else "black"
             matrix.text(column, row, confusion[row, column], ha="center", va="center", color=colour)
-        name_ticks(matrix.xaxis, evaluation.classes, rotation=45, ha="right", rotation_mode="anchor")
-        name_ticks(matrix.yaxis, evaluation.classes)
+        name_ticks(matrix.xaxis, classes, rotation=45, ha="right", rotation_mode="anchor")
+        name_ticks(matrix.yaxis, classes)
         matrix.set(xlabel="Predicted", ylabel="True")
         bars.barh(range(count), shares.diagonal())
         bars.set(xlim=(0, 1), xlabel="Recall")
-        low, high = evaluation.interval
-        figure.suptitle(f"Accuracy {evaluation.accuracy:.1%} (95% interval {low:.1%} to {high:.1%})")
+        figure.suptitle(title)

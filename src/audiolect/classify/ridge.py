@@ -20,7 +20,8 @@ MOST_TUNED_ON = 800
 MOST_SOLVED_DIRECTLY = 4000
 FIRST_PENALTY = 0.1
 PENALTY_CAUTION = 0.2
-SMALL_SHARE = 0.04
+NARROW = 128
+SMALL_SHARE = 0.025
 TOLERATED_LOSS = 0.005
 """Blocks whose share is small, or has fallen fourfold, are left out while the error grows by less than this share."""
 
@@ -51,8 +52,13 @@ class Ridge:
         return np.asarray(sum(self.contributions(blocks).values()) + self.baseline)
 
 
-def fit_ridge(blocks: Blocks, targets: Doubles, weights: Mapping[str, float], penalty: float) -> Ridge:
-    """The blocks that `weights` names, against (recordings, classes) targets."""
+def fit_ridge(
+    blocks: Blocks, targets: Doubles, weights: Mapping[str, float], penalty: float | Doubles
+) -> Ridge:
+    """The blocks that `weights` names, against (recordings, classes) targets.
+
+    The `penalty` may be one for each recording: a recording that weighs twice as much has half.
+    """
     from scipy import linalg
     from scipy.sparse.linalg import LinearOperator, cg
 
@@ -68,7 +74,7 @@ def fit_ridge(blocks: Blocks, targets: Doubles, weights: Mapping[str, float], pe
             pulls = sum(
                 weight * (blocks[name] @ (blocks[name].T @ narrow)) for name, weight in weights.items()
             )
-            return np.ravel(pulls + columns.sum(axis=0) + penalty * columns)
+            return np.ravel(pulls + columns.sum(axis=0) + np.reshape(penalty, (-1, 1)) * columns)
 
         system = LinearOperator((targets.size,) * 2, times, dtype=np.float64)
         duals = cg(system, targets.ravel(), rtol=1e-3, maxiter=500)[0].reshape(targets.shape)
@@ -94,8 +100,7 @@ class HeldOut:
         self._folds = [np.flatnonzero(held) for held in inner_splits(labels, groups, 5)]
         sizes = np.bincount(groups)[groups]
         # A group that holds all of a class cannot be predicted without itself.
-        pairs, shared = np.unique(np.column_stack([labels, groups]), axis=0, return_inverse=True)
-        fair = np.bincount(pairs[:, 0])[pairs[shared, 0]] > 1
+        fair = np.bincount(np.unique(labels * len(groups) + groups) // len(groups))[labels] > 1
         self._folds += [
             np.flatnonzero(fair & (groups == group)) for group in np.unique(groups[fair & (sizes > 1)])
         ]
@@ -150,35 +155,43 @@ def weigh_blocks(
     Moving a weight from its `start` by a factor of e must gain `caution` nats of held-out fit.
     An `optional` block that adds nothing is left out.
     """
-    kernels = np.array([_kernel(blocks[name]) for name in start])
+    names = list(start)
+    # A narrow block's kernel, such as that of a column, is quick to make again, and there may be hundreds.
+    kept = {name: _kernel(blocks[name]) for name in names if blocks[name].shape[1] > NARROW}
     first, costs = np.array([*start.values(), FIRST_PENALTY]), np.array([*caution.values(), PENALTY_CAUTION])
 
-    def misfit(place: int, factor: float) -> tuple[float, Doubles]:
-        """Of the current weights, followed by the penalty, with one of them scaled. Also returns those."""
-        trial = current * np.where(np.arange(len(current)) == place, factor, 1)
-        # One weight changes, and the scale of a system does not matter, so only one kernel is read.
-        view, total = min(place, len(kernels) - 1), trial[:-1].sum()
-        system = kernels[view] * (trial[view] - current[view])
-        system += mixed
-        system += total
-        system.flat[:: len(system) + 1] += total * trial[-1]
-        return held_out.misfit(held_out.scores(system)), trial
+    def kernel(name: str) -> Doubles:
+        return kept[name] if name in kept else _kernel(blocks[name])
 
-    current, mixed = first, np.tensordot(first[:-1], kernels, 1)
+    def scaled(place: int, factor: float) -> tuple[Doubles, Doubles]:
+        """The current weights, followed by the penalty, with one of them scaled; and their sum of kernels."""
+        trial = current * np.where(np.arange(len(current)) == place, factor, 1)
+        if place == len(names):
+            return trial, mixed
+        changed = kernel(names[place]) * (trial[place] - current[place])
+        changed += mixed
+        return trial, changed
+
+    def misfit(weights: Doubles, kernels: Doubles) -> float:
+        total = weights[:-1].sum()  # The scale of a system does not matter.
+        system = kernels + total
+        system.flat[:: len(system) + 1] += total * weights[-1]
+        return held_out.misfit(held_out.scores(system))
+
+    current, mixed = first, np.asarray(sum(weight * kernel(name) for name, weight in start.items()))
     if len(held_out.rows):
-        best = misfit(0, 1)[0]
+        best = misfit(current, mixed)
         for step, place in itertools.product((4, 3, 2), range(len(first))):
             for factor in (step, 1 / step):
-                cost, trial = misfit(place, factor)
-                if (cost := cost + np.log(trial / first) ** 2 @ costs) < best:
-                    current, mixed, best = trial, np.tensordot(trial[:-1], kernels, 1), cost
+                trial = scaled(place, factor)
+                if (cost := misfit(*trial) + np.log(trial[0] / first) ** 2 @ costs) < best:
+                    (current, mixed), best = trial, cost
                     break
-        worst_allowed = misfit(0, 1)[0] + TOLERATED_LOSS * len(mixed)
+        worst_allowed = misfit(current, mixed) + TOLERATED_LOSS * len(mixed)
         small = current[:-1] / current[:-1].sum() < np.maximum(SMALL_SHARE, first[:-1] / first[:-1].sum() / 4)
-        for place in np.flatnonzero(small & np.isin(list(start), list(optional))).tolist():
-            cost, trial = misfit(place, 0)
-            if cost < worst_allowed:
-                current, mixed = trial, np.tensordot(trial[:-1], kernels, 1)
+        for place in np.flatnonzero(small & np.isin(names, list(optional))).tolist():
+            if misfit(*(trial := scaled(place, 0))) < worst_allowed:
+                current, mixed = trial
     shares = (current[:-1] / current[:-1].sum()).tolist()
     return {name: share for name, share in zip(start, shares, strict=True) if share}, float(current[-1])
 
@@ -188,7 +201,7 @@ def _kernel(block: Any) -> Doubles:
     return np.asarray(product.toarray() if sparse.issparse(product) else product, np.float64)
 
 
-def kernel_system(blocks: Blocks, weights: Mapping[str, float], penalty: float) -> Doubles:
+def kernel_system(blocks: Blocks, weights: Mapping[str, float], penalty: float | Doubles) -> Doubles:
     """The kernel, with 1 added for the intercept and the penalty on its diagonal."""
     count = blocks[next(iter(weights))].shape[0]
     system = np.ones((count, count))

@@ -1,19 +1,19 @@
 """The `train` command."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
-
-from sklearn.base import clone
 
 from audiolect.classify import AutoClassifier, Classifier, related_groups
 from audiolect.classify.methods import Training
 from audiolect.core import progress
 from audiolect.core.errors import AudiolectError
 from audiolect.core.files import PathName
-from audiolect.features import Clip
+from audiolect.detect.training import train_detector
+from audiolect.features import DEFAULT_FRONT_END, Band, Clip, FrontEnd
 from audiolect.io import Corpus
 from audiolect.io.tables.labels import join_labels, split_labels
 from audiolect.pipeline.inputs import (
@@ -22,12 +22,11 @@ from audiolect.pipeline.inputs import (
     advise_on_cache,
     all_readable,
     as_corpus,
-    guard,
-    guard_model,
     readable_clips,
     warn,
 )
 from audiolect.pipeline.loop import resumable
+from audiolect.pipeline.outputs import guard, guard_model
 from audiolect.runtime.cluster import Cluster, clustered
 from audiolect.units import Excerpt
 from audiolect.units.excerpts import named_excerpts
@@ -35,13 +34,14 @@ from audiolect.units.excerpts import named_excerpts
 
 @dataclass(frozen=True)
 class Examples:
-    """A corpus that has been read, and the classifier to fit to it."""
+    """A corpus that has been read, and how to make a classifier of it."""
 
     places: list[int]
     """Of the recordings in their corpus."""
     clips: list[Clip]
     labels: list[str]
-    template: Classifier
+    settings: Training
+    make: Callable[[FrontEnd], Classifier]
     unlabelled: list[Clip]
     named: list[Excerpt]
 
@@ -50,10 +50,18 @@ class Examples:
         named = [(excerpt.name, excerpt.frames) for excerpt in self.named]
         return resumable(task, [*settings, self.labels, named], (clip.recording for clip in clips))
 
-    def fit(self, rows: Sequence[int], tested: Collection[Clip] = ()) -> Classifier:
-        """A classifier of some of the clips. No extra audio is used that is a copy or a cut of a `tested` clip."""
+    def classifier(self, rows: Sequence[int]) -> Classifier:
+        """An unfitted one, whose band is chosen on these clips alone."""
+        if len(rows) == len(self.clips):
+            return self.make(self.clips[0].front_end)
+        return self.make(
+            self.settings.front_end([self.clips[i] for i in rows], [self.labels[i] for i in rows])
+        )
+
+    def fit(self, model: Classifier, rows: Sequence[int], tested: Collection[Clip] = ()) -> Classifier:
+        """On some of the clips. No extra audio is used that is a copy or a cut of a `tested` clip."""
         extras = [*self.unlabelled, *(excerpt.clip for excerpt in self.named)]
-        groups = related_groups([*extras, *tested]).tolist() if extras else []
+        groups = related_groups([*extras, *tested]).tolist() if extras and tested else range(len(extras))
         barred = set(groups[len(extras) :])
         allowed = {clip for clip, group in zip(extras, groups, strict=False) if group not in barred}
         lent = {
@@ -61,10 +69,9 @@ class Examples:
             "named": [excerpt for excerpt in self.named if excerpt.clip in allowed],
         }
         labels: list[Any] = [self.labels[i] for i in rows]
-        if isinstance(self.template, AutoClassifier):
+        if isinstance(model, AutoClassifier):
             labels = split_labels(labels)
-        model: Classifier = clone(self.template)
-        model.fit(
+        model.fit(  # type: ignore[attr-defined]
             [self.clips[i] for i in rows], labels, **{name: each for name, each in lent.items() if each}
         )
         return model
@@ -75,19 +82,92 @@ def train(
     corpus: Source,
     output: PathName | None = None,
     *,
+    label: str | None = None,
+    method: str = "auto",
+    use: str | Sequence[str] | None = None,
+    unlabelled: Source | None = None,
+    units: int | None = None,
+    order: int | None = None,
+    named_units: Source | None = None,
+    domains: int | str | None = None,
+    symbols: int | None = None,
+    features: str = "mfcc",
+    encoder: PathName | None = None,
+    layer: int | None = None,
+    speech: str = "keep",
+    band: Band | None = None,
+    dates: str | None = None,
     cluster: Cluster = None,
+    seed: int = 0,
+    jobs: int | None = None,
     on_error: OnError = warn,
-    **options: Any,
-) -> Classifier:
-    """Learn a classifier from the labelled recordings, and save it if `output` is given.
+) -> Any:
+    """Learn a classifier from labelled recordings.
 
-    The options are those of the command, such as `label`, `method`, `use`, `seed` and `jobs`.
+    Parameters
+    ----------
+    corpus : path, Corpus, DataFrame or list
+        A folder with a sub-folder for each class, a table, a manifest, or recordings that have the column `label`.
+    output : path, optional
+        Where to save the model.
+    label : str, default="label"
+        The column to learn.
+    method : str, default="auto"
+        "auto", "units", "units-viterbi", "class-hmm", "domains" or "class-gmm"; or "detector", which learns to find
+        events from annotations, where the time that none covers is background.
+    use : str or list of str, optional
+        The sources: "audio", "text" and columns. The default is the audio, and the text if there is any.
+    unlabelled : corpus, optional
+        More audio to learn sounds from.
+    units : int, optional
+        The number of acoustic units: by default 64, or more for many classes.
+    order : {1, 2, 3}, default=2
+        The order of the units' n-gram models.
+    named_units : corpus, optional
+        Labelled excerpts that seed named units.
+    domains : int or "auto", optional
+        The number of latent domains: by default 64 for "auto" and 128 for "domains".
+    symbols : int, default=512
+        The Gaussians that turn frames into symbols, for the method "domains".
+    features : {"mfcc", "plp", "encoder"}, default="mfcc"
+        The kind of cepstra, or only the encoder's frames.
+    encoder : str or path, optional
+        A Hugging Face audio model to use too. A name is downloaded.
+    layer : int, optional
+        The encoder's layer, from 1. The default is the middle one.
+    speech : {"keep", "omit", "confine"}, default="keep"
+        Whether speech is left out, or confined to four units.
+    band : str or (float, float), optional
+        The frequencies to hear, in hertz, such as "20k-120k". By default they are chosen from the recordings.
+    dates : {"day-first", "month-first"}, optional
+        How to read 01/02/2024 in a column that does not settle it.
+    cluster : str or dask.distributed.Client, optional
+        A Dask scheduler to run on.
+    seed : int, default=0
+        The same seed gives the same model.
+    jobs : int, optional
+        The number of threads. By default there is one for each core.
+    on_error : callable, default=warn
+        Is given the `FileError` of each recording that is passed over.
+
+    Returns
+    -------
+    estimator
+        The fitted classifier, or an `EventDetector`.
+
+    Examples
+    --------
+    >>> audiolect.train("new", method="class-gmm").classes_.tolist()
+    ['birds', 'engine', 'rain', 'siren']
     """
-    settings = Training(**options)
+    settings = Training.among(locals())
+    if method == "detector":
+        return train_detector(corpus, output, label=label, band=band, seed=seed, jobs=jobs, on_error=on_error)
     guard_model(output)
     examples = read_examples(as_corpus(corpus), settings, [output], on_error)
     with examples.resumable("train", settings.identity):
-        model = examples.fit(range(len(examples.clips)))
+        rows = range(len(examples.clips))
+        model = examples.fit(examples.classifier(rows), rows)
         model.label_column_ = settings.label_column
         if output is not None:
             model.save(output)
@@ -127,12 +207,18 @@ def read_examples(
     for each in (corpus, extra, seeds):
         guard(outputs, each)
     labelled, labels = labelled_places(corpus, settings.label_column)
-    settings.classifier(corpus, has_text=True)
+    settings.classifier(corpus, DEFAULT_FRONT_END, has_text=True)
+    recordings = [corpus.recordings[place] for place in labelled]
+    front_end = settings.front_end(recordings, [labels[place] for place in labelled])
+    if front_end != DEFAULT_FRONT_END:
+        progress.say(f"Band: {front_end}")
 
     def read(recordings: Sequence[Any], **inputs: bool) -> Any:
-        return readable_clips(recordings, **inputs, jobs=settings.jobs, on_error=on_error)
+        return readable_clips(
+            recordings, **inputs, front_end=front_end, jobs=settings.jobs, on_error=on_error
+        )
 
-    kept, clips = all_readable(read([corpus.recordings[place] for place in labelled], **settings.inputs))
+    kept, clips = all_readable(read(recordings, **settings.inputs))
     places = [labelled[i] for i in kept]
     labels = [labels[place] for place in places]
     if settings.method == "auto":
@@ -144,11 +230,9 @@ def read_examples(
         progress.say(
             f"Classes with one example are seldom recognised beside larger ones: {', '.join(lone[:5])}"
         )
-    template = settings.classifier(
-        corpus, has_text=settings.inputs["text"] and any(clip.text for clip in clips)
-    )
+    has_text = settings.inputs["text"] and any(clip.text for clip in clips)
+    make = partial(settings.classifier, corpus, has_text=has_text)
     unlabelled = [clip for _, clip in read(extra.recordings)]
     advise_on_cache([*clips, *unlabelled] if settings.inputs["audio"] else [])
-    return Examples(
-        places, clips, labels, template, unlabelled, named_excerpts(seeds, settings.jobs, on_error)
-    )
+    named = named_excerpts(seeds, front_end, settings.jobs, on_error)
+    return Examples(places, clips, labels, settings, make, unlabelled, named)

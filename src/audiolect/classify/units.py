@@ -8,6 +8,7 @@ import numpy as np
 
 from audiolect.classify.generative import GenerativeClassifier, tempered
 from audiolect.classify.mira import train_mira
+from audiolect.classify.single import TO_FORMAT_2
 from audiolect.core.arrays import Doubles, Integers
 from audiolect.core.errors import require
 from audiolect.core.store import stored
@@ -18,23 +19,53 @@ MIRA_PULL = 0.05
 """The sum of the largest steps of one class's recordings."""
 
 
-@stored("unit-classifier")
+@stored("unit-classifier", TO_FORMAT_2)
 class UnitClassifier(GenerativeClassifier):
     """Decodes a recording under each class's language model, and decides from the scores.
 
     Parameters
     ----------
-    n_units : None is 64, or four a class up to 256 when there are many classes.
-    decision : "mira" weighs each class's acoustic and language scores (equation 7).
-        "viterbi" adds them to the log prior (equation 6).
-
-    The others are those of `AcousticUnits`.
+    n_units : int, optional
+        By default 64, or four a class up to 256 when there are many classes.
+    decision : {"mira", "viterbi"}, default="mira"
+        "mira" weighs each class's acoustic and language scores (equation 7). "viterbi" adds them to the log
+        prior (equation 6).
+    order : {1, 2, 3}, default=2
+        The order of the n-gram language models.
+    n_gaussians : int, default=4
+        The most Gaussians in each of a unit's five states.
+    n_rounds : int, default=4
+        The rounds of Algorithm 1.
+    language_weight : float, default=4.0
+        Multiplies the language score.
+    static_floor : float, default=1.0
+        The least variance of the static cepstra, as a share of the corpus's.
+    beam : float, default=60.0
+        For trigrams, in natural log probability.
+    features : FeatureSettings, optional
+        How audio becomes frames. The default is MFCC.
+    trim_silence : bool, default=True
+        Whether silence at a recording's ends is left out, so that padding cannot decide a label.
+    random_state : int or None, default=0
+        The seed.
+    n_jobs : int, optional
+        The number of threads. By default there is one for each core.
 
     Attributes
     ----------
-    units_ : The fitted `AcousticUnits`.
-    weights_ : (classes, 3) W_C for the acoustic score, the language score and a constant. Only for "mira".
-    sharpness_ : Turns scores into calibrated log probabilities.
+    units_ : AcousticUnits
+        The fitted units, with a language model for each class.
+    weights_ : ndarray of shape (classes, 3)
+        W_C for the acoustic score, the language score and a constant.
+    sharpness_ : float
+        Turns scores into calibrated log probabilities.
+
+    Examples
+    --------
+    >>> corpus = audiolect.read_corpus("new")
+    >>> model = audiolect.UnitClassifier(8, n_rounds=2).fit(corpus, corpus.labels())
+    >>> model.predict(["sounds/rain/rain-01.wav"]).tolist()
+    ['rain']
     """
 
     def __init__(
@@ -49,6 +80,7 @@ class UnitClassifier(GenerativeClassifier):
         static_floor: float = 1.0,
         beam: float = DEFAULT_BEAM,
         features: FeatureSettings | None = None,
+        trim_silence: bool = True,
         random_state: int | None = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -61,6 +93,7 @@ class UnitClassifier(GenerativeClassifier):
         self.static_floor = static_floor
         self.beam = beam
         self.features = features
+        self.trim_silence = trim_silence
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -71,19 +104,20 @@ class UnitClassifier(GenerativeClassifier):
         unlabelled: Sequence[AudioOrFrames] = (),
         named: Sequence[Excerpt] = (),
     ) -> Self:
-        """`unlabelled` and `named` are as for `AcousticUnits.fit`."""
+        """Learn from recordings and their labels. `unlabelled` and `named` are as for `AcousticUnits.fit`."""
         require(
             self.decision in ("mira", "viterbi"), f"decision is 'mira' or 'viterbi', not {self.decision!r}"
         )
-        self.units_, labels, rows, held_out = self._fit_with_held_out_scores(
-            X, y, partial(self._learn_units, unlabelled, named), self._evidence
+        items, labels, groups = self._training_set(X, y)
+        self.units_, rows, held_out = self._fit_with_held_out_scores(
+            items, labels, groups, partial(self._learn_units, unlabelled, named), self._evidence
         )
         self.units_.with_jobs(self.n_jobs)
         evidence = np.reshape(held_out, (len(rows), len(self.classes_), 3))
         self.weights_ = np.tile([1.0, 1.0, float(self.decision == "viterbi")], (len(self.classes_), 1))
         if self.decision == "mira" and len(rows):
             self._fit_mira(evidence, labels[rows])
-        self._calibrate(rows, tempered((evidence * self.weights_).sum(axis=2)), labels)
+        self._calibrate(items, labels, groups, rows, tempered((evidence * self.weights_).sum(axis=2)))
         return self
 
     def _learn_units(
@@ -93,7 +127,11 @@ class UnitClassifier(GenerativeClassifier):
         recordings: list[AudioOrFrames],
         labels: Integers,
     ) -> AcousticUnits:
-        shared = {key: value for key, value in self.get_params(deep=False).items() if key != "decision"}
+        shared = {
+            key: value
+            for key, value in self.get_params(deep=False).items()
+            if key not in ("decision", "trim_silence")
+        }
         shared["features"] = self.features_
         if self.n_units is None:
             shared["n_units"] = int(np.clip(4 * len(self.classes_), 64, 256))

@@ -28,6 +28,8 @@ def codes(
     """Export each segment's domain posteriors and code.
 
     The output may also be .npy, .npz, Kaldi's .ark and .scp, or .jsonl.gz: a Lhotse input with custom fields.
+
+    Example: audiolect codes archive.model data/train -o codes.ark
     """
     corpus = run.read(*inputs)
     found = audiolect.domain_codes(
@@ -56,7 +58,10 @@ def select(
     domains: Domains = None,
     cluster: Cluster = None,
 ) -> None:
-    """Choose the training data whose domains best match a target."""
+    """Choose the training data whose domains best match a target.
+
+    Example: audiolect select pool.csv --like target/ --hours 10 -o chosen.csv
+    """
     from audiolect.io.listing import as_table
 
     chosen = audiolect.select(

@@ -25,6 +25,6 @@ TIERS = {
     for tier in (
         Tier("units", "short sounds that recur, like the letters of an alphabet", dense=True),
         Tier("domains", "kinds of sound that last for seconds or minutes"),
-        Tier("events", "the classes that a model was trained on"),
+        Tier("events", "the classes that a model was trained on", overlaps=True),
     )
 }

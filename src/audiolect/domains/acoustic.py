@@ -6,8 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from audiolect.core.arrays import Doubles, Integers
 from audiolect.core.errors import require
@@ -21,7 +19,6 @@ from audiolect.features import (
     Spans,
     as_list,
     by_blocks,
-    in_tasks,
     learn_features,
     open_all_frames,
     open_frames,
@@ -31,6 +28,7 @@ from audiolect.features import (
 )
 from audiolect.models.estimator import Model
 from audiolect.models.gaussian import Mixtures, grow_mixture, mean_and_variance
+from audiolect.models.protocol import TransformerMixin, check_is_fitted
 from audiolect.models.topics import LatentDirichletAllocation, check_topic_count, learn_topics
 from audiolect.models.trellis import smoothest_path
 from audiolect.runtime import parallel, resume
@@ -41,6 +39,7 @@ FRAMES_PER_SYMBOL = 150
 SAMPLE_FRAMES = to_frame(40 * 3600)
 LEAST_SAMPLED_SEGMENTS = 2000
 """LDA learns from this much of a larger corpus, whichever is more."""
+TASK_FRAMES = 1 << 14
 STEPS_AT_ONCE = 2048
 STEP = FRAMES_PER_SECOND // 2
 """The resolution of a timeline. Each step is judged with the `CONTEXT` steps on either side."""
@@ -49,22 +48,40 @@ CHANGE_COST = 1.0
 """A new domain must gain this much posterior, summed over its steps, to start."""
 
 
-@stored("acoustic-domains")
-class AcousticDomains(TransformerMixin, Model):  # type: ignore[misc]
+@stored("acoustic-domains", constants={"step": STEP, "context": CONTEXT, "change_cost": CHANGE_COST})
+class AcousticDomains(TransformerMixin, Model):
     """Latent domains, learned without labels.
 
     Parameters
     ----------
-    n_domains : From 2 to 2,048, or "auto" to choose by held-out completion.
-    n_symbols : The tokeniser's Gaussians, up to 8,192. Little audio gets fewer.
-    segment_seconds : Longer recordings are cut into equal segments, which are LDA's documents.
-    static_floor : The least variance of the static cepstra, as a share of the corpus's.
-    lda : A `LatentDirichletAllocation` with other settings, such as online learning.
+    n_domains : int or "auto", default=16
+        From 2 to 2,048, or "auto" to choose by held-out completion.
+    n_symbols : int, default=1024
+        The tokeniser's Gaussians, up to 8,192. Little audio gets fewer.
+    segment_seconds : float, default=10.0
+        Longer recordings are cut into equal segments, which are LDA's documents.
+    static_floor : float, default=0.0
+        The least variance of the static cepstra, as a share of the corpus's.
+    lda : LatentDirichletAllocation, optional
+        One with other settings, such as online learning.
+    features : FeatureSettings, optional
+        How audio becomes frames. The default is MFCC.
+    random_state : int or None, default=0
+        The seed.
+    n_jobs : int, optional
+        The number of threads. By default there is one for each core.
 
     Attributes
     ----------
-    tokeniser_ : A one-state bank of mixtures. A frame's symbol is its most probable Gaussian.
-    topics_ : The idf weights and the fitted LDA.
+    tokeniser_ : Mixtures
+        One mixture. A frame's symbol is its most probable Gaussian.
+    topics_ : WeightedTopics
+        The idf weights and the fitted LDA.
+
+    Examples
+    --------
+    >>> audiolect.AcousticDomains(4, n_symbols=32).fit_transform(audiolect.read_corpus("new")).shape
+    (12, 4)
     """
 
     reads, tier = "audio", "domains"
@@ -91,19 +108,21 @@ class AcousticDomains(TransformerMixin, Model):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     def fit(self, X: Iterable[AudioOrFrames], y: Any = None) -> Self:
+        """Learn the symbols and the domains of the recordings `X`. `y` is not used."""
         self._fit(as_list(X))
         return self
 
-    def fit_transform(self, X: Iterable[AudioOrFrames], y: Any = None) -> Doubles:
+    def fit_transform(self, X: Iterable[AudioOrFrames], y: Any = None) -> Any:
+        """`fit` and `transform`, without reading the recordings again."""
         recordings = as_list(X)
         counts, sizes = self._fit(recordings)
-        return self._pool(counts, sizes) if counts.shape[0] == sizes.sum() else self.transform(recordings)
+        whole = counts.shape[0] == sizes.sum()
+        return self._output(self._pool(counts, sizes) if whole else np.asarray(self.transform(recordings)), X)
 
-    def transform(self, X: Iterable[AudioOrFrames]) -> Doubles:
+    def transform(self, X: Iterable[AudioOrFrames]) -> Any:
         """(recordings, domains) posteriors: those of a recording's segments, averaged."""
         check_is_fitted(self)
         sources = open_all_frames(as_list(X), self.features_, self.n_jobs)
-        tasks, frames = in_tasks(sources)
 
         def pooled(some: Sequence[Rows]) -> Doubles:
             counts = list(map(self._segment_counts, some))
@@ -111,9 +130,21 @@ class AcousticDomains(TransformerMixin, Model):  # type: ignore[misc]
                 sparse.vstack(counts, format="csr"), np.array([each.shape[0] for each in counts])
             )
 
-        return np.vstack(
-            self._each(pooled, tasks, "Inferring domains", portable=True, saved=True, frames=frames)
+        found = parallel.map_in_batches(
+            pooled,
+            sources,
+            list(map(len, sources)),
+            TASK_FRAMES,
+            self.n_jobs,
+            "Inferring domains",
+            saved=True,
         )
+        return self._output(np.vstack(list(found)), X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the domains, which are the columns of `transform`."""
+        check_is_fitted(self)
+        return np.array(self.names, object)
 
     def segment_posteriors(self, audio: AudioOrFrames) -> tuple[Integers, Doubles]:
         """The frame at which each segment of a recording ends, and the (segments, domains) posteriors."""
@@ -159,10 +190,9 @@ class AcousticDomains(TransformerMixin, Model):  # type: ignore[misc]
         longest = to_frame(self.segment_seconds)
         spans = Spans.cut(list(map(len, sources)), longest)
         sampled = spans.sample(max(SAMPLE_FRAMES, LEAST_SAMPLED_SEGMENTS * longest), rng)
-        tasks, frames = in_tasks(sampled.pieces(sources))
-        work = partial(_tokenise, self.tokeniser_)
-        found = parallel.map_in_order(
-            work, tasks, self.n_jobs, "Tokenising", portable=True, saved=True, frames=frames
+        pieces, work = sampled.pieces(sources), partial(_tokenise, self.tokeniser_)
+        found = parallel.map_in_batches(
+            work, pieces, list(map(len, pieces)), TASK_FRAMES, self.n_jobs, "Tokenising", saved=True
         )
         width = len(self.tokeniser_.weights)
         counts = sparse.vstack(

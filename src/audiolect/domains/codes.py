@@ -9,7 +9,7 @@ import numpy as np
 from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.core.timeline import to_frame
 from audiolect.io import Recording
-from audiolect.io.annotations.writing import recording_names
+from audiolect.io.results import recording_names
 
 DECIMALS = 6
 """Of posteriors that are written as text."""
@@ -17,7 +17,24 @@ DECIMALS = 6
 
 @dataclass(frozen=True, eq=False)
 class DomainCodes:
-    """`posteriors[i, k]` is the share of domain `names[k]` in `recordings[i]`, which lasts `seconds[i]`."""
+    """The latent domains of some segments.
+
+    Attributes
+    ----------
+    names : list of str
+        The domains.
+    ids : list of str
+        Each segment's key, as Kaldi and Lhotse know it.
+    recordings : list of Recording
+    seconds : ndarray of shape (segments,)
+    posteriors : ndarray of shape (segments, domains)
+
+    Examples
+    --------
+    >>> codes = audiolect.domain_codes("discovery.model", "new/rain")
+    >>> codes.ids[0], codes.one_hot.shape
+    ('rain-01', (3, 4))
+    """
 
     names: list[str]
     ids: list[str]

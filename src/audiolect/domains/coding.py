@@ -15,14 +15,15 @@ from audiolect.domains.codes import DomainCodes, segment_ids
 from audiolect.features import Clip
 from audiolect.io import Recording
 from audiolect.models.estimator import Model
-from audiolect.pipeline.inputs import OnError, Source, as_corpus, guard, warn
+from audiolect.pipeline.inputs import OnError, Source, as_corpus, warn
 from audiolect.pipeline.loading import as_model, tiers_of
 from audiolect.pipeline.loop import over_recordings, resumable
+from audiolect.pipeline.outputs import guard
 from audiolect.runtime.cluster import Cluster, clustered
 
 
 class Inferred(NamedTuple):
-    """Of the recordings that could be read."""
+    """The places, the lengths and the posteriors of the recordings that could be read."""
 
     places: list[int]
     seconds: Doubles
@@ -42,8 +43,32 @@ def domain_codes(
 ) -> DomainCodes:
     """The domain posteriors and the code of each recording, cut or utterance.
 
-    `output` is a table, .npy, .npz, Kaldi's .ark and .scp (either names both), or .jsonl.gz for a copy of a
-    Lhotse input with custom fields. Where it holds one vector a segment, `one_hot` makes that the code.
+    Parameters
+    ----------
+    model : path or estimator
+        Any model that has latent domains.
+    inputs : path, Corpus, DataFrame or list
+        The segments.
+    output : path, optional
+        A table, .npy, .npz, Kaldi's .ark and .scp (either names both), or .jsonl.gz for a copy of a Lhotse input
+        with custom fields.
+    one_hot : bool, default=False
+        Where the output holds one vector for each segment, whether that is the code and not the posteriors.
+    cluster : str or dask.distributed.Client, optional
+        A Dask scheduler to run on.
+    jobs : int, optional
+        The number of threads. By default there is one for each core.
+    on_error : callable, default=warn
+        Is given the `FileError` of each recording that is passed over.
+
+    Returns
+    -------
+    DomainCodes
+
+    Examples
+    --------
+    >>> audiolect.domain_codes("discovery.model", "new").posteriors.shape
+    (12, 4)
     """
     require(output is not None or not one_hot, "--one-hot goes with -o")
     domains, corpus = domains_of(model, jobs), as_corpus(inputs)
@@ -80,10 +105,15 @@ def infer_domains(
     posteriors = np.zeros((len(recordings), len(domains.names)), np.float32)
 
     def infer(clips: list[Clip]) -> list[tuple[int, Doubles]]:
-        return list(zip((clip.n_frames for clip in clips), domains.transform(clips), strict=True))
+        return list(zip((clip.n_frames for clip in clips), np.asarray(domains.transform(clips)), strict=True))
 
     for place, (frames, row) in over_recordings(
-        infer, recordings, "Inferring domains", jobs=jobs, on_error=on_error
+        infer,
+        recordings,
+        "Inferring domains",
+        front_end=domains.features_.front_end,
+        jobs=jobs,
+        on_error=on_error,
     ):
         seconds[len(places)], posteriors[len(places)] = to_seconds(frames), row
         places.append(place)

@@ -10,11 +10,12 @@ import numpy as np
 from audiolect.core.arrays import Doubles
 from audiolect.core.errors import require
 from audiolect.core.files import PathName
-from audiolect.core.timeline import Segment, to_frame, to_seconds
+from audiolect.core.timeline import Segment, to_seconds
 from audiolect.domains import AcousticDomains, Discovery
+from audiolect.domains.acoustic import TASK_FRAMES
 from audiolect.domains.pictures import plot_spread
 from audiolect.domains.summary import EXCERPTS, DomainSummary
-from audiolect.features import Clip
+from audiolect.features import DEFAULT_FRONT_END, Band, Clip, choose_front_end
 from audiolect.io import Corpus, column_key
 from audiolect.io.pictures import PICTURE_ENDINGS
 from audiolect.io.tables.writing import output_ending
@@ -26,13 +27,12 @@ from audiolect.pipeline.inputs import (
     advise_on_cache,
     all_readable,
     as_corpus,
-    guard,
-    guard_model,
     readable_clips,
     warn,
 )
 from audiolect.pipeline.loop import resumable
-from audiolect.pipeline.options import encoder_version, feature_settings, given
+from audiolect.pipeline.options import feature_settings, given
+from audiolect.pipeline.outputs import guard, guard_model
 from audiolect.runtime import parallel
 from audiolect.runtime.cluster import Cluster, clustered
 from audiolect.units import AcousticUnits
@@ -58,6 +58,7 @@ def discover(
     encoder: PathName | None = None,
     layer: int | None = None,
     speech: str = "keep",
+    band: Band | None = None,
     learn_prior: bool = False,
     batch_size: int | None = None,
     arpa: PathName | None = None,
@@ -71,8 +72,51 @@ def discover(
 ) -> Discovered:
     """Learn units and domains without labels, and describe the domains.
 
-    `plot` draws the domains' shares for each value of the column `by`. With `only`, or without `by`, it draws
-    them for each recording: those whose `by` is in `only`, or all. `arpa` gets the units' language model.
+    Parameters
+    ----------
+    corpus : path, Corpus, DataFrame or list
+        The recordings.
+    output : path, optional
+        Where to save the model.
+    units : int, default=64
+        The number of acoustic units.
+    order : {1, 2, 3}, default=2
+        The order of their n-gram model.
+    domains : int or "auto", default=16
+        The number of latent domains.
+    symbols : int, default=1024
+        The Gaussians that turn frames into symbols.
+    named_units : corpus, optional
+        Labelled excerpts that seed named units.
+    features, encoder, layer, speech
+        As for `train`, and with its defaults.
+    band : str or (float, float), default=(20, 8000)
+        The frequencies to hear, in hertz, such as "20k-120k".
+    learn_prior : bool, default=False
+        Whether LDA learns its Dirichlet prior too.
+    batch_size : int, optional
+        With a number, LDA learns online, from that many segments at a time.
+    arpa : path, optional
+        Where to save the units' language model.
+    plot : path, optional
+        A picture of the domains' shares in each recording.
+    by : str, optional
+        A column. The picture then has a row for each of its values.
+    only : sequence of str, default=()
+        Values of `by`. The picture then has a row for each recording that has one of them.
+    cluster, seed, jobs, on_error
+        As for `train`.
+
+    Returns
+    -------
+    model : Discovery
+    summary : DomainSummary
+        Each domain's share of each recording, and its most typical excerpts.
+
+    Examples
+    --------
+    >>> audiolect.discover("new", units=8, domains=4, symbols=32).summary.names
+    ['d0', 'd1', 'd2', 'd3']
     """
     corpus, seeds = as_corpus(corpus), Corpus(()) if named_units is None else as_corpus(named_units)
     if domains is not None:
@@ -84,13 +128,16 @@ def discover(
     guard_model(output)
     for each in (corpus, seeds):
         guard([output, arpa, plot], each)
-    settings = feature_settings(features, encoder, layer, speech)
+    front_end = DEFAULT_FRONT_END if band is None else choose_front_end(corpus.recordings, band, jobs)
+    settings = feature_settings(features, encoder, layer, speech, front_end)
     cells = [each.name for each in corpus.recordings] if by is None else corpus.labels(by)
     wanted = {column_key(value) for value in only}
     for missing in wanted - set(map(column_key, cells)):
         require(False, f"no recording has {missing!r} in column {by!r}")
 
-    places, clips = all_readable(readable_clips(corpus.recordings, jobs=jobs, on_error=on_error))
+    places, clips = all_readable(
+        readable_clips(corpus.recordings, front_end=front_end, jobs=jobs, on_error=on_error)
+    )
     lda = LatentDirichletAllocation(learn_prior=learn_prior, batch_size=batch_size)
     model = Discovery(
         AcousticUnits(features=settings, **given(n_units=units, order=order)),
@@ -101,14 +148,12 @@ def discover(
         n_jobs=jobs,
     )
     named, choices = (
-        named_excerpts(seeds, jobs, on_error),
+        named_excerpts(seeds, front_end, jobs, on_error),
         [units, order, domains, symbols, learn_prior, batch_size],
     )
     advise_on_cache(clips)
     read = [*(clip.recording for clip in clips), *seeds.recordings]
-    with resumable(
-        "discover", [*choices, settings, encoder_version(settings), seed, len(clips), len(named)], read
-    ):
+    with resumable("discover", [*choices, settings, settings.revision, seed, len(clips), len(named)], read):
         model.fit(clips, named=named)
         summary = summarise_domains(model.domains_, clips, jobs)
         if output is not None:
@@ -140,11 +185,9 @@ def summarise_domains(
 ) -> DomainSummary:
     """Each domain's share of each recording, and its most typical excerpts."""
     lengths = [clip.n_frames for clip in clips]
-    runs = parallel.batches(lengths, to_frame(300))
-    found = parallel.map_in_order(
-        partial(_describe, domains), [clips[run] for run in runs], jobs, "Describing domains",
-        portable=True, saved=True, frames=[sum(lengths[run]) for run in runs],
-    )  # fmt: skip
+    found = parallel.map_in_batches(
+        partial(_describe, domains), clips, lengths, TASK_FRAMES, jobs, "Describing domains", saved=True
+    )
     frames, peaks, starts, stops = np.concatenate(list(found)).transpose(1, 2, 0)
     excerpts = [
         [

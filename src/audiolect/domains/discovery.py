@@ -12,7 +12,29 @@ from audiolect.units import AcousticUnits, Excerpt
 
 @stored("discovery")
 class Discovery(Model):
-    """Fits `units` and `domains`, or their defaults, as `units_` and `domains_`."""
+    """Units and domains that are learned from the same recordings.
+
+    Parameters
+    ----------
+    units : AcousticUnits, optional
+        Unfitted units with other settings than the defaults.
+    domains : AcousticDomains, optional
+        Unfitted domains, likewise.
+    random_state : int or None, default=0
+        The seed.
+    n_jobs : int, optional
+        The number of threads. By default there is one for each core.
+
+    Attributes
+    ----------
+    units_ : AcousticUnits
+    domains_ : AcousticDomains
+
+    Examples
+    --------
+    >>> audiolect.load_model("discovery.model").domains_.names
+    ['d0', 'd1', 'd2', 'd3']
+    """
 
     def __init__(
         self,

@@ -15,9 +15,11 @@ from audiolect.io.listing import as_table
 from audiolect.io.tables.writing import TABLE_ENDINGS, output_ending, write_table
 from audiolect.models.estimator import Model
 from audiolect.models.topics import check_topic_count
-from audiolect.pipeline.inputs import OnError, Source, all_readable, as_corpus, guard, readable_clips, warn
+from audiolect.pipeline.inputs import OnError, Source, all_readable, as_corpus, readable_clips, warn
 from audiolect.pipeline.loop import resumable
+from audiolect.pipeline.outputs import guard
 from audiolect.pipeline.sample import sample_clips
+from audiolect.runtime import resume
 from audiolect.runtime.cluster import Cluster, clustered
 
 DOMAINS = 64
@@ -41,7 +43,38 @@ def select(
 ) -> Corpus:
     """The `hours` of a pool whose mix of latent domains is nearest to that of `like`, the best first.
 
-    The domains are `model`'s, or else learned from samples of both. `output` is a table that training reads.
+    Parameters
+    ----------
+    pool : path, Corpus, DataFrame or list
+        The segments to choose from.
+    output : path, optional
+        A table to write, which training reads.
+    like : path, Corpus, DataFrame or list
+        The audio to match. It needs no words.
+    hours : float
+        How much to choose.
+    model : path or estimator, optional
+        A model whose domains to use. By default they are learned from samples of both corpora.
+    domains : int or "auto", default=64
+        The number of domains to learn.
+    seed : int, default=0
+        The same seed gives the same choice.
+    cluster : str or dask.distributed.Client, optional
+        A Dask scheduler to run on.
+    jobs : int, optional
+        The number of threads. By default there is one for each core.
+    on_error : callable, default=warn
+        Is given the `FileError` of each recording that is passed over.
+
+    Returns
+    -------
+    Corpus
+
+    Examples
+    --------
+    >>> chosen = audiolect.select("sounds", like="new/rain", hours=4 / 3600, model="discovery.model")
+    >>> set(chosen.labels())
+    {'rain'}
     """
     require(0 < hours < math.inf, "--hours must be a positive number")
     require(model is None or domains is None, "a model has its own domains: give --model or --domains")
@@ -57,7 +90,8 @@ def select(
             latent = _learn_domains(pool.recordings, like.recordings, count, seed, jobs, on_error)
         else:
             latent = domains_of(model, jobs)
-        wanted = infer_domains(latent, like.recordings, jobs, on_error)
+        with resume.section("Target"):
+            wanted = infer_domains(latent, like.recordings, jobs, on_error)
         places, seconds, posteriors = infer_domains(latent, pool.recordings, jobs, on_error)
     target = domain_shares(wanted.posteriors, wanted.seconds)
     order = matching_order(posteriors, seconds, target, hours * 3600)

@@ -4,20 +4,33 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
-from audiolect.core.arrays import Doubles
 from audiolect.core.errors import require
 from audiolect.core.store import stored
 from audiolect.features import Audio, as_clip, as_list
 from audiolect.models.estimator import Model
+from audiolect.models.protocol import TransformerMixin, check_is_fitted
 from audiolect.models.topics import LatentDirichletAllocation, Vocabulary, learn_topics
 
 
 @stored("text-topics")
-class TextTopics(TransformerMixin, Model):  # type: ignore[misc]
-    """The topics of each recording's words, in any language. `n_topics` is a number or "auto"."""
+class TextTopics(TransformerMixin, Model):
+    """The topics of each recording's words, in any language.
+
+    Parameters
+    ----------
+    n_topics : int or "auto", default=512
+        From 2 to 2,048, or "auto" to choose by held-out completion.
+    random_state : int or None, default=0
+        The seed.
+    n_jobs : int, optional
+        The number of threads. By default there is one for each core.
+
+    Examples
+    --------
+    >>> audiolect.TextTopics(4).fit(audiolect.read_corpus("speech/train.csv")).get_feature_names_out().tolist()
+    ['topic0', 'topic1', 'topic2', 'topic3']
+    """
 
     reads = "text"
 
@@ -39,11 +52,16 @@ class TextTopics(TransformerMixin, Model):  # type: ignore[misc]
         )
         return self
 
-    def transform(self, X: Iterable[Audio]) -> Doubles:
+    def transform(self, X: Iterable[Audio]) -> Any:
         """(recordings, topics) posteriors. A recording with no known words gets zeros."""
         check_is_fitted(self)
         explained = self.topics_.expected_counts(self.vocabulary_.count(self._texts(X)))
-        return np.asarray(explained / np.maximum(explained.sum(axis=1, keepdims=True), 1e-9))
+        return self._output(explained / np.maximum(explained.sum(axis=1, keepdims=True), 1e-9), X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns of `transform`."""
+        check_is_fitted(self)
+        return self.topics_.lda.get_feature_names_out()
 
     def _texts(self, X: Iterable[Audio]) -> list[str]:
         return [as_clip(audio).text for audio in as_list(X)]

@@ -5,8 +5,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from audiolect.core.arrays import Doubles, Floats
 from audiolect.core.store import stored
@@ -24,6 +22,7 @@ from audiolect.features import (
 )
 from audiolect.models.estimator import Model, encode_labels
 from audiolect.models.hmm import loop_grammar
+from audiolect.models.protocol import TransformerMixin, check_is_fitted
 from audiolect.models.trellis import Transcript
 from audiolect.units.reserved import Reserved
 from audiolect.units.settings import UnitSettings
@@ -41,26 +40,48 @@ class Excerpt(NamedTuple):
 
 
 @stored("acoustic-units")
-class AcousticUnits(TransformerMixin, Model):  # type: ignore[misc]
+class AcousticUnits(TransformerMixin, Model):
     """Acoustic unit descriptors (Chaudhuri, Harvilla and Raj, 2011), learned with or without labels.
 
     Parameters
     ----------
-    n_units : The size K of the alphabet. Very little audio gets fewer.
-    order : Of the n-gram language models: 1, 2 or 3.
-    n_gaussians : The most in each of a unit's five states.
-    n_rounds : Of Algorithm 1.
-    language_weight : Multiplies the language score. More gives longer units.
-    static_floor : The least variance of the static cepstra, as a share of the corpus's.
-    beam : For trigrams, in natural log probability. `numpy.inf` is exact. Lower orders are always exact.
+    n_units : int, default=64
+        The size K of the alphabet. Very little audio gets fewer.
+    order : {1, 2, 3}, default=2
+        The order of the n-gram language models.
+    n_gaussians : int, default=4
+        The most Gaussians in each of a unit's five states.
+    n_rounds : int, default=8
+        The rounds of Algorithm 1.
+    language_weight : float, default=4.0
+        Multiplies the language score. More gives longer units.
+    static_floor : float, default=0.2
+        The least variance of the static cepstra, as a share of the corpus's.
+    beam : float, default=60.0
+        For trigrams, in natural log probability. `numpy.inf` is exact. Lower orders are always exact.
+    features : FeatureSettings, optional
+        How audio becomes frames. The default is MFCC.
+    random_state : int or None, default=0
+        The seed.
+    n_jobs : int, optional
+        The number of threads. By default there is one for each core.
 
     Attributes
     ----------
-    hmms_ : The units' HMMs, Λ.
-    language_model_ : The n-gram model of all recordings.
-    class_language_models_ : H(C) for each sorted class. With no labels there is one.
-    objective_ : (n_rounds,) Equation 2, as a log probability a frame.
-    features_ : How audio becomes frames.
+    hmms_ : BakisHmms
+        The units' HMMs, Λ.
+    language_model_ : NgramModel
+        The n-gram model of all recordings.
+    class_language_models_ : list of NgramModel
+        H(C) for each sorted class. With no labels there is one.
+    objective_ : ndarray of shape (n_rounds,)
+        Equation 2, as a log probability a frame.
+
+    Examples
+    --------
+    >>> units = audiolect.AcousticUnits(8, n_rounds=2).fit(audiolect.read_corpus("new"))
+    >>> units.transform(["night.wav"]).shape
+    (1, 8)
     """
 
     reads, tier = "audio", "units"
@@ -142,11 +163,16 @@ class AcousticUnits(TransformerMixin, Model):  # type: ignore[misc]
         grammars = [loop_grammar(model, self.language_weight) for model in self.class_language_models_]
         return self.hmms_.best_scores(frames, grammars, self.beam) / len(frames)
 
-    def transform(self, X: Iterable[AudioOrFrames]) -> Doubles:
+    def transform(self, X: Iterable[AudioOrFrames]) -> Any:
         """(recordings, units): the share of each recording's time that each unit takes."""
 
         def shares(audio: AudioOrFrames) -> Doubles:
             found = self.transcribe(audio)
             return np.asarray(np.bincount(found.units, found.lengths, self.hmms_.n_units) / found.ends[-1])
 
-        return np.array(self._each(shares, as_list(X), "Transcribing", portable=True))
+        return self._output(np.array(self._each(shares, as_list(X), "Transcribing", portable=True)), X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the units, which are the columns of `transform`."""
+        check_is_fitted(self)
+        return np.array(self.language_model_.words[: self.hmms_.n_units], object)

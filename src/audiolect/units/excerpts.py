@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from audiolect.core.errors import FileError
 from audiolect.core.timeline import to_frame
-from audiolect.features import MIN_FRAMES
+from audiolect.features import MIN_FRAMES, FrontEnd
 from audiolect.io import Corpus
 from audiolect.pipeline.inputs import OnError, readable_clips
 from audiolect.units import Excerpt
 
 
-def named_excerpts(corpus: Corpus, jobs: int | None, on_error: OnError) -> list[Excerpt]:
+def named_excerpts(corpus: Corpus, front_end: FrontEnd, jobs: int | None, on_error: OnError) -> list[Excerpt]:
     """A table's labelled stretches, each within its whole recording, whose level it is measured from."""
     if not corpus.recordings:
         return []
@@ -21,7 +21,9 @@ def named_excerpts(corpus: Corpus, jobs: int | None, on_error: OnError) -> list[
     names, keys = corpus.labels(), list(whole)
     clips = {
         keys[place]: clip
-        for place, clip in readable_clips(list(whole.values()), jobs=jobs, on_error=on_error)
+        for place, clip in readable_clips(
+            list(whole.values()), front_end=front_end, jobs=jobs, on_error=on_error
+        )
     }
     excerpts = []
     for each, name in zip(corpus.recordings, names, strict=True):

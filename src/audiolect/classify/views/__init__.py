@@ -1,19 +1,19 @@
 """Views: fixed-length descriptions of a recording, learned without labels."""
 
-from audiolect.classify.views.catalogue import AUDIO_VIEWS, SYMBOLIC, SoundViews
-from audiolect.classify.views.channels import is_narrowband, narrowed, recoloured
-from audiolect.classify.views.scaling import Scaler, learn_scalers, scaled
+from audiolect.classify.views.catalogue import AUDIO_VIEWS, KINDS, SoundViews
+from audiolect.classify.views.scaling import Scaled, ViewScaler, learn_scalers, scaled, sketch
 from audiolect.classify.views.text import TextView
+from audiolect.classify.views.view import Vectors
 
 __all__ = [
     "AUDIO_VIEWS",
-    "SYMBOLIC",
-    "Scaler",
+    "KINDS",
+    "Scaled",
     "SoundViews",
     "TextView",
-    "is_narrowband",
+    "Vectors",
+    "ViewScaler",
     "learn_scalers",
-    "narrowed",
-    "recoloured",
     "scaled",
+    "sketch",
 ]

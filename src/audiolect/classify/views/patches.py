@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
-from audiolect.classify.views.sound import Sound, end_to_end
+from audiolect.classify.views.sound import Sound, contrasts, end_to_end
+from audiolect.classify.views.view import ViewKind
 from audiolect.core.arrays import Floats, Integers
 from audiolect.core.errors import require
+from audiolect.core.migrations import Migration
 from audiolect.core.store import stored
 from audiolect.features import BANDS
 from audiolect.kernels.simd import (
@@ -26,6 +28,7 @@ from audiolect.kernels.simd import (
     splat,
     store,
 )
+from audiolect.runtime.locks import cached_property
 
 PATCHES_SAMPLED = 12_000
 WHITENING_FLOOR = 0.1
@@ -33,12 +36,13 @@ WHITENING_FLOOR = 0.1
 ROUNDS = 6
 
 
-@stored("patch-shape")
+@stored("patch-shape", Migration(2, added={"mirrored": False}))
 @dataclass(frozen=True)
 class PatchShape:
     """`steps` × `height` bands, where a step is the mean of `step_frames` frames. Patches start every `hop` steps.
 
-    Patches lower than the spectrum also slide by half their height, and are pooled in `regions` apart.
+    Patches lower than the spectrum also slide by half their height, and are pooled in `regions` apart. With
+    `contrast` they are patches of the bands' `contrasts`. A sound that is too short for a patch is `mirrored`.
     """
 
     steps: int
@@ -47,6 +51,8 @@ class PatchShape:
     height: int = BANDS
     regions: int = 1
     atoms: int = 256
+    contrast: bool = False
+    mirrored: bool = True
 
     def __post_init__(self) -> None:
         require(min(self.steps, self.step_frames, self.hop, self.regions) > 0, "a patch needs a size")
@@ -54,7 +60,8 @@ class PatchShape:
 
     def spectrograms(self, sounds: Sequence[Sound]) -> tuple[Floats, Integers]:
         """The sounds' steps in one array, and where each sound ends."""
-        return end_to_end(sounds, self.steps + 1, self.step_frames)
+        bands = [contrasts(sound) if self.contrast else sound.bands for sound in sounds]
+        return end_to_end(bands, self.steps + 1, self.step_frames, mirrored=self.mirrored)
 
     @cached_property
     def lowest_bands(self) -> list[Any]:
@@ -116,6 +123,22 @@ class PatchDictionary(LaidOutPerMachine):
         packed: Floats = aligned((atoms // LANES, steps, height, LANES))
         packed[:] = self.filters.reshape(steps, height, -1, LANES).transpose(2, 0, 1, 3)
         return packed
+
+
+PATCHES = {
+    "patches-40ms": PatchShape(4, 1, 2),
+    "patches-160ms": PatchShape(8, 2, 2),
+    "patches-480ms": PatchShape(8, 6, 1),
+    "patches-1280ms": PatchShape(8, 16, 1),
+    "local-patches-60ms": PatchShape(6, 1, 3, height=16, regions=2, atoms=128),
+    "local-patches-320ms": PatchShape(8, 4, 2, height=8, regions=3, atoms=128),
+    "contrast-patches-40ms": PatchShape(4, 1, 2, contrast=True),
+    "local-contrast-patches-60ms": PatchShape(6, 1, 3, height=16, regions=2, atoms=128, contrast=True),
+}
+VIEWS = {
+    name: ViewKind(partial(PatchDictionary.learn, shape), standardised=True)
+    for name, shape in PATCHES.items()
+}
 
 
 def _spherical_k_means(points: Floats, count: int, rng: np.random.Generator) -> Floats:

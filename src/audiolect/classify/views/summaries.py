@@ -1,15 +1,17 @@
-"""Views that summarise a sound's frames: its rhythms, its covariance, and its Fisher vector."""
+"""Views that summarise a sound's frames: its texture, its rhythms, its covariance, and its Fisher vector."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
-from audiolect.classify.views.sound import Sound, end_to_end
+from audiolect.classify.views.sound import Sound, centred_cepstra, end_to_end
+from audiolect.classify.views.view import ViewKind
 from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.core.store import stored
 from audiolect.features import BANDS, FeatureSettings, variance_floor
+from audiolect.features.texture import textures
 from audiolect.models.gaussian import Mixtures, MixtureStatistics, grow_mixture, mean_and_variance
 
 MODULATION_FRAMES = 128
@@ -21,13 +23,25 @@ RELEVANCE = 16
 """Frames that a Gaussian must take for half of its shift to be believed."""
 
 
+@stored("texture-view")
+@dataclass(frozen=True)
+class Texture:
+    """The mean of the statistics by which archives describe each few seconds."""
+
+    def vectors(self, sounds: Sequence[Sound]) -> Floats:
+        return np.array([textures(sound.energies).mean(axis=0) for sound in sounds], np.float32)
+
+
 @stored("modulation-view")
 @dataclass(frozen=True)
 class Modulation:
-    """How strongly each range of bands, and each ripple across the bands, beats at rates from 1 to 50 Hz."""
+    """How strongly each range of bands, and each ripple across the bands, beats at rates from 1 to 50 Hz.
+
+    Models of format 1 have this view. `Texture` holds what it does.
+    """
 
     def vectors(self, sounds: Sequence[Sound]) -> Floats:
-        bands, ends = end_to_end(sounds, MODULATION_FRAMES)
+        bands, ends = end_to_end([sound.bands for sound in sounds], MODULATION_FRAMES)
         firsts, spare = np.append(0, ends[:-1]), np.diff(ends, prepend=0) - MODULATION_FRAMES
         counts = -(-2 * spare // MODULATION_FRAMES) + 1
         starts = [
@@ -87,27 +101,36 @@ class Covariance:
         return np.asarray(logarithms[:, np.tri(len(self.deviations), dtype=np.bool_)], np.float32)
 
 
-@stored("fisher-view")
+@stored("fisher-view", constants={"relevance": RELEVANCE})
 @dataclass(frozen=True, eq=False)
 class FisherVector:
-    """How a sound's fine cepstra pull each Gaussian's mean and, with `variances`, its variance."""
+    """How a sound's fine cepstra, `centred` or not, pull each Gaussian's mean and perhaps its variance."""
 
     mixture: Mixtures
     variances: bool
+    centred: bool = False
 
     @classmethod
     def learn(
-        cls, size: int, variances: bool, sounds: Sequence[Sound], rng: np.random.Generator
+        cls,
+        size: int,
+        sounds: Sequence[Sound],
+        rng: np.random.Generator,
+        *,
+        variances: bool = False,
+        centred: bool = False,
     ) -> "FisherVector":
         step = max(1, sum(len(sound.fine) for sound in sounds) // 30_000)
-        frames = np.concatenate([sound.fine[::step] for sound in sounds])
+        frames = np.concatenate(
+            [(centred_cepstra(each) if centred else each.fine)[::step] for each in sounds]
+        )
         floor = variance_floor(mean_and_variance([frames])[1])
-        return cls(grow_mixture(frames, size, variance_floor=floor, rng=rng, jobs=1), variances)
+        return cls(grow_mixture(frames, size, variance_floor=floor, rng=rng, jobs=1), variances, centred)
 
     def vectors(self, sounds: Sequence[Sound]) -> Floats:
         model, found = self.mixture, [MixtureStatistics.zeros(self.mixture) for _ in sounds]
         for statistics, sound in zip(found, sounds, strict=True):
-            statistics.accumulate(sound.fine)
+            statistics.accumulate(centred_cepstra(sound) if self.centred else sound.fine)
         counts, sums = (
             np.array([each.counts[:, None] for each in found]),
             np.array([each.sums for each in found]),
@@ -131,3 +154,20 @@ class EncoderSummary:
     def vectors(self, sounds: Sequence[Sound]) -> Floats:
         encoded = (sound.clip.encoded(self.features) for sound in sounds)
         return np.array([np.concatenate([frames.mean(axis=0), frames.std(axis=0)]) for frames in encoded])
+
+
+VIEWS = {
+    "texture": ViewKind(lambda sounds, rng: Texture(), weight=2.0, standardised=True),
+    "modulation": ViewKind(lambda sounds, rng: Modulation(), standardised=True, by_default=False),
+    "covariance": ViewKind(lambda sounds, rng: Covariance.learn(sounds)),
+    "fisher-means": ViewKind(partial(FisherVector.learn, 64), rooted=True, vote=0.4),
+    "fisher-variances": ViewKind(partial(FisherVector.learn, 16, variances=True), rooted=True, vote=0.2),
+    "centred-fisher-means": ViewKind(partial(FisherVector.learn, 64, centred=True), rooted=True, vote=0.4),
+    "encoder": ViewKind(
+        borrow=lambda views: EncoderSummary(views.features_),
+        weight=6.0,
+        caution=0.05,
+        standardised=True,
+        by_default=False,
+    ),
+}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -25,6 +24,7 @@ from audiolect.models.trellis import (
     pad_transitions,
     score_width,
 )
+from audiolect.runtime.locks import cached_property
 
 ALLOWED_STEPS = np.add.outer(np.arange(STATES), np.arange(STEPS)) <= STATES
 BLOCK_FRAMES = 512

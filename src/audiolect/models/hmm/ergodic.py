@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from audiolect.models.gaussian import (
     split,
 )
 from audiolect.models.trellis import DenseChain
+from audiolect.runtime.locks import cached_property
 
 
 @stored("ergodic-hmm")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from audiolect.core.arrays import Doubles, Floats
 from audiolect.kernels.simd import aligned
 from audiolect.models.topics import kernels
 from audiolect.runtime import parallel
+from audiolect.runtime.locks import cached_property
 
 TOLERANCE = 2e-3
 _TASK_WORK = 1 << 21

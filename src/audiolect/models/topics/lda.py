@@ -1,22 +1,21 @@
 """Latent Dirichlet allocation by variational EM (Blei, Ng and Jordan, 2003), for real-valued counts."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import digamma, polygamma
-from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from audiolect.core.arrays import Doubles, Floats
 from audiolect.core.errors import require
 from audiolect.core.store import stored
 from audiolect.kernels.simd import aligned, whole_vectors
 from audiolect.models.estimator import Model
+from audiolect.models.protocol import TransformerMixin, check_is_fitted
 from audiolect.models.topics.batches import Batch, Current
 from audiolect.runtime import resume
+from audiolect.runtime.locks import cached_property
 
 MAX_TOPICS = 2048
 INFERENCE_STEPS = 100
@@ -24,13 +23,17 @@ INFERENCE_STEPS = 100
 
 def as_counts(X: Any) -> Any:
     """X as a float32 CSR array in canonical form, so that equal documents give equal sums."""
-    require(np.ndim(X) == 2, "counts must be a documents × words array")
-    counts = sparse.csr_array(X, dtype=np.float32, copy=True)
+    # scikit-learn's checks of an estimator ask for some of these words.
+    X = X if sparse.issparse(X) else np.asarray(X)
+    require(X.ndim == 2, "Reshape your data: counts must be a documents × words array")
+    require(X.dtype.kind != "c", "Complex data not supported")
+    require(X.shape[0], "there are no documents")
+    require(X.shape[1], f"there are 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
+    counts = sparse.csr_array(X.astype(np.float32))
     counts.sum_duplicates()
     counts.eliminate_zeros()
-    require(
-        np.isfinite(counts.data).all() and (counts.data > 0).all(), "counts must be finite and not negative"
-    )
+    require(np.isfinite(counts.data).all(), "counts must be finite, not NaN or inf")
+    require((counts.data > 0).all(), "Negative values in data cannot be counts")
     require(counts.nnz < 2**31, "there are more than 2,000 million non-zero counts")
     counts.indices, counts.indptr = (
         counts.indices.astype(np.int32, copy=False),
@@ -40,7 +43,7 @@ def as_counts(X: Any) -> Any:
 
 
 @stored("lda")
-class LatentDirichletAllocation(TransformerMixin, Model):  # type: ignore[misc]
+class LatentDirichletAllocation(TransformerMixin, Model):
     """Topics of a (documents, words) array of counts or weights, dense or sparse.
 
     Each document's topic shares have a variational Dirichlet posterior γ. The topics β are smoothed point
@@ -48,18 +51,40 @@ class LatentDirichletAllocation(TransformerMixin, Model):  # type: ignore[misc]
 
     Parameters
     ----------
-    n_topics : K, from 2 to 2,048.
-    prior : α, the Dirichlet prior of a document's shares.
-    learn_prior : Whether each topic's α is re-estimated in each pass.
-    smoothing : η, the count added to every word of every topic.
-    n_passes : Over the documents.
-    n_steps : The most for each document in a pass. Each pass starts it flat, so it never sticks to early topics.
-    batch_size : None learns from all documents at once. A number learns online, that many at a time.
+    n_topics : int, default=64
+        K, from 2 to 2,048.
+    prior : float, default=0.1
+        α, the Dirichlet prior of a document's shares.
+    learn_prior : bool, default=False
+        Whether each topic's α is re-estimated in each pass.
+    smoothing : float, default=0.01
+        η, the count added to every word of every topic.
+    n_passes : int, default=40
+        The passes over the documents.
+    n_steps : int, default=10
+        The most for each document in a pass. Each pass starts it flat, so it never sticks to early topics.
+    batch_size : int, optional
+        With a number, it learns online, from that many documents at a time.
+    random_state : int or None, default=0
+        The seed.
+    n_jobs : int, optional
+        The number of threads. By default there is one for each core.
 
     Attributes
     ----------
-    components_ : (topics, words) β; each row sums to 1.
-    prior_ : (topics,) α.
+    components_ : ndarray of shape (topics, words)
+        β. Each row sums to 1.
+    prior_ : ndarray of shape (topics,)
+        α.
+    n_features_in_ : int
+        The number of words.
+
+    Examples
+    --------
+    >>> counts = [[9, 8, 0, 0], [7, 9, 0, 0], [0, 0, 9, 8], [0, 0, 8, 9]]
+    >>> topics = audiolect.LatentDirichletAllocation(2).fit_transform(counts).argmax(axis=1)
+    >>> (topics == topics[0]).tolist()
+    [True, True, False, False]
     """
 
     def __init__(
@@ -86,6 +111,7 @@ class LatentDirichletAllocation(TransformerMixin, Model):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the topics of `X`, of shape (documents, words). `y` is not used."""
         count = self.n_topics
         require(
             2 <= count <= MAX_TOPICS, f"the number of domains must be from 2 to {MAX_TOPICS}, not {count}"
@@ -126,19 +152,31 @@ class LatentDirichletAllocation(TransformerMixin, Model):  # type: ignore[misc]
             "Learning topics", first, learn, self.n_passes * len(batches), shown=True
         )
         self.components_, self.prior_ = np.ascontiguousarray((topics / sums)[:, :count].T), prior
-        self.__dict__.pop("_weights", None)
+        self._weights = self._laid_out()
         return self
 
-    def transform(self, X: Any) -> Doubles:
+    @property
+    def n_features_in_(self) -> int:
+        return int(self.components_.shape[1])
+
+    def transform(self, X: Any) -> Any:
         """(documents, topics) posterior mean shares. A row does not depend on the other rows."""
         gammas = self.expected_counts(X) + self.prior_
-        return np.asarray(gammas / gammas.sum(axis=1, keepdims=True))
+        return self._output(gammas / gammas.sum(axis=1, keepdims=True), X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns of `transform`."""
+        check_is_fitted(self)
+        return np.array([f"topic{number}" for number in range(len(self.prior_))], object)
 
     def expected_counts(self, X: Any, weights: Doubles | None = None) -> Doubles:
         """(documents, topics): how much of each document each topic explains, γ − α. `weights` scale the words."""
         check_is_fitted(self)
         counts, (count, n_words) = as_counts(X), self.components_.shape
-        require(counts.shape[1] == n_words, f"the model has {n_words} words, not {counts.shape[1]}")
+        require(
+            counts.shape[1] == n_words,
+            f"X has {counts.shape[1]} features, but {type(self).__name__} is expecting {n_words} features as input",
+        )
         if weights is not None:
             counts.data *= weights[counts.indices]
         gammas = Batch(counts).infer(self._weights, self.prior_, INFERENCE_STEPS, self.n_jobs)[0]
@@ -146,7 +184,7 @@ class LatentDirichletAllocation(TransformerMixin, Model):  # type: ignore[misc]
 
     def completion_perplexity(self, seen: Any, unseen: Any) -> float:
         """How well the shares inferred from one part of each held-out document predict its other part."""
-        shares, rest = self.transform(seen), as_counts(unseen)
+        shares, rest = np.asarray(self.transform(seen)), as_counts(unseen)
         total = sum(
             rest.data[low:high] @ np.log(self._weights[rest.indices[low:high], : shares.shape[1]] @ row)
             for row, low, high in zip(shares, rest.indptr, rest.indptr[1:], strict=False)
@@ -160,6 +198,10 @@ class LatentDirichletAllocation(TransformerMixin, Model):  # type: ignore[misc]
 
     @cached_property
     def _weights(self) -> Floats:
+        """Only a model from a file lacks these. `fit` sets them, so that `transform` changes nothing."""
+        return self._laid_out()
+
+    def _laid_out(self) -> Floats:
         count, n_words = self.components_.shape
         weights: Floats = aligned((n_words, whole_vectors(count)))
         weights[:, :count] = self.components_.T

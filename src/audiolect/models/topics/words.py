@@ -4,13 +4,13 @@ import unicodedata
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from audiolect.core.store import stored
+from audiolect.runtime.locks import cached_property
 
 
 @stored("vocabulary")

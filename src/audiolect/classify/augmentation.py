@@ -1,4 +1,4 @@
-"""A clip as another microphone, or a telephone line, would have given it."""
+"""A clip as it might also have been: through another microphone, or a telephone line."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from audiolect.core.arrays import Floats
 from audiolect.features import BANDS, NATS_PER_DB, Clip, by_blocks
 
 NARROW_BANDS = 28
-"""The bands that end below 3.6 kHz, which survive sampling at 8 kHz."""
+"""The default front end's bands that end below 3.6 kHz, which survive sampling at 8 kHz."""
 FIRST_EMPTY_BAND = 33
 """It starts above 4.4 kHz."""
 CLIFF_DB = 25

@@ -1,0 +1,43 @@
+"""What a view is, and the traits that each kind of view declares."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from audiolect.classify.views.sound import Sound
+from audiolect.core.arrays import Floats
+
+
+class View(Protocol):
+    """A fixed-length description of a sound."""
+
+    def vectors(self, sounds: Sequence[Sound]) -> Floats:
+        """A row for each sound."""
+
+
+@dataclass(frozen=True)
+class ViewKind:
+    """How a view is made and how a classifier treats it. Each module lists its kinds in `VIEWS`, by name."""
+
+    learn: Callable[[Sequence[Sound], np.random.Generator], View] | None = None
+    """Makes the view from a sample of the corpus, without labels."""
+    borrow: Callable[[Any], View] | None = None
+    """Makes it from a part that a fitted `SoundViews` has in any case."""
+    weight: float = 1.0
+    """Where the search for its weight starts. With one example a class, the search also ends there."""
+    caution: float = 2.0
+    """The nats of held-out fit that moving the weight by a factor of e must gain. It is small for a view that
+    settles some tasks and is useless for others."""
+    standardised: bool = False
+    """Whether its numbers have no common scale."""
+    rooted: bool = False
+    """Whether signed square roots are taken, so that no few numbers rule."""
+    vote: float = 0.0
+    """Its share in the likeness by which training recordings vote."""
+    by_default: bool = True
+
+
+Vectors = dict[str, Floats]
+"""A (recordings, size) array for each view's name."""
