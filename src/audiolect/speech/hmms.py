@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.core.errors import require
 from audiolect.core.store import stored
+from audiolect.runtime.locks import cached_property
 from audiolect.speech.tree import PhoneTree
 
 

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from audiolect.core import progress
 from audiolect.core.errors import require
@@ -12,6 +11,7 @@ from audiolect.core.files import PathName
 from audiolect.core.store import stored
 from audiolect.io import read_lexicon
 from audiolect.models.ngram.model import END, START
+from audiolect.runtime.locks import cached_property
 from audiolect.speech.spelling import NON_WORD, plain_words, word_key
 
 SILENCE, GARBAGE = 0, 1

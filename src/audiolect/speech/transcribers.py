@@ -32,7 +32,10 @@ def open_speech_model(
     model: PathName | Model, *, language: str | None = None, jobs: int | None = None
 ) -> SpeechRecogniser | Pretrained:
     """Return the model. One of ours is a copy, so that the caller's keeps its settings."""
-    opened = _pretrained(os.fspath(model), language, jobs) if _is_pretrained(model) else as_model(model, jobs)
+    if isinstance(model, str | os.PathLike) and _is_pretrained(model):
+        opened: object = _pretrained(os.fspath(model), language, jobs)
+    else:
+        opened = as_model(model, jobs)
     if not isinstance(opened, SpeechRecogniser | Pretrained):
         raise UsageError("this model does not recognise speech; make one with `speech train`")
     require(language is None or isinstance(opened, Whisper), "only Whisper can be told the language")
@@ -76,10 +79,8 @@ def model_files(model: SpeechRecogniser | Pretrained) -> tuple[Path, ...]:
     return () if isinstance(model, SpeechRecogniser) else tuple(model.folder.iterdir())
 
 
-def _is_pretrained(model: PathName | Model) -> bool:
+def _is_pretrained(model: PathName) -> bool:
     """A mistyped path must not go to the network, so a name is `owner/model` where no such folder as `owner` is."""
-    if not isinstance(model, str | os.PathLike):
-        return False
     if isinstance(model, str) and _HUB_NAME.fullmatch(model) and not Path(model).parent.exists():
         return True
     return os.path.isdir(model)  # noqa: PTH112 - Path.is_dir raises on a name that is too long

@@ -53,5 +53,5 @@ def as_automaton(model: NgramModel) -> Automaton:
         words != model.end
     )
     start = int(states[1][model.start]), float(owed[1][model.start])
-    targets, *tables = map(np.concatenate, (states[1:], shorter, backoffs))
-    return Automaton(sources, words, weights, targets, tables[0], tables[1], *start)
+    tables = np.concatenate(states[1:]), np.concatenate(shorter), np.concatenate(backoffs)
+    return Automaton(sources, words, weights, *tables, *start)

@@ -78,7 +78,7 @@ class Interpolation:
         return NgramModel(self.words, keys, probabilities, backoffs)
 
     def _mixed(self, ngrams: Integers, weights: Doubles) -> Doubles:
-        return np.log(np.maximum(self._chances(ngrams) @ weights, np.exp(NEVER)))
+        return np.asarray(np.log(np.maximum(self._chances(ngrams) @ weights, np.exp(NEVER))))
 
     def _chances(self, ngrams: Integers) -> Doubles:
         """Return (n-grams, models) probabilities. A model gives none to a word that it lacks."""

@@ -1,13 +1,13 @@
 """An n-gram model over units, as the tables that the unit loop reads."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.core.errors import require
 from audiolect.kernels.simd import LaidOutPerMachine, aligned, kernel, whole_vectors
+from audiolect.runtime.locks import cached_property
 
 
 @dataclass(frozen=True, eq=False)

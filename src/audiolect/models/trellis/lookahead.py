@@ -81,7 +81,8 @@ def weigh_branches(
     reach, and AHEAD is the part of it that is only hoped for.
     """
     branches, labels, weights = network.branches, grammar.labels, grammar.weights
-    low, high, first, stop = network.junctions[junction]
+    low, high = network.junctions[junction, LOW], network.junctions[junction, HIGH]
+    first, stop = network.junctions[junction, FIRST], network.junctions[junction, STOP]
     shift = offset - first
     for branch in range(first, stop):
         links[shift + branch, HISTORY], links[shift + branch, BRANCH] = -1, branch

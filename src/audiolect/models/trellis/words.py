@@ -104,7 +104,7 @@ def search_words(
     """
     histories = len(grammar.shorter)
     room = min(6 * most_active + 4096, len(network.columns) * histories) + 1
-    remembered = min(8 * most_active, len(network.junctions) * histories)
+    remembered = min(16 * most_active, len(network.junctions) * histories)
     rows = 8 * remembered + (network.junctions[:, STOP] - network.junctions[:, FIRST]).max()
     tokens = _Tokens(
         np.empty((room, _HOPE + 1)),
@@ -256,7 +256,7 @@ def _enter(
         tokens,
         exits,
     )
-    needed = floor - frame.max()
+    likeliest = frame.max()
     for place in range(waiting):
         left, before, arriving = exit_links[place, _HMM], exit_links[place, _HISTORY], exit_scores[place]
         for way in range(first_exit[left], first_exit[left + 1]):
@@ -276,11 +276,13 @@ def _enter(
                 known[slot, _KEY], known[slot, _KEY + 1] = junction, before
                 use[1], use[2] = use[1] + 1, use[2] + size
             first = known[slot, _VALUE]
-            for row in range(first, first + size if arriving + bests[first] >= needed else 0):
-                reached = arriving + gains[np.uint64(row), GAIN]
-                if reached < needed:
-                    continue
-                if gains[row, AHEAD] and reached + frame[np.uint64(rows[row, COLUMN])] < floor:
+            for row in range(first, first + size if arriving + bests[first] + likeliest >= floor else 0):
+                # Few rows pass, so one test is quicker than several. A word's last phone has many HMMs to try.
+                reached, heard = (
+                    arriving + gains[np.uint64(row), GAIN],
+                    frame[np.uint64(rows[np.uint64(row), COLUMN])],
+                )
+                if reached + (heard if gains[np.uint64(row), AHEAD] else likeliest) < floor:
                     continue
                 branch, history = rows[row, BRANCH], rows[row, HISTORY]
                 behind, unwritten = exit_links[place, _TRAIL], branches[branch, KIND] == WORD

@@ -50,8 +50,8 @@ def find_anchors(heard: Sequence[Word], words: Sequence[str]) -> Anchors:
             rows.append((times[said + starts[place] - first], place, round(bits * reach)))
     table = np.array(rows, np.int64).reshape(-1, 3)
     # Neighbouring matches may overlap by less than a seed.
-    rising = (table[:, :2] > np.maximum.accumulate(np.vstack([[-1, -1], table[:-1, :2]]))).all(axis=1)
-    return Anchors(*table[rising[: len(table)]].T)
+    rising = (table[:, :2] > np.maximum.accumulate(np.vstack([[-1, -1], table[:, :2]]))[:-1]).all(axis=1)
+    return Anchors(*table[rising].T)
 
 
 def _seeds(spoken: str, written: str, size: int) -> Iterator[tuple[int, int]]:

@@ -66,13 +66,11 @@ class MixtureEvidence(Evidence):
         sizes, states = list(map(len, parts)), self._hmms.tree.states(graph.contexts).ravel()
         owners = np.append(np.arange(len(words)).repeat(sizes), -1)[graph.owners]
         pauses = PHONE_STATES * np.flatnonzero(graph.owners < 0)[np.cumsum([0, *sizes])]
+        columns = np.where(self._phones[states] == GARBAGE, FILLER, states + 1)
+        rows = np.arange(len(states)) // PHONE_STATES
+        ends = np.column_stack([pauses, pauses + PHONE_STATES - 1])
         return Chain(
-            graph.weighted(self._hmms, states, np.where(self._phones[states] == GARBAGE, FILLER, states + 1)),
-            *(
-                each.repeat(PHONE_STATES)
-                for each in (owners, np.arange(len(owners)), graph.contexts[:, PHONE])
-            ),
-            np.column_stack([pauses, pauses + PHONE_STATES - 1]),
+            graph.weighted(self._hmms, states, columns), owners[rows], rows, graph.contexts[rows, PHONE], ends
         )
 
 

@@ -92,7 +92,7 @@ def place_words(
     """Return the words that are found, or their phones. `breaks` says after which words a sentence ends."""
     if not evidence.pieces or not words:
         return []
-    steps = [np.arange(piece.start, piece.stop, evidence.step_frames, np.int32) for piece in evidence.pieces]
+    steps = [np.arange(piece.start, piece.stop, evidence.step_frames) for piece in evidence.pieces]
     frames, edges = np.concatenate(steps), np.cumsum([0, *map(len, steps)])
     anchors = find_anchors(evidence.heard, words)
     anchors = anchors._replace(frames=frames.searchsorted(anchors.frames))
