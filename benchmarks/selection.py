@@ -85,12 +85,12 @@ def table(title, data, pool, like, scored):
 
 
 def test(args):
-    pool, like = hold_out(clips(args.data, "train", False))
-    table("Test sets", args.data, pool, like, clips(args.data, "test", False))
+    pool, like = hold_out(clips(args.data, "train"))
+    table("Test sets", args.data, pool, like, clips(args.data, "test"))
 
 
 def held_out(args):
-    others, like = hold_out(clips(args.data, "train", False))
+    others, like = hold_out(clips(args.data, "train"))
     pool, scored = hold_out(others)
     table("Held-out speakers", args.data, pool, like, scored)
 

@@ -1,56 +1,60 @@
-"""Simulated noise, music, reverberation and band limits, each at a random strength."""
+"""What domains gain on `conditions`: AN4 in six simulated conditions.
 
-import numpy as np
-from scipy import signal
+`held_out` uses every sixth training speaker as the test, and is where the design was chosen.
+"""
 
-from audiolect.features import SAMPLE_RATE
+from functools import cache
 
+from common import main
+from speech_domains import column, compare
 
-def _mixed(speech, background, snr_db):
-    return speech + background * speech.std() / background.std() * 10 ** (-snr_db / 20)
+import audiolect as al
+from audiolect.models.ngram import read_arpa
 
-
-def noise(speech, rng):
-    """Anything from white to brown, at 5 to 15 dB below the recording."""
-    spectrum = np.fft.rfft(rng.standard_normal(size := 1 << len(speech).bit_length()))
-    hertz = np.maximum(np.fft.rfftfreq(size, 1 / SAMPLE_RATE), 100)
-    coloured = np.fft.irfft(spectrum * hertz ** -rng.uniform(0, 1))
-    return _mixed(speech, coloured[: len(speech)], rng.uniform(5, 15))
+NAMED = {"named conditions": {"adapt": "domain", "domains": "condition"}}
+LATENT = {"16 latent domains": {"adapt": "domain"}}
 
 
-def music(speech, rng):
-    """Plucked major chords, at 5 to 15 dB below the recording."""
-    time = np.arange(round(rng.uniform(0.25, 0.6) * SAMPLE_RATE)) / SAMPLE_RATE
-    key = rng.uniform(110, 220)
-
-    def chord(root):
-        notes = key * 2 ** ((root + np.array([0, 4, 7, 12])) / 12)
-        tones = (
-            np.sin(2 * np.pi * n * note * time, dtype=np.float32) / n for note in notes for n in range(1, 7)
-        )
-        return sum(tones) * np.exp(-4 * time)
-
-    chords = np.array([chord(root) for root in (0, 5, 7, 12)])
-    tune = chords[rng.integers(len(chords), size=len(speech) // len(time) + 1)].ravel()
-    return _mixed(speech, tune[: len(speech)], rng.uniform(5, 15))
+@cache
+def clips(corpora, split):
+    return list(map(al.Clip, al.read_corpus(corpora / "conditions" / f"{split}.csv").recordings))
 
 
-def reverberation(speech, rng):
-    """A tail that falls 60 dB in 0.3 to 0.8 s, and is as strong as the direct sound."""
-    length = round(rng.uniform(0.3, 0.8) * SAMPLE_RATE)
-    response = rng.standard_normal(length) * 10 ** (-3 * np.arange(length) / length)
-    response[0] = np.linalg.norm(response)
-    return signal.fftconvolve(speech, response / np.linalg.norm(response))[: len(speech)]
+@cache
+def recogniser(data, n_gaussians=None, n_states=None):
+    lexicon, unigram = al.Lexicon.read(data / "an4/lexicon.txt"), read_arpa(data / "an4/unigram.arpa")
+    return al.SpeechRecogniser(lexicon, unigram, n_gaussians=n_gaussians, n_states=n_states)
 
 
-def band_limit(speech, rng):
-    """From about 300 Hz to between 2.5 and 4 kHz."""
-    band = rng.uniform(200, 400), rng.uniform(2500, 4000)
-    return signal.sosfilt(signal.butter(8, band, "bandpass", fs=SAMPLE_RATE, output="sos"), speech)
+def table(title, model, args, systems):
+    compare(title, model, clips(args.corpora, "train"), clips(args.corpora, "test"), "condition", systems)
 
 
-def clean(speech, rng):
-    return speech
+def mixtures(args):
+    table("The default size", recogniser(args.data), args, {"pooled": {}} | NAMED | LATENT)
 
 
-CONDITIONS = (clean, noise, music, reverberation, band_limit)
+def small(args):
+    latent = {"8 latent domains": {"adapt": "domain", "domains": al.AcousticDomains(8)}}
+    table("1,500 Gaussians", recogniser(args.data, 1500, 250), args, {"pooled": {}} | latent)
+
+
+def network(args):
+    systems = {"network": {"acoustic": "dnn"}, "64 latent domains": {"acoustic": "dnn", "adapt": "domain"}}
+    table("The network", recogniser(args.data), args, systems)
+
+
+def held_out(args):
+    training = clips(args.corpora, "train")
+    speakers = [name.partition("-")[0] for name in column(training, "speaker")]
+    held = set(sorted(set(speakers))[2::6])
+    sides = (
+        [c for c, name in zip(training, speakers, strict=True) if (name in held) == out] for out in (0, 1)
+    )
+    compare(
+        "Held-out speakers", recogniser.__wrapped__(args.data), *sides, "condition", {"pooled": {}} | LATENT
+    )
+
+
+if __name__ == "__main__":
+    main(__doc__, [mixtures, small, network, held_out], corpora="the folder of the built corpora")

@@ -138,19 +138,17 @@ def compare(title, data, training, test, systems, seeds):
 
 
 def tables(args):
-    training, test = (clips(args.data, split, False) for split in ("train", "test"))
+    training, test = (clips(args.data, split) for split in ("train", "test"))
     compare("The test sets", args.data, training, test, SYSTEMS, range(3))
 
 
 def held_out(args):
-    split = hold_out(clips(args.data, "train", False))
+    split = hold_out(clips(args.data, "train"))
     compare("Held-out speakers", args.data, *split, SYSTEMS, [0])
 
 
 def codes(args):
-    compare(
-        "Kinds of code, held-out speakers", args.data, *hold_out(clips(args.data, "train", False)), CODES, [0]
-    )
+    compare("Kinds of code, held-out speakers", args.data, *hold_out(clips(args.data, "train")), CODES, [0])
 
 
 def cost(args):

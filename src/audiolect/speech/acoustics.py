@@ -57,14 +57,18 @@ class Acoustics:
     hmms: PhoneHmms
     mixtures: Mixtures
     first_pass_mixtures: Mixtures | None
+    domain_transforms: dict[str, Doubles]
     domain_mixtures: dict[str, Mixtures]
     perceptron: Perceptron | None
     domains: DomainFinder
 
-    def mixtures_for(self, clips: Sequence[Clip]) -> list[Mixtures]:
-        if not self.domain_mixtures:
-            return [self.mixtures] * len(clips)
-        return [self.domain_mixtures.get(name, self.mixtures) for name in self.domains.names_of(clips)]
+    def mixtures_for(self, batch: Batch) -> list[tuple[Doubles | None, Mixtures]]:
+        """Return each utterance's mixtures, and the transform of the frames that they expect, if there is one."""
+        names = self.domains.names_of(batch.clips) if self.domain_mixtures else [""] * len(batch.clips)
+        return [
+            (self.domain_transforms.get(name), self.domain_mixtures.get(name, self.mixtures))
+            for name in names
+        ]
 
     def networks_for(self, batch: Batch) -> list[Scorer]:
         """Empty if there is no network."""

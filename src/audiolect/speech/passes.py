@@ -33,9 +33,10 @@ class Passes:
         self.sentences: list[list[str]] = [[] for _ in batch.clips]
         self._batch, self._acoustics, self._lexicon, self._jobs = batch, acoustics, lexicon, jobs
         self._original = [projected(each, acoustics.projection) for each in batch.cepstra(acoustics.features)]
-        self._frames, self._final = list(self._original), acoustics.mixtures_for(batch.clips)
-        first = acoustics.first_pass_mixtures
-        self._mixtures = [first] * len(batch.clips) if first else self._final
+        self._frames, self._final = list(self._original), acoustics.mixtures_for(batch)
+        self._mixtures = [acoustics.first_pass_mixtures or acoustics.mixtures] * len(batch.clips)
+        if not acoustics.first_pass_mixtures:
+            self._enter_domains()
         self._speakers = [range(run.start, run.stop) for run in batch.speakers]
         self._transforms: dict[range, Doubles] = {}
 
@@ -63,7 +64,9 @@ class Passes:
                 self._frames[place] = transformed(self._original[place], self._transforms[speaker])
 
         self._map(fit, self._speakers)
-        self._mixtures = self._final
+        self._mixtures = [self._acoustics.mixtures] * len(self._frames)
+        if self._acoustics.first_pass_mixtures:  # Otherwise the domains have not learned from such frames.
+            self._enter_domains()
 
     def decode_with_mllr(self, decoder: Decoder) -> None:
         """Each speaker's means are used at once and dropped, since all of them would fill the memory."""
@@ -99,6 +102,12 @@ class Passes:
             ]
 
         return self._map(time)
+
+    def _enter_domains(self) -> None:
+        for place, (transform, mixtures) in enumerate(self._final):
+            self._mixtures[place] = mixtures
+            if transform is not None:
+                self._frames[place] = transformed(self._frames[place], transform)
 
     def _words(self, decoder: Decoder, scorer: Scorer, place: int) -> list[str]:
         frames = self._frames[place]

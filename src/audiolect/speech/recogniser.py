@@ -8,7 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from audiolect.core import progress
+from audiolect.core.arrays import Doubles
 from audiolect.core.errors import FileError, import_extra, require
+from audiolect.core.migrations import Migration, Parts
 from audiolect.core.store import stored
 from audiolect.core.timeline import to_seconds
 from audiolect.domains import AcousticDomains
@@ -48,7 +50,11 @@ LATENT_DOMAINS = {"gmm": 16, "dnn": 64}
 """For each acoustic model, unless others are asked for."""
 
 
-@stored("speech-recogniser")
+def _with_later_parts(parts: Parts) -> Parts:
+    return {"perceptron_": None, "domain_names_": [], "domain_transforms_": {}} | parts
+
+
+@stored("speech-recogniser", Migration(2, convert=_with_later_parts))
 class SpeechRecogniser(Model):
     """Tied triphones scored by Gaussian mixtures or a network. X is a list of recordings, and y their transcripts.
 
@@ -80,7 +86,7 @@ class SpeechRecogniser(Model):
     projection_ : From the cepstra of neighbouring frames to the mixtures' features.
     hmms_, mixtures_ : The tree with the transitions, and the pooled mixtures.
     first_pass_mixtures_ : Those for frames without CMLLR, or None without speaker adaptation.
-    domain_mixtures_ : The adapted mixtures by the name of their domain.
+    domain_transforms_, domain_mixtures_ : By its name, each domain's transform of the frames, and its mixtures.
     perceptron_ : The network, or None.
     domain_names_ : The domains, in the order of the network's codes.
     latent_domains_ : The fitted `AcousticDomains`, or None.
@@ -89,9 +95,8 @@ class SpeechRecogniser(Model):
     """
 
     reads = "audio"
-    # Files from before there were networks lack these.
-    perceptron_: Perceptron | None = None
-    domain_names_: Sequence[str] = ()
+    perceptron_: Perceptron | None
+    domain_names_: Sequence[str]
     _graph: DecodingGraph | None = None
     _graph_sources: tuple[Any, ...] = ()
 
@@ -194,7 +199,8 @@ class SpeechRecogniser(Model):
         clips, sentences = self._transcribed(X, y)
         self._check_room(clips, len(self.mixtures_.weights))
         speech = self._training_speech(clips, sentences).projected(self.projection_)
-        states = speech.align(self.hmms_, self.first_pass_mixtures_ or self.mixtures_)
+        with resume.section("First pass"):
+            states = speech.align(self.hmms_, self.first_pass_mixtures_ or self.mixtures_)
         if self.first_pass_mixtures_:
             speech = speech.normalised(training.speaker_transforms(Aligned(speech, states), self.mixtures_))
             states = speech.align(self.hmms_, self.mixtures_)
@@ -240,7 +246,7 @@ class SpeechRecogniser(Model):
         check_is_fitted(self)
         acoustics = Acoustics(
             self.features_, self.projection_, self.hmms_, self.mixtures_, self.first_pass_mixtures_,
-            self.domain_mixtures_, self.perceptron_, self._domain_finder(),
+            self.domain_transforms_, self.domain_mixtures_, self.perceptron_, self._domain_finder(),
         )  # fmt: skip
         return Recognition(acoustics, self.lexicon, self.n_jobs)
 
@@ -325,6 +331,7 @@ class SpeechRecogniser(Model):
 
     def _fit_last_stage(self, clips: list[Clip], aligned: Aligned) -> None:
         """The domains, and then the network or each domain's mixtures."""
+        self.domain_transforms_: dict[str, Doubles] = {}
         self.domain_mixtures_: dict[str, Mixtures] = {}
         self.latent_domains_: Any = None
         self.perceptron_, self.domain_names_ = None, []
@@ -348,7 +355,10 @@ class SpeechRecogniser(Model):
         elif self.domain_names_:
             mmi = BoostedMmi(aligned.states, self.hmms_, self.boost) if self.mmi_passes else None
             names = of_each_clip(lambda batch: finder.names_of(batch.clips))
-            self.domain_mixtures_ = adapt_to_domains(aligned, names, self.mixtures_, self.relevance, mmi)
+            size = self.mixtures_.n_states, self.n_gaussians or len(self.mixtures_.weights) // 2
+            self.domain_transforms_, self.domain_mixtures_ = adapt_to_domains(
+                aligned, names, *size, self.relevance, mmi, self.mmi_passes, self._rng()
+            )
 
     def _latent_template(self) -> AcousticDomains:
         if isinstance(self.domains, AcousticDomains):

@@ -17,17 +17,18 @@ _BLOCK_FRAMES = 1 << 16
 
 
 class SpeakerFitter:
-    def __init__(self, mixtures: Mixtures) -> None:
-        self._mixtures = mixtures
+    def __init__(self, mixtures: Mixtures, *, with_pauses: bool = False) -> None:
+        """Pauses say nothing about a voice, but much about a room or a channel."""
+        self._mixtures, self._first_state = mixtures, 0 if with_pauses else FIRST_SPEECH_STATE
         self._prior = TransformStatistics.of_model(mixtures, CMLLR_PRIOR_FRAMES)
 
     def transform(self, frames: Floats, states: Integers, earlier: Doubles | None = None) -> Doubles:
-        """CMLLR for one speaker's frames. Pauses say nothing about a voice, and are left out."""
+        """Return the CMLLR transform of one speaker's frames."""
         statistics = self._prior
         for start in range(0, len(frames), _BLOCK_FRAMES):
             block, known = frames[start : start + _BLOCK_FRAMES], states[start : start + _BLOCK_FRAMES]
             seen = block if earlier is None else transformed(block, earlier)
-            aligned = AlignedFrames(seen, np.where(known >= FIRST_SPEECH_STATE, known, -1))
+            aligned = AlignedFrames(seen, np.where(known >= self._first_state, known, -1))
             gaussians = aligned.best_gaussians(self._mixtures)
             statistics += TransformStatistics.of_frames(block[aligned.order], self._mixtures, gaussians)
         return constrained_mllr(statistics)

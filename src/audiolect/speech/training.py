@@ -86,7 +86,7 @@ def train_monophones(speech: TranscribedSpeech, tree: PhoneTree, rng: np.random.
         size = round(MONOPHONE_SIZES[number - 1] * tree.n_states)
         return [PhoneHmms.from_alignment(tree, states), reestimate(sample, states, mixtures, size, rng)]
 
-    first = [None, _flat(speech, tree.n_states)]
+    first = [None, flat_mixtures(speech, tree.n_states)]
     hmms, mixtures = resume.rounds("Monophones", first, advance, len(MONOPHONE_SIZES), rng, shown=True)
     return speech.align(hmms, mixtures, contexts=True)
 
@@ -108,7 +108,7 @@ def train_triphones(
         mixtures = reestimate(speech, states, state[1], sizes[number - 1], rng)
         return [hmms, mixtures, speech.align(hmms, mixtures, contexts=True)]
 
-    first = [None, _flat(speech, tree.n_states), contexts]
+    first = [None, flat_mixtures(speech, tree.n_states), contexts]
     hmms, mixtures, contexts = resume.rounds("Triphones", first, advance, len(sizes), rng, shown=True)
     return [hmms, reestimate(speech, _tied(tree, contexts), mixtures, sizes[-1], rng), contexts]
 
@@ -120,7 +120,7 @@ def train_projection(
     states = _tied(tree, contexts)
     projection = discriminants(cepstra.total(partial(_scatter, tree.n_states), states))
     speech = cepstra.projected(projection)
-    mixtures = reestimate(speech, states, _flat(speech, tree.n_states), size, rng)
+    mixtures = reestimate(speech, states, flat_mixtures(speech, tree.n_states), size, rng)
     rows = _even_sample([own >= FIRST_SPEECH_STATE for own in states], MLLT_FRAMES)
     known = np.concatenate([own[some] for own, some in zip(states, rows, strict=True)])
     for _ in range(MLLT_ROUNDS if len(known) > FRAMES_PER_GAUSSIAN * DIMENSIONS else 0):
@@ -184,7 +184,7 @@ def reestimate(
     return mixtures
 
 
-def _flat(speech: TranscribedSpeech, n_states: int) -> Mixtures:
+def flat_mixtures(speech: TranscribedSpeech, n_states: int) -> Mixtures:
     return Mixtures.of_single_gaussians(*(np.tile(each, (n_states, 1)) for each in speech.spread))
 
 

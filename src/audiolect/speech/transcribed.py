@@ -152,6 +152,13 @@ class TranscribedSpeech:
         )
         return TranscribedSpeech(self._with_frames(recipes), self.jobs, self.spread)
 
+    def by_groups(self, groups: Integers, transforms: Doubles) -> "TranscribedSpeech":
+        """Under the transform of each utterance's group."""
+        recipes = (
+            partial(_grouped, part.frames, part.rows, groups[part.places], transforms) for part in self.parts
+        )
+        return TranscribedSpeech(self._with_frames(recipes), self.jobs, self.spread)
+
     def only(self, chosen: Flags) -> "TranscribedSpeech":
         """The utterances at whose places `chosen` is true."""
         parts = [part.only(kept) for part in self.parts if (kept := chosen[part.places]).any()]
@@ -220,6 +227,10 @@ def _normalised(source: Lazy[Floats], speakers: list[slice], transforms: Floats)
     return np.concatenate(
         [transformed(frames[rows], own) for rows, own in zip(speakers, transforms, strict=True)]
     )
+
+
+def _grouped(source: Lazy[Floats], rows: list[slice], groups: Integers, transforms: Doubles) -> Floats:
+    return _normalised(source, rows, transforms[groups].astype(np.float32))
 
 
 def _moments(part: Part) -> Doubles:
