@@ -4,8 +4,8 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from runtime.test_cluster import tasks_by_worker
 from speech.simulated_speech import say, sentence
-from test_cluster import tasks_by_worker
 
 from audiolect import (
     Clip,
@@ -14,7 +14,6 @@ from audiolect import (
     align_speech,
     decode_speech,
     load_model,
-    memory,
     read_corpus,
     train_speech,
 )
@@ -22,6 +21,7 @@ from audiolect.features import FeatureSettings
 from audiolect.models.gaussian import Mixtures
 from audiolect.models.gaussian.aligned import AlignedFrames
 from audiolect.report.simulation import write_wav
+from audiolect.runtime import memory
 from audiolect.speech import batches, feed, training
 from audiolect.speech.batches import in_batches
 from audiolect.speech.transcribed import TranscribedSpeech
