@@ -194,6 +194,8 @@ def test_only_an_empty_annotation_file_says_that_nothing_happens(tmp_path, said)
     assert stretches(tmp_path / "site/a.txt", tmp_path / "site", annotations=True) == expected
     assert stretches(tmp_path / "site/d.wav", annotations=True) == [("d.wav", 0, None, "")]
     assert "No label and no annotation file" in said[-1]
+    save(tmp_path / "site/d.txt", "1\t2\t\n")
+    assert stretches(tmp_path / "site/d.wav", annotations=True) == [("d.wav", 1, 2, "event")]
 
 
 @given(

@@ -170,6 +170,15 @@ def test_a_workbook_is_read_as_it_is_shown(tmp_path, name, write, shown, unit):
     assert read_corpus(path).column("date") == ["2024-05-02", "2024-05-03"]
 
 
+def test_a_formulas_error_is_not_an_empty_cell(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["path", "start"])
+    book.active.append(["a.wav", "#DIV/0!"])
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(FileError, match="row 2 has '#DIV/0!'"):
+        read_corpus(tmp_path / "t.xlsx")
+
+
 def test_xls_has_merged_cells_and_dates_but_no_formats(tmp_path):
     def write(end):
         book = xlwt.Workbook()

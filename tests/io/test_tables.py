@@ -46,6 +46,7 @@ def summary(path, column="label"):
         "Audio\nMy clips,,,\n\n" + CLEAN.replace("\nclips/b", "\n,,,\n\nclips/b"),
         CLEAN.replace("path,label", " File Name , LABEL "),
         CLEAN.replace("/", "\\"),
+        CLEAN + "Total,,1.5,85.75\n",
         CLEAN.replace("83.5", "1:23.5").replace("1.5", "1.5 s"),
         CLEAN.replace("café", ' "café" ').replace("007,,", "007"),
         CLEAN.replace("clips/c", "path,label,start,end\nclips/c"),

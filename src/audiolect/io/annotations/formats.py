@@ -4,18 +4,16 @@ A reader gives the rows of a table. Its `path` cells are names by which to find 
 rows are of the recording that the file is named after.
 """
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate
-from pathlib import Path
+from itertools import accumulate, repeat
 from typing import BinaryIO, NamedTuple
 from urllib.parse import quote, unquote
 
 from audiolect.core.errors import FileError
 from audiolect.core.timeline import Detection, Segment
-from audiolect.io.audio.headers import file_seconds, own_rate
+from audiolect.io.audio.headers import file_seconds
 from audiolect.io.recording import CHANNEL_COLUMN, Recording, column_key
 from audiolect.io.results import SegmentTable
 from audiolect.io.tables.documents import Document
@@ -23,7 +21,7 @@ from audiolect.io.tables.layouts import LABEL_HEADERS
 from audiolect.io.tables.sheets import Row, header_among, path_header
 from audiolect.io.tables.stretches import read_seconds
 from audiolect.io.tables.times import looks_like_a_time
-from audiolect.io.tables.writing import encode, write_csv
+from audiolect.io.tables.writing import encode
 from audiolect.io.text.decoding import numbered_lines
 
 
@@ -244,8 +242,9 @@ def _read_raven(document: Document) -> list[Row] | None:
     if not rows or not {"begin time (s)", "end time (s)"} <= (headers := rows[0][1]).keys():
         return None
     path_column = header_among(headers, ("begin path", "begin file")) or path_header(headers) or "path"
-    notes = [each for each in headers if each != path_column and not _RAVEN_MEASURE.fullmatch(each)]
-    label = header_among(headers, LABEL_HEADERS) or next(iter(notes), "label")
+    filled = [each for each in headers if each != path_column and any(cells.get(each) for _, cells in rows)]
+    notes = (each for each in filled if not _RAVEN_MEASURE.fullmatch(each))
+    label = header_among(filled, LABEL_HEADERS) or next(notes, "label")
     begins, ends, offsets = (
         read_seconds(document.path, rows, each)
         for each in ("begin time (s)", "end time (s)", "file offset (s)")
@@ -277,50 +276,26 @@ def _count_within_files(document: Document, rows: list[Row]) -> None:
     by_file: dict[str, list[dict[str, str]]] = defaultdict(list)
     for _, cells in sorted(rows, key=lambda row: float(row[1]["start"])):
         by_file[cells["path"]].append(cells)
-    files = [document.find(name) for name in by_file] if len(by_file) > 1 else []
-    if not files or not all(files):
+    if len(by_file) == 1:
         return
-    lengths = [file_seconds(file) for file in files if file]
-    for zeros in (list(accumulate(lengths, initial=0.0)), [0.0] * len(lengths)):  # Joined tables restart.
-        placed = list(zip(by_file.values(), zeros, lengths, strict=False))
-        if all(
-            -_UNHEARD_SECONDS <= float(c["start"]) - zero < length
-            for own, zero, length in placed
-            for c in own
-        ):
-            for own, zero, _ in placed:
-                for cells in own:
-                    cells.update(
-                        {name: f"{max(float(cells[name]) - zero, 0):.8f}" for name in ("start", "end")}
-                    )
+    lengths = [file_seconds(file) if (file := document.find(name)) else 0.0 for name in by_file]
+    for zeros in (
+        accumulate(lengths, initial=0.0),
+        repeat(0.0),
+    ):  # Tables that were joined each start at zero.
+        placed = [
+            (cells, *file)
+            for own, *file in zip(by_file.values(), zeros, lengths, strict=False)
+            for cells in own
+        ]
+        if all(-_UNHEARD_SECONDS <= float(cells["start"]) - zero < length for cells, zero, length in placed):
+            for cells, zero, _ in placed:
+                cells.update({name: f"{max(float(cells[name]) - zero, 0):.8f}" for name in ("start", "end")})
             return
-    raise FileError(
-        document.path, "counts time across files that it does not name; add File Offset (s) in Raven"
+    cause = (
+        "counts time across files of which some are not found; give --audio FOLDER, or add File Offset (s)"
     )
-
-
-def _write_raven(results: Results, file: BinaryIO) -> None:
-    """Raven counts time across the files in turn. `File Offset (s)` is the time within one."""
-    further = [name for name in results.table.columns[4:] if name != CHANNEL_COLUMN]
-    places = [results.table.columns.index(name) for name in further]
-    write_csv([*_RAVEN_HEADERS, *(name.replace("_", " ").title() for name in further)], [], file, "\t")
-    begins: dict[Path, float] = {}
-    elapsed, count = 0.0, 0
-    for recording, segments in results.found:
-        if recording.path not in begins:
-            begins[recording.path], elapsed = elapsed, elapsed + file_seconds(recording.path)
-        rows, zero = results.table.rows(recording, segments), begins[recording.path]
-        band = [0.0, own_rate(recording) / 2] if rows else []
-        where = [recording.path.name, os.path.abspath(recording.path)]  # noqa: PTH100 - links stay
-        selections = []
-        for number, row in enumerate(rows, count + 1):
-            times = (round(zero + each, 6) for each in row[1:3])
-            cells = [row[1], _escape(row[3]), *(row[place] for place in places)]
-            selections.append(
-                [number, "Spectrogram 1", recording.channel or 1, *times, *band, *where, *cells]
-            )
-        write_csv(None, selections, file, "\t")
-        count += len(rows)
+    raise FileError(document.path, cause)
 
 
 class Format(NamedTuple):

@@ -16,12 +16,15 @@ from audiolect.io.folders import files_below, names_in
 from audiolect.io.options import ReadOptions
 from audiolect.io.recording import Recording
 from audiolect.io.tables.documents import Document
+from audiolect.io.tables.layouts import LABEL_HEADERS
 from audiolect.io.tables.recordings import headers_of, table_corpus
-from audiolect.io.tables.sheets import NoHeaderError, Row, path_header
+from audiolect.io.tables.sheets import NoHeaderError, Row, header_among, path_header
 from audiolect.io.tables.times import time_columns
 from audiolect.io.tables.workbooks import WORKBOOK_ENDINGS
 
 ANNOTATION_ENDINGS = tuple({".tab", *(name for each in FORMATS for name in each.read_from)})
+UNNAMED_EVENT = "event"
+"""The label in a file that has none, as a study of one species needs none."""
 _ONLY_FOR_ANNOTATIONS = {each.read_from[0] for each in FORMATS if len(each.read_from) == 1}
 
 
@@ -143,6 +146,10 @@ def _name_recordings(rows: list[Row]) -> bool:
 def _annotated(document: Document, rows: list[Row]) -> Corpus:
     """With no rows, it is the whole recording with an empty label."""
     find = functools.cache(lambda name: (document.find(name) or name) if name else document.namesake)
+    if document.options.annotations and not any(
+        header_among(filter(cells.get, cells), LABEL_HEADERS) for _, cells in rows
+    ):
+        rows = [(number, cells | {"label": UNNAMED_EVENT}) for number, cells in rows]
     named = []
     for number, cells in rows or [(1, {"label": ""})]:
         if (file := find(cells.get("path", ""))) is None:

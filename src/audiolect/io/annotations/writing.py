@@ -58,17 +58,3 @@ class AnnotationFiles:
             else:
                 with replacing_at_end(path) as file:
                     self._format.write(Results(own, tier, self._table, names), file)
-
-
-def timeline_files(output: PathName, paths: Iterable[str]) -> dict[str, Path]:
-    return AnnotationFiles(output, [Recording(Path(path), path) for path in paths])._files
-
-
-def write_segments(segments: Iterable[Segment], files: dict[str, Path], tier: str) -> None:
-    if isinstance(segments, list):
-        segments = sorted(segments, key=lambda each: str(files[each.path]))
-    for path, stretches in groupby(segments, lambda each: files[each.path]):
-        found = [
-            (Recording(Path(name), name), list(own)) for name, own in groupby(stretches, lambda s: s.path)
-        ]
-        AnnotationFiles(path, [each for each, _ in found]).write(found, tier)

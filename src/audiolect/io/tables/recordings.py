@@ -9,7 +9,6 @@ from audiolect.core import progress
 from audiolect.core.errors import FileError
 from audiolect.io.corpus import Corpus
 from audiolect.io.finding import MediaIndex
-from audiolect.io.options import ReadOptions
 from audiolect.io.paths import locate
 from audiolect.io.recording import CHANNEL_COLUMN, Recording
 from audiolect.io.tables.documents import Document
@@ -108,8 +107,3 @@ def _ordinals(path: Path, rows: list[Row], column: str) -> list[int | None]:
         path, rows, column, typed, "a number counted 1, 2, 3...", lambda n: n >= 1 and not n % 1
     )
     return [None if value is None else int(value) for value in values]
-
-
-def table_entries(path: Path, rows: list[Row]) -> list[tuple[Recording, str]]:
-    corpus = table_corpus(Document(path, ReadOptions()), rows)
-    return list(zip(corpus.recordings, corpus.places, strict=True))

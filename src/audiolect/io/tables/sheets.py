@@ -22,6 +22,7 @@ PATH_HEADERS = (
     *("slicefilename", "wavfile", "soundfile", "soundfiles", "infile", "beginpath", "beginfile"),
 )
 TITLE_ROWS = 50
+_TOTAL = re.compile("(grand )?totals?:?", re.IGNORECASE)
 
 Row = tuple[int, dict[str, str]]
 """A row's number in its file, and its cells under `column_key` of their headers."""
@@ -126,6 +127,12 @@ def under_header(path: Path, lines: Iterator[Line]) -> list[Row]:
         # Tables that were joined end to end repeat their header.
         if any(row.values()) and any(column_key(cell) != header for header, cell in row.items()):
             rows.append((number, row))
+    if (
+        len(rows) > 1
+        and _TOTAL.fullmatch(rows[-1][1].get(headers[0], ""))
+        and headers[0] == path_header(headers)
+    ):
+        rows.pop()
     if rows:  # a column that no row reaches still exists
         rows[0] = rows[0][0], {header: "" for _, header in named} | rows[0][1]
     return rows

@@ -33,7 +33,7 @@ _Corner = tuple[int, int]
 
 def read_workbook(path: Path, path_column: str | None) -> list[Row]:
     """The first sheet that has a path column, or else times. A merged cell's value goes to every row of it."""
-    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
     check_size(path, file_size(path), MAX_TABLE_BYTES)
     try:
@@ -53,7 +53,10 @@ def read_workbook(path: Path, path_column: str | None) -> list[Row]:
             if not found:
                 raise no_path_column(path, widest(seen), path_column)
             *_, index, sheet = min(found)
-            values: _Values = list(limited(sheet.to_python(False), path))
+            values: _Values = [
+                [each.value if type(each) is CellError else each for each in row]
+                for row in limited(sheet.to_python(False, preserve_errors=True), path)
+            ]
             # Calamine gives values without their formats, so it cannot tell 1:30 from 1:30:00, or 7 from 007.
             merged = list(_show_as_in_ods(path, sheet.name, values)) if is_ods else sheet.merged_cell_ranges
             if "xl/styles.xml" in members:
