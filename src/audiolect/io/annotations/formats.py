@@ -8,12 +8,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, repeat
+from pathlib import Path
 from typing import BinaryIO, NamedTuple
 from urllib.parse import quote, unquote
 
 from audiolect.core.errors import FileError
 from audiolect.core.timeline import Detection, Segment
-from audiolect.io.audio.headers import file_seconds
+from audiolect.io.audio.headers import file_seconds, own_rate
 from audiolect.io.recording import CHANNEL_COLUMN, Recording, column_key
 from audiolect.io.results import SegmentTable
 from audiolect.io.tables.documents import Document
@@ -21,7 +22,7 @@ from audiolect.io.tables.layouts import LABEL_HEADERS
 from audiolect.io.tables.sheets import Row, header_among, path_header
 from audiolect.io.tables.stretches import read_seconds
 from audiolect.io.tables.times import looks_like_a_time
-from audiolect.io.tables.writing import encode
+from audiolect.io.tables.writing import encode, write_csv
 from audiolect.io.text.decoding import numbered_lines
 
 
@@ -283,11 +284,8 @@ def _count_within_files(document: Document, rows: list[Row]) -> None:
         accumulate(lengths, initial=0.0),
         repeat(0.0),
     ):  # Tables that were joined each start at zero.
-        placed = [
-            (cells, *file)
-            for own, *file in zip(by_file.values(), zeros, lengths, strict=False)
-            for cells in own
-        ]
+        files = zip(by_file.values(), zeros, lengths, strict=False)
+        placed = [(cells, zero, length) for own, zero, length in files for cells in own]
         if all(-_UNHEARD_SECONDS <= float(cells["start"]) - zero < length for cells, zero, length in placed):
             for cells, zero, _ in placed:
                 cells.update({name: f"{max(float(cells[name]) - zero, 0):.8f}" for name in ("start", "end")})
@@ -296,6 +294,30 @@ def _count_within_files(document: Document, rows: list[Row]) -> None:
         "counts time across files of which some are not found; give --audio FOLDER, or add File Offset (s)"
     )
     raise FileError(document.path, cause)
+
+
+def _write_raven(results: Results, file: BinaryIO) -> None:
+    """Raven counts time across the files in turn. `File Offset (s)` is the time within one."""
+    further = [name for name in results.table.columns[4:] if name != CHANNEL_COLUMN]
+    places = [results.table.columns.index(name) for name in further]
+    write_csv([*_RAVEN_HEADERS, *(name.replace("_", " ").title() for name in further)], [], file, "\t")
+    begins: dict[Path, float] = {}
+    elapsed, count = 0.0, 0
+    for recording, segments in results.found:
+        if recording.path not in begins:
+            begins[recording.path], elapsed = elapsed, elapsed + file_seconds(recording.path)
+        rows, zero = results.table.rows(recording, segments), begins[recording.path]
+        band = [0.0, own_rate(recording) / 2] if rows else []
+        where = [recording.path.name, str(recording.path.absolute())]
+        selections = []
+        for number, row in enumerate(rows, count + 1):
+            times = (round(zero + each, 6) for each in row[1:3])
+            cells = [row[1], _escape(row[3]), *(row[place] for place in places)]
+            selections.append(
+                [number, "Spectrogram 1", recording.channel or 1, *times, *band, *where, *cells]
+            )
+        write_csv(None, selections, file, "\t")
+        count += len(rows)
 
 
 class Format(NamedTuple):
