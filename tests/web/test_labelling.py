@@ -46,6 +46,15 @@ def test_the_classifier_that_is_shown_is_the_one_that_is_exported(own_radio, cli
     assert "'=1+1" in (own_radio / "table.csv").read_text()
 
 
+def test_a_fault_in_training_is_logged(own_radio, monkeypatch, caplog):
+    client = connect(own_radio / "index")
+    for recording in (1, 2):
+        client.put(f"/api/recordings/{recording}/label", content=f"class {recording}")
+    monkeypatch.setattr("audiolect.web.training.learn_labels", lambda *_: 1 / 0)
+    assert "terminal" in trained(client)["error"]
+    assert "ZeroDivisionError" in caplog.text
+
+
 def test_a_disputed_label_that_is_kept_is_not_disputed_again(own_radio):
     rows = [[f"media/{sound}-{number}.wav", sound] for sound in SOUNDS for number in range(4)]
     with (own_radio / "labelled.csv").open("w", newline="") as file:

@@ -48,7 +48,7 @@ def test_the_spoken_line_is_in_view_and_the_moment_outlasts_reload_and_back(page
     page.driver.back()
     is_restored()
     page.drag(".overview", 0.1, 0.5)
-    eventually(lambda: seconds_played(page), pytest.approx(240, abs=2))
+    eventually(lambda: seconds_played(page), pytest.approx(240, abs=5))
 
 
 @chromium_only

@@ -17,6 +17,7 @@ from matplotlib.image import imread
 
 import audiolect
 from audiolect.archive.indexing import index
+from audiolect.archive.playback import usual_slowing
 from audiolect.io import stream_audio
 from audiolect.report.simulation import SOUNDS
 
@@ -165,12 +166,16 @@ def test_an_upload_and_a_stretch_find_the_jingle(client, radio):
     assert "a.txt: is not" in client.get(f"/api/search?example={words}&file=a.txt").json()["error"]
 
 
+def write_at_rate(samples, rate, path):
+    with wave.open(str(path), "w") as file:
+        file.setparams((1, 2, rate, 0, "NONE", ""))
+        file.writeframes((samples * 20_000).astype("<i2").tobytes())
+
+
 def test_ultrasound_is_drawn_whole_and_played_slowly(own_radio):
     rate, samples = 250_000, np.zeros(1_000_000)
     samples[750_000:750_500] = np.sin(2 * np.pi * 80_000 * np.arange(500) / rate) * np.hanning(500)
-    with wave.open(str(own_radio / "media/bat.wav"), "w") as file:
-        file.setparams((1, 2, rate, 0, "NONE", ""))
-        file.writeframes((samples * 20_000).astype("<i2").tobytes())
+    write_at_rate(samples, rate, own_radio / "media/bat.wav")
     index(own_radio / "media/bat.wav", own_radio / "index", jobs=1)
     client, bat = connect(own_radio / "index"), id_of(own_radio / "index", "bat.wav")
     assert client.get(f"/api/recordings/{bat}/band").json() == {"top": 125_000, "slower": 10}
@@ -186,6 +191,13 @@ def test_ultrasound_is_drawn_whole_and_played_slowly(own_radio):
         played = np.frombuffer(file.readframes(file.getnframes()), "<i2")
     assert len(played) == 2 * file.getframerate()
     assert abs(np.fft.rfft(played)).argmax() / 2 == pytest.approx(8000, abs=20)
+
+
+@pytest.mark.parametrize(("hertz", "slower"), [(4_000, 1), (0, 1), (40_000, 10)])
+def test_only_ultrasound_is_slowed_by_default(tmp_path, rng, hertz, slower):
+    samples = np.sin(2 * np.pi * hertz * np.arange(96_000) / 96_000) + rng.normal(0, 0.01, 96_000)
+    write_at_rate(samples, 96_000, tmp_path / "call.wav")
+    assert usual_slowing(audiolect.Recording(tmp_path / "call.wav")) == slower
 
 
 def test_cards_and_comparisons_account_for_all_the_time(client):

@@ -17,7 +17,9 @@ _RATES = (48_000, 24_000, 12_000, 4_000)
 _HEADER_BYTES = 44
 _ROWS, _MOST_COLUMNS = 200, 1800
 _RANGE_DB = 65
-_LEAST_ULTRASONIC_RATE, _HIGHEST_HEARD, _PROBED_SECONDS = 96_000, 16_000, 5
+_STUDIO_RATES = 88_200, 192_000
+"""Both audible sound and ultrasound are recorded at these rates and between them."""
+_RUMBLE, _HIGHEST_HEARD, _PROBED_SECONDS, _ULTRASOUND_SLOWING = 300, 16_000, 5, 10
 _KNEE = 700 / 8000
 """A picture's scale is the mel scale of 0 to 8 kHz, stretched to its own highest frequency."""
 
@@ -70,14 +72,15 @@ class VirtualWav:
 def usual_slowing(recording: Recording) -> int:
     """Say how many times slower a recording is played by default: ten if its sound is mostly above hearing."""
     rate = own_rate(recording)
-    if rate < _LEAST_ULTRASONIC_RATE:
-        return 1
+    if not _STUDIO_RATES[0] <= rate <= _STUDIO_RATES[1]:
+        return 1 if rate < _STUDIO_RATES[0] else _ULTRASOUND_SLOWING
     cut = replace(recording, end=min(recording.end or math.inf, recording.start + _PROBED_SECONDS))
     window = 1024
     spectra = _spectra(stream_audio(cut, rate), np.arange(0, _PROBED_SECONDS * rate, window), window)
     peaks = np.max([np.zeros(window // 2 + 1), *(each.max(axis=0) for each in spectra)], axis=0)
     hertz = np.fft.rfftfreq(window, 1 / rate)
-    return 10 if hertz[np.argmax(peaks * hertz)] > _HIGHEST_HEARD else 1
+    above, heard = peaks[hertz > _HIGHEST_HEARD], peaks[(hertz > _RUMBLE) & (hertz <= _HIGHEST_HEARD)]
+    return _ULTRASOUND_SLOWING if above.max() > 2 * heard.max() else 1
 
 
 def spectrogram(recording: Recording, columns: int = _MOST_COLUMNS, top: float | None = None) -> bytes:
@@ -103,7 +106,7 @@ def spectrogram(recording: Recording, columns: int = _MOST_COLUMNS, top: float |
     decibels = 10 * np.log10(peaks.T**2 * (1 + 32 * hertz[:, None] / rate) + 1e-12)
     picture, most = io.BytesIO(), max(decibels.max(), -40)
     if top is None:  # Codecs such as Opus state 48 kHz for any sound.
-        is_shown = (hertz < 8000) | (decibels.max(axis=1) > most - _RANGE_DB)
+        is_shown = (hertz < 8000) | (decibels.max(axis=1) > most - _RANGE_DB / 2)
         decibels = decibels[: np.flatnonzero(is_shown)[-1] + 1]
     imsave(picture, decibels, most - _RANGE_DB, most, "magma", "jpeg", "lower", pil_kwargs={"quality": 85})
     return picture.getvalue()

@@ -1,7 +1,6 @@
 """What every route shares: reading a request and writing a reply."""
 
 import json
-import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -55,7 +54,7 @@ def recording_of(request: Request) -> tuple[Archive, int]:
 
 def number(request: Request, name: str, default: float) -> float:
     with suppress(ValueError):
-        if math.isfinite(value := float(request.query_params.get(name) or default)):
+        if abs(value := float(request.query_params.get(name) or default)) < 1e15:
             return value
     raise UsageError(f"{name} must be a number")
 

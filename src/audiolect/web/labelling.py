@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections import Counter
 from typing import Any
 
@@ -89,7 +90,7 @@ def detections(request: Request) -> Response:
 def queue(request: Request) -> Response:
     """The body lists the ids of the recordings that were skipped."""
     session = session_of(request)
-    archive, skipped = session.archive, [int(each) for each in _text(request).split() if each.isdecimal()]
+    archive, skipped = session.archive, list(map(int, re.findall(r"\d{1,15}", _text(request))))
     chosen = next_to_label(archive, _QUEUE_LENGTH, skipped, session.seed)
     recordings = [describe(archive, place) | {"reason": reason} for place, reason in chosen]
     return reply({"classes": list(class_counts(archive).items()), "recordings": recordings})

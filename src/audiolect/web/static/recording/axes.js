@@ -24,8 +24,9 @@ export function timeAt(event, element, frame) {
 
 export function ticks(frame, width) {
   const step = STEPS.find((seconds) => (seconds * width) / lengthOf(frame) > TICK_PIXELS) ?? 86400;
+  const last = frame.end - (0.6 * TICK_PIXELS * lengthOf(frame)) / width;
   const marks = [];
-  for (let tick = Math.ceil(frame.start / step); tick * step < frame.end; tick++) {
+  for (let tick = Math.ceil(frame.start / step); tick * step < last; tick++) {
     const text = clock(tick * step, step < 0.1 ? 2 : step < 1 ? 1 : 0);
     marks.push(h("span", { style: { left: shareOf(tick * step - frame.start, frame) } }, text));
   }
