@@ -10,12 +10,12 @@ from common import heading, main, percent, row, timed
 from sklearn.manifold import TSNE, trustworthiness
 from threadpoolctl import threadpool_limits
 
-from audiolect import Clip, read_corpus
+from audiolect import Clip
 from audiolect.archive import Archive
 from audiolect.archive.indexing import index
 from audiolect.archive.indexing.embedding import embed
 from audiolect.archive.playback import as_mp3
-from audiolect.archive.searching import repeats, search
+from audiolect.archive.searching import search
 from audiolect.features import load_frames
 from audiolect.io import stream_audio
 
@@ -49,59 +49,6 @@ def spoiled_excerpts(archive, count, seconds, decibels, rng):
         path = Path(SCRATCH.name, f"query-{number}.mp3")
         write_noisy_mp3(samples[first : first + seconds * RATE], decibels, path, rng)
         yield int(archive.ids[place]), first / RATE, path
-
-
-def excerpts(arguments):
-    archive = indexed(arguments.data, "shows")
-    heading(
-        "Excerpts of shows, as MP3 at 32 kb/s",
-        "Seconds",
-        "SNR, dB",
-        "Queries",
-        "Source first, within 0.5 s, %",
-    )
-    for seconds, decibels, count in ((5, 15, 1000), (5, 5, 300), (5, 0, 300), (2, 15, 300)):
-        right = 0
-        for source, start, path in spoiled_excerpts(
-            archive, count, seconds, decibels, np.random.default_rng(0)
-        ):
-            best = search(archive, path, top=1)[0]
-            right += best.id == source and abs(best.start - start) <= 0.5
-        row(seconds, decibels, count, percent(right / count))
-    others = read_corpus(arguments.data / "phones-ru/recordings.csv").recordings
-    mistaken = sum(search(archive, each, top=1)[0].match == "same" for each in others)
-    print(f"\n{mistaken} of {len(others)} recordings of phones-ru are taken for audio that is in shows")
-
-
-def recurring(arguments):
-    """Five stretches of Russian speech, each spliced into ten episodes at random times."""
-    shows, rng, folder = (
-        indexed(arguments.data, "shows"),
-        np.random.default_rng(0),
-        Path(SCRATCH.name, "planted"),
-    )
-    sentences = read_corpus(arguments.data / "phones-ru/recordings.csv").recordings[-5:]
-    jingles, planted = [samples_of(each)[RATE : 5 * RATE] for each in sentences], {}
-    folder.mkdir()
-    for number in range(100):
-        samples = samples_of(shows.recording(number))
-        if number < 50:
-            jingle, at = jingles[number % 5], rng.integers(len(samples))
-            samples = np.insert(samples, at, jingle * samples.std() / jingle.std())
-            planted[f"{number}.mp3"] = number % 5, at / RATE
-        write_noisy_mp3(samples, 20, folder / f"{number}.mp3", rng)
-    index(folder, Path(SCRATCH.name, "planted-index"), sample_minutes=2)
-    found, others = {}, 0
-    for each in repeats(Path(SCRATCH.name, "planted-index")):
-        jingle, start = planted.get(name := Path(each.path).name, (None, np.inf))
-        if start - 0.5 < each.start < each.end < start + 4.5:
-            found[name] = each.group, jingle
-        else:
-            others += 1
-    groups = len(set(found.values()))
-    print(
-        f"\nrepeats lists {len(found)} of 50 planted stretches in {groups} groups, and {others} other stretches"
-    )
 
 
 def alike(arguments):
@@ -180,4 +127,4 @@ def size(arguments):
 
 
 if __name__ == "__main__":
-    main(__doc__, [excerpts, recurring, alike, short_queries, embedding, size])
+    main(__doc__, [alike, short_queries, embedding, size])

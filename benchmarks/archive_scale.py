@@ -16,11 +16,11 @@ import av
 import numpy as np
 from archive import RATE, SCRATCH, indexed, megabytes, samples_of, spoiled_excerpts
 from common import heading, main, percent, row, timed
+from simulated_peaks import pool_of, varied
 
-from audiolect import Clip, Recording, read_corpus
+from audiolect import Recording, read_corpus
 from audiolect.archive import Archive
 from audiolect.archive.cues import cues_of
-from audiolect.archive.fingerprint import WORD_FRAMES, changes, to_words, word_count
 from audiolect.archive.indexing import index
 from audiolect.archive.indexing.analysis import Analysis
 from audiolect.archive.indexing.layout import update_map
@@ -44,26 +44,25 @@ FRAME_TIMES = """async () => {
 
 @cache
 def simulated(data):
-    """Each entry's fingerprint is a mix of two stretches of real speech; the rest is drawn from `shows`."""
+    """Each entry's fingerprint is real speech at another pitch and tempo; the rest is drawn from `shows`."""
     shows, rng = indexed(data, "shows"), np.random.default_rng(0)
     folder = shutil.copytree(shows.catalogue.folder, Path(SCRATCH.name, "large"))
     speech = read_corpus(data / "speechocean/test.csv", data / "telephone/train.csv").recordings
-    pool = np.concatenate([changes(Clip(each).energies, WORD_FRAMES) for each in speech])
+    pool = pool_of(speech)
     with shows.catalogue.reading() as connection:
         lines = [cue for each in shows.places for cue in cues_of(connection, each)]
     timelines = {tier: real_timelines(shows, tier) for tier in ("units", "domains")}
-    length, windows = word_count(FRAMES), window_count(FRAMES)
+    windows = window_count(FRAMES)
 
     def entry(number):
-        first, second = rng.integers(len(pool) - length, size=2)
-        words = to_words(pool[first : first + length] + rng.uniform(-1, 1) * pool[second : second + length])
+        peaks = varied(pool, FRAMES // 100, rng)
         like = number % len(shows)
         vectors = quantised(unit_length(shows.mean_vectors[like]) + rng.normal(0, 0.15, (windows, 48)))
         drawn = {tier: each[number % len(each)] for tier, each in timelines.items()}
         cues = [lines[i] for i in rng.integers(len(lines), size=CUES)]
         recording = Recording(Path(f"simulated/{number}.wav"), columns=shows.metadata[like])
         parts = {"space", "fingerprint", "words", *drawn}
-        analysis = Analysis(parts, rng.bytes(32), FRAMES, drawn, vectors, words, cues=cues)
+        analysis = Analysis(parts, rng.bytes(32), FRAMES, drawn, vectors, peaks, cues=cues)
         return Listed(recording, bytes(recording.path), None, b""), analysis
 
     store_analyses(Archive(folder).catalogue, map(entry, range(RECORDINGS)), shows.roles)

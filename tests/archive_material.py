@@ -72,7 +72,7 @@ def make_radio(folder):
 def content(folder):
     """All that was found in the audio."""
     with Catalogue(folder).reading() as connection:
-        tables = "sounds", "timelines", "terms", "cues"
+        tables = "sounds", "peaks", "timelines", "terms", "cues"
         found = [sorted(connection.execute(f"SELECT * FROM {table}")) for table in tables]
         return found, connection.execute(
             "SELECT id, digest, columns, frames, x, y FROM recordings"

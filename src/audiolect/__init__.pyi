@@ -1,8 +1,10 @@
 from .archive import Archive as Archive
 from .archive import Hit as Hit
+from .archive.identifying import Play as Play
+from .archive.identifying import identify as identify
 from .archive.indexing import index as index
 from .archive.labelling import export as export
-from .archive.searching import repeats as repeats
+from .archive.repeats import repeats as repeats
 from .archive.searching import search as search
 from .classify import AutoClassifier as AutoClassifier
 from .classify import ClassGmmClassifier as ClassGmmClassifier

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from audiolect.archive import Archive, migrations
-from audiolect.archive.fingerprint import fingerprint
 from audiolect.archive.indexing import Indexed, index, plan
 from audiolect.archive.searching import class_names, search
 from audiolect.core.errors import FileError
@@ -97,6 +96,5 @@ def test_the_first_format_is_updated(old, radio):
 def test_sound_is_still_described_as_the_first_format_stored_it(old):
     archive = Archive(old / "index")
     energies = read_clip(archive.recording(0)).energies
-    words, vectors = fingerprint(energies), archive.space.vectors(energies)
-    assert (words == archive.fingerprints.words[: len(words)]).mean() > 0.9
+    vectors = archive.space.vectors(energies)
     assert abs(vectors.astype(int) - archive.vectors[: len(vectors)]).max() <= 2

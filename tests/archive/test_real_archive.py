@@ -5,7 +5,8 @@ import pytest
 from audiolect.archive import Archive
 from audiolect.archive.indexing import index
 from audiolect.archive.playback import VirtualWav
-from audiolect.archive.searching import repeats, search
+from audiolect.archive.repeats import repeats
+from audiolect.archive.searching import search
 
 
 def test_every_format_is_indexed_found_and_played(real_data, tmp_path):

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from audiolect import Clip, Recording
 from audiolect.archive import Archive
 from audiolect.archive.columns import Column
-from audiolect.archive.fingerprint import fingerprint, word_count
 from audiolect.archive.searching import search
 from audiolect.archive.space import nearest_in_runs
 from audiolect.archive.stretches import Stretches
@@ -189,11 +188,9 @@ def test_results_never_replace_the_corpus_table(own_radio, cli):
     assert len((own_radio / "hits.csv").read_text().splitlines()) == 3
 
 
-def test_neither_description_depends_on_the_volume(rng):
+def test_textures_do_not_depend_on_the_volume(rng):
     samples = noisy(tune(11, rng), 30, rng)
     loud, quiet = clip_of(samples).energies, clip_of(samples / 50).energies
-    assert (fingerprint(loud) == fingerprint(quiet)).mean() > 0.99
-    assert len(fingerprint(loud)) == word_count(len(loud))
     assert textures(loud).shape == (len(window_starts(len(loud))), sum(GROUP_SIZES))
     np.testing.assert_allclose(textures(loud), textures(quiet), atol=1e-2)
 

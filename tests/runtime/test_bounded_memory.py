@@ -14,7 +14,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import audiolect as al
-from audiolect.archive import fingerprint
 from audiolect.classify import auto, class_models, folds
 from audiolect.core.timeline import even_ends
 from audiolect.domains import acoustic
@@ -64,7 +63,7 @@ def test_a_slice_of_frames_is_that_slice_of_the_whole(long_file, kind):
 def test_a_long_recording_is_decoded_as_in_one_piece(archive, long_file, monkeypatch):
     model = al.train(archive / "train", method="units", units=8)
     domains = al.AcousticDomains(4, n_symbols=32).fit(al.read_corpus(archive / "train").recordings)
-    whole, energies = load_frames(long_file), al.Clip(al.Recording(long_file)).energies
+    whole = load_frames(long_file)
     expected = model.units_.timeline(whole), domains.timeline(whole), model.units_.class_scores(whole)
     monkeypatch.setattr(acoustic, "STEPS_AT_ONCE", 100)
     found = (
@@ -74,8 +73,6 @@ def test_a_long_recording_is_decoded_as_in_one_piece(archive, long_file, monkeyp
     )
     np.testing.assert_equal(found, expected)
     assert len(set(found[1].labels)) > 1
-    words = fingerprint.to_words(fingerprint.changes(energies, fingerprint.WORD_FRAMES))
-    np.testing.assert_array_equal(fingerprint.fingerprint(energies), words)
 
 
 @pytest.mark.parametrize("trouble", ["damaged", "cleared", "no room", "unwritable"])

@@ -13,8 +13,7 @@ import numpy as np
 from audiolect.archive import models
 from audiolect.archive.catalogue import Catalogue, Cut, as_text, locate, setting, shown, stored_recording
 from audiolect.archive.columns import Column, parse_condition
-from audiolect.archive.fingerprint import word_count
-from audiolect.archive.matching import FingerprintIndex
+from audiolect.archive.fingerprints.stored import Fingerprints
 from audiolect.archive.notes import Notes
 from audiolect.archive.space import DIMENSIONS, SoundSpace, Vectors, unit_length
 from audiolect.archive.stretches import AllStretches, Occurrences, Stretches
@@ -281,9 +280,8 @@ class Archive:
         return unit_length(np.reshape(sums, (-1, DIMENSIONS)))
 
     @cached_property
-    def fingerprints(self) -> FingerprintIndex:
-        bounds = np.cumsum([0, *map(word_count, self.frames.tolist())])
-        return FingerprintIndex(self._joined("fingerprint", bounds * 4, "<u4"), bounds)
+    def fingerprints(self) -> Fingerprints:
+        return Fingerprints(self.catalogue, self.places, self.frames)
 
     def _joined(self, field: str, byte_bounds: Integers, dtype: Any) -> Any:
         """A blob of every recording, end to end. One that has changed since the archive was opened is zeros."""

@@ -1,20 +1,29 @@
-"""Duplicate recordings and recurring stretches, found by searching the archive for itself."""
+"""The `repeats` command: duplicates and recurring stretches, found by searching the archive for itself."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from audiolect.archive.fingerprint import BLANK, WORD_FRAMES
-from audiolect.archive.matching import Match, overlap
+from audiolect.archive.fingerprints.finding import PeakIndex
+from audiolect.archive.fingerprints.matches import Match, Span, length, overlap, shared
+from audiolect.archive.fingerprints.words import WordIndex
+from audiolect.archive.opening import Table, as_archive, guard_archive
 from audiolect.archive.reader import Archive
 from audiolect.core import progress
 from audiolect.core.errors import require
-from audiolect.core.timeline import to_frame
+from audiolect.core.files import PathName
+from audiolect.core.timeline import FRAMES_PER_SECOND, to_frame
+from audiolect.io.tables.writing import write_table
+from audiolect.runtime import parallel
 
-_WHOLE = 0.9
-"""Recordings are duplicates when this share of the sound of each is in the other."""
-_Stretch = tuple[int, int, int]
+_WHOLE, _CLEAR = 0.9, 0.5
+"""Duplicates share the first of the sound of each, and the second with no other sound over it."""
+_MOST = 0.8
+"""A stretch is heard wherever this share of it is."""
+_LEAST_PERIOD = to_frame(0.1)
+_BATCH_FRAMES = to_frame(1200)
 
 
 class Repeat(NamedTuple):
@@ -29,79 +38,199 @@ class Repeat(NamedTuple):
     id: int
 
 
-def find_repeats(archive: Archive, shortest: float = 2.0) -> list[Repeat]:
-    """The duplicates, and then the stretches of at least `shortest` seconds; those heard most often first."""
+class _Hearing(NamedTuple):
+    place: int
+    span: Span
+
+
+def repeats(
+    archive: PathName | Archive,
+    output: PathName | None = None,
+    *,
+    shortest: float = 2.0,
+    jobs: int | None = None,
+) -> list[Repeat]:
+    """List an archive's duplicate recordings, and the stretches that are heard more than once.
+
+    Parameters
+    ----------
+    archive : path or Archive
+        Its media need not be there.
+    output : path, default None
+        A table to write the hearings to.
+    shortest : float, default 2.0
+        The seconds that a recurring stretch must last.
+    jobs : int, default None
+        Threads. None is all cores.
+
+    Returns
+    -------
+    list of Repeat
+        The duplicates and then the stretches, those heard most often first.
+
+    Examples
+    --------
+    >>> [each for each in audiolect.repeats("archive") if each.kind == "duplicate"]
+    []
+    """
     require(0 <= shortest < 1e9, "the shortest stretch must be a number of seconds")
+    opened = as_archive(archive)
+    guard_archive(opened, output)
+    found = find_repeats(opened, shortest, jobs)
+    if output is not None:
+        write_table(*repeat_table(found), output)
+    return found
+
+
+def repeat_table(found: Sequence[Repeat]) -> Table:
+    return Repeat._fields[:-1], [each[:-1] for each in found]
+
+
+def find_repeats(archive: Archive, shortest: float = 2.0, jobs: int | None = None) -> list[Repeat]:
+    """Do the work of `repeats`."""
     copies: dict[object, list[int]] = defaultdict(list)
     for place, identity in enumerate(zip(archive.digests, archive.cuts, strict=True)):
         copies[identity].append(place)
-    twins = {places[0]: places for places in copies.values()}
-    index, recurring = archive.fingerprints, []
-    # Audio that is in a group already is not looked for again, or n hearings would make n² pairs.
-    grouped: dict[int, list[tuple[int, int]]] = defaultdict(list)
-    for place in progress.track(range(len(archive)), len(archive), "Looking for repeats"):
+    twins, groups = {places[0]: places for places in copies.values()}, _Groups()
+    for place, matches in progress.track(
+        _matches(archive, twins, groups, jobs), len(archive), "Looking for repeats"
+    ):
         if place not in twins:
             continue
-        words = index.words[index.bounds[place] : index.bounds[place + 1]].copy()
-        for start, end in grouped.pop(place, []):
-            words[start // WORD_FRAMES : end // WORD_FRAMES] = BLANK
-        matches = [match for match in index.find_later(place, words) if match.place in twins]
         for match in matches:
             if match.place != place and match.place in twins and _is_whole(archive, place, match):
                 twins[place] += twins.pop(match.place)
-        long = [
-            each for each in matches if each.place in twins and each.end - each.start >= to_frame(shortest)
-        ]
-        for group in _groups(place, long):
-            recurring.append(group)
-            for other, start, end in group:
-                grouped[other].append((start, end))
+        groups.gather(place, [match for match in matches if match.place in twins], to_frame(shortest))
 
-    duplicates = [[(i, 0, int(archive.frames[i])) for i in each] for each in twins.values() if len(each) > 1]
+    duplicates = [
+        [_Hearing(place, (0, int(archive.frames[place]))) for place in each] for each in twins.values()
+    ]
     # A stretch of a duplicated recording is heard in each of its copies.
     recurring = [
-        [(i, start, end) for at, start, end in each for i in twins.get(at, [])] for each in recurring
+        [_Hearing(copy, span) for place, span in group for copy in twins.get(place, [])]
+        for group in groups.worth_listing(to_frame(shortest))
+        if sum(each.place in twins for each in group) > 1
     ]
     ranked = [
         (kind, group)
-        for kind, groups in (("duplicate", duplicates), ("recurring", recurring))
-        for group in sorted(groups, key=len, reverse=True)
+        for kind, found in (("duplicate", duplicates), ("recurring", recurring))
+        for group in sorted(found, key=len, reverse=True)
         if len(group) > 1
     ]
     return [
-        Repeat(number, kind, archive.shown_path(i), *archive.span(i, *at), int(archive.ids[i]))
+        Repeat(number, kind, archive.shown_path(place), *archive.span(place, *span), int(archive.ids[place]))
         for number, (kind, group) in enumerate(ranked, 1)
-        for i, *at in sorted(group)
+        for place, span in sorted(group)
     ]
 
 
+def _index_of(archive: Archive, place: int) -> PeakIndex | WordIndex:
+    stored = archive.fingerprints
+    return stored.words if stored.has_words[place] else stored.peaks
+
+
+def _matches(
+    archive: Archive, twins: dict[int, list[int]], groups: "_Groups", jobs: int | None
+) -> Iterator[tuple[int, list[Match]]]:
+    """Search for each recording, a batch at a time, so that the number of threads does not change the result.
+
+    What the `groups` or the `twins` hold by then is not looked for again, or n hearings would make n² pairs.
+    """
+
+    def search(place: int) -> list[Match]:
+        return _index_of(archive, place).find_again(place, groups.spans(place)) if place in twins else []
+
+    for batch in parallel.batches(archive.frames.tolist(), _BATCH_FRAMES):
+        places = range(len(archive))[batch]
+        yield from zip(places, list(parallel.map_in_order(search, places, jobs)), strict=True)
+
+
 def _is_whole(archive: Archive, place: int, match: Match) -> bool:
-    words, bounds = archive.fingerprints.words, archive.fingerprints.bounds
-    for each, shift in ((place, 0), (match.place, match.shift)):
-        sounding = words[bounds[each] : bounds[each + 1]] != BLANK
-        inside = sounding[(match.start + shift) // WORD_FRAMES : (match.end + shift) // WORD_FRAMES]
-        if np.count_nonzero(inside) < _WHOLE * np.count_nonzero(sounding):
-            return False
-    return True
+    index = _index_of(archive, place)
+    whole = max(index.sounding(match.place), match.speed * index.sounding(place))
+    return match.heard >= _WHOLE * whole and match.clear >= _CLEAR * match.heard
 
 
-def _groups(place: int, matches: list[Match]) -> list[list[_Stretch]]:
-    """A recording's matches, gathered by the stretch of it that they repeat."""
-    groups: list[list[_Stretch]] = []
-    for match in sorted(matches, key=lambda match: match.start):
-        source = place, match.start, match.end
-        echo = match.place, match.start + match.shift, match.end + match.shift
-        if match.place == place and overlap(source[1:], echo[1:]):
-            continue  # A steady beat is no repeat.
-        group = next((group for group in groups if any(_coincide(source, each) for each in group)), None)
-        if group is None:
-            groups.append([source, echo])
-        elif not any(_coincide(echo, each) for each in group):
-            group.append(echo)
-    return groups
+class _Groups:
+    """Groups of hearings, each of one stretch of sound. A jingle, and the jingle with its advert, are two."""
+
+    def __init__(self) -> None:
+        self._groups: list[list[_Hearing]] = []
+        self._spans: dict[int, list[Span]] = defaultdict(list)
+        self._starting: dict[tuple[int, int], list[tuple[Span, int]]] = defaultdict(list)
+
+    def spans(self, place: int) -> list[Span]:
+        return self._spans.get(place, [])
+
+    def gather(self, place: int, matches: list[Match], shortest: int) -> None:
+        """Make a group of each stretch of a recording that its matches mark out, or add to the one it is in."""
+        matches = sorted(_without_beats(place, matches, shortest), key=lambda match: match.here[0])
+        starts, ends = np.reshape([match.here for match in matches], (-1, 2)).T
+        waiting = ends - starts >= shortest
+        while waiting.any():
+            span = matches[waiting.argmax()].here
+            common = np.minimum(ends, span[1]) - np.maximum(starts, span[0])
+            holding = common >= _MOST * length(span)
+            same = holding & (common >= _MOST * (ends - starts))
+            waiting &= ~same
+            hearings = [_Hearing(place, span)]
+            for number in sorted(holding.nonzero()[0], key=lambda number: -matches[number].evidence):
+                match = matches[number]
+                if not same[number]:
+                    match = match.over(max(span[0], match.here[0]), min(span[1], match.here[1]))
+                hearings.append(_Hearing(match.place, match.there))
+            self._add(hearings)
+
+    def worth_listing(self, shortest: int) -> list[list[_Hearing]]:
+        """Give the groups, but for those that others with more hearings cover, as two bars do four."""
+        listed: list[list[_Hearing]] = []
+        covered: dict[int, int] = defaultdict(int)  # A bit for each tenth of a second.
+        for group in sorted(self._groups, key=lambda group: (-len(group), length(group[0].span))):
+            bits = [(place, (1 << end // 10) - (1 << max(start, 0) // 10)) for place, (start, end) in group]
+            new = 10 * max((own & ~covered[place]).bit_count() for place, own in bits)
+            if len(group) > 1 and new >= min(max(shortest, FRAMES_PER_SECOND), length(group[0].span) / 2):
+                listed.append(group)
+                for place, own in bits:
+                    covered[place] |= own
+        return listed
+
+    def _add(self, hearings: list[_Hearing]) -> None:
+        number = next((each for each in map(self._group_of, hearings) if each is not None), len(self._groups))
+        if number == len(self._groups):
+            self._groups.append([])
+        taken: dict[int, list[Span]] = defaultdict(list)
+        for place, span in self._groups[number]:
+            taken[place].append(span)
+        for hearing in hearings:
+            place, span = hearing
+            if not any(overlap(span, other) for other in taken[place]):
+                taken[place].append(span)
+                self._groups[number].append(hearing)
+                self._spans[place].append(span)
+                self._starting[place, span[0] // FRAMES_PER_SECOND].append((span, number))
+
+    def _group_of(self, hearing: _Hearing) -> int | None:
+        place, span = hearing
+        for second in range(span[0] // FRAMES_PER_SECOND - 2, span[0] // FRAMES_PER_SECOND + 3):
+            for other, number in self._starting.get((place, second), ()):
+                if shared(span, other) >= _MOST * max(length(span), length(other)):
+                    return number
+        return None
 
 
-def _coincide(first: _Stretch, second: _Stretch) -> bool:
-    """Whether two stretches share over half of all that they cover."""
-    shared = min(first[2], second[2]) - max(first[1], second[1])
-    return first[0] == second[0] and 2 * shared > max(first[2], second[2]) - min(first[1], second[1])
+def _without_beats(place: int, matches: list[Match], shortest: int) -> Iterator[Match]:
+    """A sound that is played again at once overlaps its own echo. Keep one period of it, unless it is a mere beat."""
+
+    def period(match: Match) -> int:
+        return abs(match.there[0] - match.here[0])
+
+    own = [match for match in matches if match.place == place]
+    beats = [
+        match.here for match in own if _LEAST_PERIOD < period(match) < min(shortest, length(match.here) / 2)
+    ]
+    yield from (match for match in matches if match.place != place)
+    for match in own:
+        start, end = match.here
+        is_beat = any(shared(match.here, each) > (end - start) / 2 for each in beats)
+        if period(match) >= max(shortest, _LEAST_PERIOD) and not is_beat:
+            yield match.over(start, min(end, start + period(match)))

@@ -120,18 +120,3 @@ def search(
         run.say(f"These are the first {len(hits):,} of {hits.total:,} hits; --top gives more")
     if output is None:
         run.show(*hit_table(opened, hits, details=details))
-
-
-@command(app)
-def repeats(
-    run: Run,
-    archive: ArchiveFolder,
-    shortest: Annotated[float, typer.Option(metavar="SECONDS", help="Of a recurring stretch.")] = 2,
-    output: Output = None,
-) -> None:
-    """List duplicate recordings and recurring stretches."""
-    from audiolect.archive.searching import repeat_table, repeats
-
-    found = repeats(archive, output, shortest=shortest)
-    if output is None:
-        run.show(*repeat_table(found))

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import audiolect
-from audiolect.cli import archive, classification, codes, exploring, speech, structure
+from audiolect.cli import archive, classification, codes, exploring, identifying, speech, structure
 from audiolect.cli.common import group
 from audiolect.cli.help import GroupedCommands
 
@@ -13,6 +13,7 @@ app = group("Learn the structure of an audio or video archive from the archive i
 app.add_typer(classification.app)
 app.add_typer(structure.app)
 app.add_typer(archive.app)
+app.add_typer(identifying.app)
 app.add_typer(exploring.app)
 app.add_typer(codes.app)
 app.add_typer(speech.app, name="speech")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from audiolect.archive import models
 from audiolect.archive.catalogue import Catalogue
 from audiolect.archive.cues import has_cues
-from audiolect.archive.fingerprint import Words, fingerprint
+from audiolect.archive.fingerprints.peaks import Peaks, fingerprint
 from audiolect.archive.indexing.plan import DECODER, Digests, Listed
 from audiolect.archive.space import SoundSpace, Vectors
 from audiolect.classify.prediction import for_table
@@ -43,7 +43,7 @@ class Analysis(NamedTuple):
     frames: int
     tiers: dict[str, Timeline | Detections]
     vectors: Vectors | None = None
-    fingerprint: Words | None = None
+    fingerprint: Peaks | None = None
     guess: tuple[str, float] | None = None
     """A classifier's label and confidence."""
     cues: list[Cue] | None = None
@@ -55,7 +55,7 @@ class Analysis(NamedTuple):
 def built_in_parts() -> models.Roles:
     """Give the version of each part that needs no model. An archive makes a part anew when its version changes."""
     tiers = {name: f"version {tier.version}" for name, tier in TIERS.items() if not tier.needs_model}
-    return {"decoder": DECODER, "fingerprint": "version 1", "words": "version 1", **tiers}
+    return {"decoder": DECODER, "fingerprint": "version 2", "words": "version 1", **tiers}
 
 
 def missing_parts(
@@ -121,7 +121,7 @@ class Analyser:
         parts, recording = task.parts, clip.recording
         digest = task.digest or self.digests.of(recording.path, recording.name)
         with progress.showing(None):
-            heard = fingerprint(clip.rows) if "fingerprint" in parts else None
+            heard = fingerprint(clip) if "fingerprint" in parts else None
             vectors = self.space.vectors(clip.rows) if "space" in parts else None
             frames = task.frames or clip.n_frames
             found = Analysis(parts, digest, frames, self._tiers(clip, parts), vectors, heard)

@@ -105,8 +105,8 @@ def _store_sound(connection: sqlite3.Connection, recording: int, analysis: Analy
         )
         _update(connection, recording, {"x": None, "y": None})
     if analysis.fingerprint is not None:
-        update = "UPDATE sounds SET fingerprint = ? WHERE recording = ?"
-        connection.execute(update, [analysis.fingerprint.tobytes(), recording])
+        connection.execute("REPLACE INTO peaks VALUES (?, ?)", [recording, analysis.fingerprint.tobytes()])
+        connection.execute("UPDATE sounds SET fingerprint = x'' WHERE recording = ?", [recording])
     for tier, found in analysis.tiers.items():
         stretches = Stretches.of(found, partial(_term_id, connection, roles[tier], tier))
         connection.execute(

@@ -1,4 +1,4 @@
-"""The `search` and `repeats` commands."""
+"""The `search` command."""
 
 import math
 import os
@@ -10,7 +10,6 @@ import numpy as np
 from audiolect.archive.cues import find_words
 from audiolect.archive.opening import Table, as_archive, guard_archive
 from audiolect.archive.reader import Archive
-from audiolect.archive.repeats import Repeat, find_repeats
 from audiolect.archive.searching.classes import members_of
 from audiolect.archive.searching.examples import by_example
 from audiolect.archive.searching.hits import Hit, Hits, hit
@@ -115,22 +114,6 @@ def hit_table(archive: Archive, hits: Sequence[Hit], *, details: bool) -> Table:
     identifiers = Identifiers(list(recordings.values()))
     rows: list[Sequence[object]] = [(*each[:width], *identifiers.cells(recordings[each.id])) for each in hits]
     return (*Hit._fields[:width], *identifiers.columns), rows
-
-
-def repeats(
-    archive: PathName | Archive, output: PathName | None = None, *, shortest: float = 2.0
-) -> list[Repeat]:
-    """Duplicate recordings, and stretches of at least `shortest` seconds that are heard more than once."""
-    opened = as_archive(archive)
-    guard_archive(opened, output)
-    found = find_repeats(opened, shortest)
-    if output is not None:
-        write_table(*repeat_table(found), output)
-    return found
-
-
-def repeat_table(found: Sequence[Repeat]) -> Table:
-    return Repeat._fields[:-1], [each[:-1] for each in found]
 
 
 def _by_words(archive: Archive, words: str, allowed: Flags, top: int) -> Hits:

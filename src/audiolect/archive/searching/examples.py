@@ -2,23 +2,22 @@
 
 import os
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 
-from audiolect.archive.matching import overlap
+from audiolect.archive.fingerprints.matches import overlap
+from audiolect.archive.matching import same_audio
 from audiolect.archive.reader import Archive
 from audiolect.archive.searching.hits import Hit, Hits, hit
 from audiolect.archive.space import nearest_in_runs, quantised, unit_length, with_neighbours
 from audiolect.core.arrays import Flags, Floats
-from audiolect.core.timeline import to_frame, to_seconds
+from audiolect.core.timeline import to_seconds
 from audiolect.features import Clip
 from audiolect.features.texture import WINDOW_FRAMES, window_starts
 from audiolect.io import Recording
 
 _RERANKED = 200
-_UNSURE_EDGE = to_frame(3)
-"""Noise hides the quiet ends of a query, so a match that stops this near an end is taken to reach it."""
 
 
 def by_example(archive: Archive, query: Clip, allowed: Flags, top: int, *, elsewhere: bool = False) -> Hits:
@@ -30,31 +29,26 @@ def by_example(archive: Archive, query: Clip, allowed: Flags, top: int, *, elsew
     own = query.recording.start, query.recording.start + to_seconds(len(energies))
     taken: dict[int, list[tuple[float, float]]] = {}
 
+    def own_spans(place: int) -> list[tuple[float, float]]:
+        return [own] if elsewhere and _is_file_of(archive, place, query.recording) else []
+
     def fresh() -> Iterator[Hit]:
-        for place, span, score, match in chain(
-            _same(archive, energies, allowed), _alike(archive, energies, allowed)
-        ):
-            if place not in taken:
-                taken[place] = [own] if elsewhere and _is_file_of(archive, place, query.recording) else []
-            if not any(overlap(span, other) for other in taken[place]):
+        for place, frames, share, remark in same_audio(archive, query):
+            span = archive.span(place, *frames)
+            if allowed[place] and not any(overlap(span, other) for other in own_spans(place)):
+                taken.setdefault(place, own_spans(place)).append(span)
+                yield hit(archive, place, span, 1 + max(share, 1e-4), "same", remark)
+        for place, span, cosine in _alike(archive, energies, allowed):
+            if not any(overlap(span, other) for other in taken.setdefault(place, own_spans(place))):
                 taken[place].append(span)
-                yield hit(archive, place, span, score, match)
+                yield hit(archive, place, span, cosine, "alike")
 
     return Hits(islice(fresh(), top))
 
 
-_Candidates = Iterator[tuple[int, tuple[float, float], float, str]]
-
-
-def _same(archive: Archive, energies: Floats, allowed: Flags) -> _Candidates:
-    for (place, start, end, shift, _), share in archive.fingerprints.find(energies):
-        if allowed[place]:
-            start = 0 if start < _UNSURE_EDGE else start
-            end = len(energies) if len(energies) - end < _UNSURE_EDGE else end
-            yield place, archive.span(place, start + shift, end + shift), 1 + max(share, 1e-4), "same"
-
-
-def _alike(archive: Archive, energies: Floats, allowed: Flags) -> _Candidates:
+def _alike(
+    archive: Archive, energies: Floats, allowed: Flags
+) -> Iterator[tuple[int, tuple[float, float], float]]:
     query = quantised(archive.space.vectors(energies).mean(axis=0))
     places, runs = (each.compress(allowed[archive.runs[0]], axis=0) for each in archive.runs)
     rows, cosines = nearest_in_runs(archive.vectors, query, runs)
@@ -66,7 +60,7 @@ def _alike(archive: Archive, energies: Floats, allowed: Flags) -> _Candidates:
     for run in _best_first(cosines):
         place = int(places[run])
         start = window_starts(int(archive.frames[place]))[rows[run] - archive.window_bounds[place]]
-        yield place, archive.span(place, start, start + WINDOW_FRAMES), cosines[run], "alike"
+        yield place, archive.span(place, start, start + WINDOW_FRAMES), cosines[run]
 
 
 def _best_first(scores: np.ndarray, head: int = 500) -> Iterator[int]:

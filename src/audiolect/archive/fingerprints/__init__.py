@@ -1,0 +1,1 @@
+"""Audio fingerprints, and the search for the same audio."""

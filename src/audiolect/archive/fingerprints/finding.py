@@ -1,0 +1,163 @@
+"""Finds a query's peaks among an archive's, a few minutes of the query at a time."""
+
+import math
+from collections import defaultdict
+from functools import partial
+from itertools import chain
+
+import numpy as np
+
+from audiolect.archive.fingerprints.alignment import PAUSE, Trace, traces
+from audiolect.archive.fingerprints.matches import Match, Span, length, shared
+from audiolect.archive.fingerprints.peaks import PITCH_BITS, STORED_PEAKS, TICKS, Peaks
+from audiolect.archive.fingerprints.quads import ANCHORS, Effort, QuadIndex
+from audiolect.core.arrays import Flags, Integers
+from audiolect.core.timeline import FRAMES_PER_SECOND, to_frame
+from audiolect.runtime import parallel
+
+PLAYS = Effort(peaks=96, partners=7, most_hits=12)
+"""For hours of audio, in which the archive's sound may lie under speech."""
+EXAMPLES = Effort(peaks=144, partners=10, most_hits=12)
+"""For one example, whose sound may lie under speech in the archive, so that few of its peaks were stored."""
+_REPEATS = Effort(peaks=STORED_PEAKS, partners=6, most_hits=12)
+_OTHER_SPEEDS = Effort(peaks=STORED_PEAKS, partners=4, most_hits=2)
+_PIECE_SECONDS, _MARGIN_SECONDS = 120, 15
+_EVIDENCE_BEYOND_CHANCE = 24.0
+"""A match needs this many nats more than the log of the pairs of seconds that were compared."""
+_LONGEST_GAP, _DRIFT = to_frame(10), to_frame(0.1)
+"""Two matches are one if no more than the first lies between them, and their lines meet within the second."""
+_TICK = FRAMES_PER_SECOND / TICKS
+
+
+class PeakIndex:
+    """The stored peaks of all recordings. Recording i has the rows from `bounds[i]`, and then a blank one."""
+
+    def __init__(self, peaks: Peaks, bounds: Integers) -> None:
+        self._peaks, self._bounds, self._quads = peaks, bounds, QuadIndex(peaks)
+        self._sounding: dict[int, float] = {}
+
+    def find(self, query: Peaks, effort: Effort, jobs: int | None = 1) -> list[Match]:
+        """Give every place where the query is heard, the best first."""
+        # A short query can afford to try more places, as a jingle that a thousand recordings hold needs.
+        spare = max(_PIECE_SECONDS // max(len(query), 1), 1)
+        effort = effort._replace(most_hits=effort.most_hits * spare)
+        return self._find(query, np.ones(len(query), bool), effort, None, len(query), jobs)
+
+    def find_again(self, place: int, skipped: list[Span]) -> list[Match]:
+        """Give the other places where a recording is heard. No match is sought from its `skipped` frames."""
+        query = self._of(place)
+        sought = np.ones(len(query), bool)
+        for start, end in skipped:
+            sought[round(start / FRAMES_PER_SECOND) : round(end / FRAMES_PER_SECOND)] = False
+        return self._find(query, sought, _REPEATS, int(self._bounds[place]), len(self._peaks), None)
+
+    def sounding(self, place: int) -> float:
+        """Count the frames of a recording that are not silent."""
+        if place not in self._sounding:
+            self._sounding[place] = sounding(self._of(place))
+        return self._sounding[place]
+
+    def _of(self, place: int) -> Peaks:
+        return self._peaks[self._bounds[place] : self._bounds[place + 1] - 1]
+
+    def _find(
+        self, query: Peaks, sought: Flags, effort: Effort, own: int | None, seconds: int, jobs: int | None
+    ) -> list[Match]:
+        """The query may be the archive's own rows from `own`, and is one of `seconds` that are compared with it."""
+        work, firsts = (
+            partial(self._in_piece, query, sought, effort, own),
+            range(0, len(query), _PIECE_SECONDS),
+        )
+        pieces = parallel.map_in_order(work, firsts, jobs) if len(firsts) > 1 else map(work, firsts)
+        least = _EVIDENCE_BEYOND_CHANCE + math.log(1 + seconds * len(self._peaks))
+        found = (match for match in _joined(list(chain.from_iterable(pieces))) if match.evidence >= least)
+        return sorted(found, key=lambda match: -match.evidence)
+
+    def _in_piece(
+        self, query: Peaks, sought: Flags, effort: Effort, own: int | None, first: int
+    ) -> list[Match]:
+        start = max(first - _MARGIN_SECONDS, 0)
+        piece = query[start : first + _PIECE_SECONDS + _MARGIN_SECONDS]
+        piece = np.vstack([piece, np.zeros_like(piece[:1])])
+        seconds = np.flatnonzero(sought[first : first + _PIECE_SECONDS]) + (first - start)
+        unchanged = self._quads.hits(piece, seconds, slice(0, 1), effort)
+        hits = np.vstack([unchanged, self._quads.hits(piece, seconds, slice(1, None), _OTHER_SPEEDS)])
+        if own is not None:
+            hits = hits[hits[:, 0] != (own + start + hits[:, 1].astype(np.int64)) * ANCHORS + hits[:, 2]]
+        if not len(hits):
+            return []
+        return [self._match(trace, start) for trace in traces(self._peaks, self._bounds, piece, hits)]
+
+    def _match(self, trace: Trace, first_second: int) -> Match:
+        offset, origin = first_second * TICKS, int(self._bounds[trace.place]) * TICKS
+        here = int((trace.start + offset) * _TICK), math.ceil((trace.end + offset) * _TICK)
+        there = (
+            int((trace.reference_start - origin) * _TICK),
+            math.ceil((trace.reference_end - origin) * _TICK),
+        )
+        claims = int.from_bytes(trace.claims.astype("<u8").tobytes(), "little")
+        return Match(
+            trace.place,
+            here,
+            there,
+            trace.evidence,
+            trace.share,
+            trace.heard * _TICK,
+            trace.clear * _TICK,
+            claims,
+        )
+
+
+def sounding(peaks: Peaks) -> float:
+    """Count the frames that are not silent, as `Match.heard` does."""
+    stored = peaks[:, :STORED_PEAKS]
+    ticks = np.sort((TICKS * np.arange(len(stored))[:, None] + (stored >> PITCH_BITS))[stored > 0])
+    return _TICK * float(np.minimum(np.diff(ticks), PAUSE).sum())
+
+
+def claims_from(match: Match, frame: int) -> int:
+    """Give a match's claims as they would be if it started at another frame."""
+    shift = 64 * (match.here[0] // FRAMES_PER_SECOND - frame // FRAMES_PER_SECOND)
+    return match.claims << shift if shift >= 0 else match.claims >> -shift
+
+
+def _joined(matches: list[Match]) -> list[Match]:
+    """Join the matches that lie on one line: those of neighbouring pieces, and those around a gap."""
+    done: list[Match] = []
+    growing: dict[int, list[Match]] = defaultdict(list)
+    for match in sorted(matches, key=lambda match: match.here):
+        rivals = growing[match.place]
+        done += [each for each in rivals if each.here[1] + _LONGEST_GAP < match.here[0]]
+        rivals[:] = [each for each in rivals if each.here[1] + _LONGEST_GAP >= match.here[0]]
+        for number, each in enumerate(rivals):
+            if _is_in_line(each, match):
+                rivals[number] = _join(each, match)
+                break
+        else:
+            rivals.append(match)
+    return [*done, *chain.from_iterable(growing.values())]
+
+
+def _is_in_line(first: Match, second: Match) -> bool:
+    """The speed of the longer one is the surer, so it is extended to the nearest point of the other."""
+    if length(first.here) >= length(second.here):
+        return abs(first.at(second.here[0]) - second.there[0]) <= _DRIFT
+    return abs(second.at(first.here[1]) - first.there[1]) <= _DRIFT
+
+
+def _join(first: Match, second: Match) -> Match:
+    """The `second` starts no sooner. Where they overlap, the weaker one does not count."""
+    weaker, stronger = sorted((first, second), key=lambda match: match.evidence)
+    new = 1 - max(shared(first.here, second.here), 0) / length(weaker.here)
+    last = max(first, second, key=lambda match: match.here[1])
+    weight = new * length(weaker.here) / (new * length(weaker.here) + length(stronger.here))
+    return Match(
+        first.place,
+        (first.here[0], last.here[1]),
+        (first.there[0], max(last.there[1], first.there[0] + 1)),
+        stronger.evidence + new * weaker.evidence,
+        stronger.score + weight * (weaker.score - stronger.score),
+        stronger.heard + new * weaker.heard,
+        stronger.clear + new * weaker.clear,
+        first.claims | claims_from(second, first.here[0]),
+    )
