@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -48,8 +49,8 @@ class Analysis(NamedTuple):
     """A classifier's label and confidence."""
     cues: list[Cue] | None = None
     transcript: list[Cue] | None = None
-    words_error: FileError | None = None
-    """Broken subtitles cost only the words."""
+    error: FileError | None = None
+    """Why a part could not be made. Broken subtitles, or a rate that is too low for a model, cost only their part."""
 
 
 def built_in_parts() -> models.Roles:
@@ -123,45 +124,43 @@ class Analyser:
         with progress.showing(None):
             heard = fingerprint(clip) if "fingerprint" in parts else None
             vectors = self.space.vectors(clip.rows) if "space" in parts else None
-            frames = task.frames or clip.n_frames
-            found = Analysis(parts, digest, frames, self._tiers(clip, parts), vectors, heard)
-            if "words" in parts:
-                found = self._with_words(found, clip)
-            return (
-                found._replace(guess=self._guess(clip, found.transcript)) if "classifier" in parts else found
-            )
+            built_in = [name for name in TIERS if name in parts and name not in self.tiers]
+            tiers = find_tiers(clip, built_in) if built_in else {}
+            found = Analysis(parts, digest, task.frames or clip.n_frames, tiers, vectors, heard)
+            steps = {"words": self._words, "transcript": self._transcript, "classifier": self._guess}
+            for part, step in (steps | {name: partial(self._tier, name) for name in self.tiers}).items():
+                try:
+                    found = step(found, clip) if part in parts else found
+                except FileError as error:
+                    found = found._replace(parts=found.parts - {part}, error=error)
+        return found
 
-    def _tiers(self, clip: Clip, parts: set[str]) -> dict[str, Timeline | Detections]:
-        found = {
-            name: part.detect(clip) if TIERS[name].overlaps else part.timeline(clip)
-            for name, part in self.tiers.items()
-            if name in parts
-        }
-        built_in = [name for name in TIERS if name in parts and name not in found]
-        return found | (find_tiers(clip, built_in) if built_in else {})
+    def _tier(self, name: str, found: Analysis, clip: Clip) -> Analysis:
+        part = self.tiers[name]
+        stretches = part.detect(clip) if TIERS[name].overlaps else part.timeline(clip)
+        return found._replace(tiers=found.tiers | {name: stretches})
 
-    def _with_words(self, found: Analysis, clip: Clip) -> Analysis:
-        """Take the subtitles, or else the `text` cell as one cue, or else a transcript."""
-        recording = clip.recording
+    def _words(self, found: Analysis, clip: Clip) -> Analysis:
+        """Take the subtitles, or else the `text` cell as one cue."""
+        start, text = clip.recording.start, clip.recording.columns.get("text", "").strip()
+        untimed = [Cue(start, start + to_seconds(found.frames), text)] if text else []
+        return found._replace(cues=recording_cues(clip.recording) or untimed)
+
+    def _transcript(self, found: Analysis, clip: Clip) -> Analysis:
+        if found.cues != []:  # It has words of its own, though perhaps broken ones.
+            return found._replace(parts=found.parts - {"transcript"})
+        return found._replace(transcript=self.transcriber.cues(clip))
+
+    def _guess(self, found: Analysis, clip: Clip) -> Analysis:
         try:
-            cues = recording_cues(recording)
-        except FileError as error:
-            return found._replace(parts=found.parts - {"words", "transcript"}, words_error=error)
-        if not cues and (text := recording.columns.get("text", "").strip()):
-            cues = [Cue(recording.start, recording.start + to_seconds(found.frames), text)]
-        if cues or "transcript" not in found.parts:
-            return found._replace(parts=found.parts - {"transcript"}, cues=cues)
-        return found._replace(cues=[], transcript=self.transcriber.cues(clip))
-
-    def _guess(self, clip: Clip, transcript: list[Cue] | None) -> tuple[str, float] | None:
-        try:
-            clip.text = clip.text or " ".join(cue.text for cue in transcript or ())
+            clip.text = clip.text or " ".join(cue.text for cue in found.transcript or ())
         except FileError:  # The part "words" reports it.
             clip.text = ""
         if not self.classifier.has_input(clip):
-            return None
+            return found
         [decision] = self.classifier.decide([clip])
-        return join_labels(decision.labels), round(decision.confidence, 4)
+        guess = join_labels(decision.labels), round(decision.confidence, 4)
+        return found._replace(guess=guess if decision.labels else None)
 
 
 def find_tiers(clip: Clip, names: list[str]) -> Any:

@@ -198,7 +198,7 @@ def _analyse(
     try:
         for (listed, _), (analysis, error, _) in zip(work, found, strict=True):
             listed.error = error
-            if error := error or analysis.words_error:
+            if error := error or analysis.error:
                 on_error(error)
             if analysis:
                 batch.append((listed, analysis))
