@@ -94,6 +94,11 @@ def fetch(address, body=None, headers=None):
         return response.read()
 
 
+def by_upload(address, path):
+    example = json.loads(fetch(f"{address}api/examples", path.read_bytes()))
+    return fetch(f"{address}api/search?example={example}")
+
+
 def report_times(name, seconds):
     row(name, len(seconds), *(f"{1000 * each:.0f}" for each in np.percentile(seconds, [50, 95, 100])))
 
@@ -119,19 +124,16 @@ def queries(arguments):
     began = time.perf_counter()
     with serving(folder) as (address, process):
         fetch(f"{address}api/archive")
-        fetch(f"{address}api/search", excerpts[0][2].read_bytes())
+        by_upload(address, excerpts[0][2])
         ready = time.perf_counter() - began
         heading("Requests to the running server, ms", "Query", "Count", "Median", "95%", "Slowest")
-        answers = [
-            timed(lambda path=path: fetch(f"{address}api/search", path.read_bytes()), 1)
-            for *_, path in excerpts
-        ]
+        answers = [timed(lambda path=path: by_upload(address, path), 1) for *_, path in excerpts]
         report_times("An uploaded 5 s MP3", [seconds for seconds, _ in answers])
         for name, asked in kinds.items():
             urls = [f"{address}api/search?{urlencode(each)}" for each in asked]
             report_times(name, [timed(lambda url=url: fetch(url), 1)[0] for url in urls])
         peak = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1]) / 1024
-    best = [json.loads(answer)[0] for _, answer in answers]
+    best = [json.loads(answer)["hits"][0] for _, answer in answers]
     right = [
         hit["id"] == each and abs(hit["start"] - at) <= 0.5
         for hit, (each, at, _) in zip(best, excerpts, strict=True)
@@ -145,15 +147,16 @@ def queries(arguments):
 
 
 def map_frames(arguments):
-    from playwright.sync_api import sync_playwright
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    from browsers import Page, open_browser
 
-    with serving(simulated(arguments.data)) as (address, _), sync_playwright() as driver:
+    with serving(simulated(arguments.data)) as (address, _), open_browser("chromium") as driver:
         fetch(f"{address}api/search?like=1")
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
-        opening = timed(lambda: (page.goto(address), page.wait_for_selector(".legend li")), 1)[0]
+        page = Page(driver, address)
+        driver.set_window_size(1440, 900)
+        opening = timed(lambda: (page.visit("map"), page.find(".legend li")), 1)[0]
         heading("Zooming the map in headless Chromium, ms", "", "Count", "Median", "95%", "Slowest")
-        report_times("From frame to frame", np.diff(page.evaluate(FRAME_TIMES)) / 1000)
+        report_times("From frame to frame", np.diff(page.run(f"return ({FRAME_TIMES})()")) / 1000)
         print(f"\nThe map opened in {opening:.1f} s.")
 
 

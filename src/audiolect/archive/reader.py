@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -28,7 +27,6 @@ from audiolect.runtime.locks import cached_property
 
 _WINDOWS_IN_A_RUN = 12
 _DENSE_SAMPLE = 500
-"""A tier that changes many times a second is summed up from about this many recordings."""
 
 
 class Archive:
@@ -88,7 +86,7 @@ class Archive:
         return to_seconds(int(self.frames.sum()))
 
     def is_current(self) -> bool:
-        """Whether nothing has been indexed since it was opened."""
+        """Tell whether nothing has been indexed since it was opened."""
         with self.catalogue.reading() as connection:
             return bool(setting(connection, "generation", 0) == self.generation)
 
@@ -116,11 +114,11 @@ class Archive:
         )
 
     def transcriber(self, place: int) -> str:
-        """Give the version of the model that made a recording's cues, or give '' if they are its own."""
+        """Give the version of the model that made a recording's cues, or '' if they are its own."""
         return str(self._made_by[place]["transcript"]) if self._transcripts[place] else ""
 
     def span(self, place: int, first: float = 0, last: float | None = None) -> tuple[float, float]:
-        """Two frames of a recording, by default its ends, as seconds in its file."""
+        """Give two frames of a recording, by default its ends, as seconds in its file."""
         frames = int(self.frames[place])
         start, end = (
             self.cuts[place][0] + to_seconds(min(max(at, 0), frames)) for at in (first, last or frames)
@@ -190,7 +188,7 @@ class Archive:
         return self.column(next(name for name, each in self.own_columns.items() if each == meaning))
 
     def passing(self, conditions: Iterable[str]) -> Flags:
-        """Which recordings meet all the conditions. Several `=` on one column are alternatives."""
+        """Tell which recordings meet all the conditions. Several `=` on one column are alternatives."""
         passes = np.ones(len(self), bool)
         alternatives: dict[str, Flags] = defaultdict(lambda: np.zeros(len(self), bool))
         for name, sign, value in map(parse_condition, conditions):
@@ -228,12 +226,15 @@ class Archive:
             }
 
     def all_stretches(self, tier: str) -> AllStretches:
+        """Join one tier of all recordings. A dense one is large, so it is taken from a sample and is not kept."""
+        if TIERS[tier].dense:
+            return AllStretches.join(self.stretches(tier, len(self) // _DENSE_SAMPLE + 1))
         if tier not in self._stretches:
-            every = len(self) // _DENSE_SAMPLE + 1 if tier in TIERS and TIERS[tier].dense else 1
-            self._stretches[tier] = AllStretches.join(self.stretches(tier, every))
+            self._stretches[tier] = AllStretches.join(self.stretches(tier))
         return self._stretches[tier]
 
     def tier(self, name: str) -> Occurrences:
+        """Sum up where each term of a tier is heard."""
         if name not in self._tiers:
             places, starts, lengths, terms, _ = self.all_stretches(name)
             self._tiers[name] = Occurrences.of(places, terms, lengths, starts, lengths)
@@ -256,8 +257,22 @@ class Archive:
 
     @cached_property
     def vectors(self) -> Vectors:
-        """The windows of all recordings. Those of place i start at `window_bounds[i]`."""
-        return np.reshape(self._joined("vectors", self.window_bounds * DIMENSIONS, np.int8), (-1, DIMENSIONS))
+        """The windows of all recordings. Those of place i start at `window_bounds[i]`.
+
+        They are zeros if they are out of date, or have changed in number since the archive was opened.
+        """
+        bounds = (self.window_bounds * DIMENSIONS).tolist()
+        joined = np.zeros(bounds[-1], np.uint8)
+        with self.catalogue.reading() as connection:
+            for recording, blob in connection.execute("SELECT recording, vectors FROM sounds"):
+                place = self.places.get(recording)
+                if (
+                    place is not None
+                    and self._has(place, "space")
+                    and len(blob) == bounds[place + 1] - bounds[place]
+                ):
+                    joined.data[bounds[place] : bounds[place + 1]] = blob
+        return joined.view(np.int8).reshape(-1, DIMENSIONS)
 
     @cached_property
     def runs(self) -> tuple[Integers, Integers]:
@@ -282,17 +297,6 @@ class Archive:
     @cached_property
     def fingerprints(self) -> Fingerprints:
         return Fingerprints(self.catalogue, self.places, self.frames)
-
-    def _joined(self, field: str, byte_bounds: Integers, dtype: Any) -> Any:
-        """A blob of every recording, end to end. One that has changed since the archive was opened is zeros."""
-        joined, bounds = np.zeros(byte_bounds[-1], np.uint8), byte_bounds.tolist()
-        with self.catalogue.reading() as connection:
-            for recording, blob in connection.execute(f"SELECT recording, {field} FROM sounds"):
-                place = self.places.get(recording)
-                is_stale = place is None or (field == "vectors" and not self._has(place, "space"))
-                if place is not None and not is_stale and len(blob) == bounds[place + 1] - bounds[place]:
-                    joined.data[bounds[place] : bounds[place + 1]] = blob
-        return joined.view(dtype)
 
     def _cells_of(self, key: str) -> Iterable[str]:
         match self.own_columns.get(key):

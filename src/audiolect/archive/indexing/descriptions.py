@@ -48,7 +48,7 @@ def description(frames: Doubles) -> str:
 def _mixtures(archive: Archive) -> dict[int, Doubles]:
     """Count the frames of each of the `_MIXTURES` in each domain."""
     every = len(archive) // _MOST_RECORDINGS + 1
-    domains, sounds = archive.stretches("domains", every), archive.stretches("sounds", every)
+    domains, sounds = (archive.stretches(tier, every) for tier in ("domains", "sounds"))
     bits = {
         each: 1 << _SOUNDS.index(term.term)
         for each, term in archive.notes.terms.items()
