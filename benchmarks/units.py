@@ -39,8 +39,12 @@ def tables(args):
     three = np.isin(ten, THREE)
     skewed = np.where(three, ten, "other")
     tasks = [(clips, ten, folds), (clips[three], ten[three], folds[three]), (clips, skewed, folds)]
-    systems = {"One HMM a class": al.ClassHmmClassifier()}
-    systems |= {f"{k} units, {n}-gram": al.UnitClassifier(k, order=n) for k in (64, 200) for n in (1, 2, 3)}
+    systems = {"One HMM a class": al.ClassHmmClassifier(trim_silence=False)}
+    systems |= {
+        f"{k} units, {n}-gram": al.UnitClassifier(k, order=n, trim_silence=False)
+        for k in (64, 200)
+        for n in (1, 2, 3)
+    }
 
     title = 'Accuracy in % (Tables 1 and 2), then each class\'s recall with "other" (Table 3)'
     heading(title, "System", "Rule", "10 classes", "3 classes", "3 + other", *THREE, "other")

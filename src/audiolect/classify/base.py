@@ -61,6 +61,7 @@ class Classifier(ClassifierMixin, Model):
     kept_in_checkpoints = ("held_out",)
     classes_: np.ndarray
     label_column_: str
+    provenance_: dict[str, Any]
     held_out: tuple[Integers, Doubles]
 
     def predict(self, X: Iterable[AudioOrFrames]) -> np.ndarray:

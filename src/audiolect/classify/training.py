@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import audiolect
 from audiolect.classify import AutoClassifier, Classifier, related_groups
 from audiolect.classify.methods import Training
 from audiolect.core import progress
 from audiolect.core.errors import AudiolectError
 from audiolect.core.files import PathName
+from audiolect.core.timeline import to_seconds
 from audiolect.detect.training import train_detector
 from audiolect.features import DEFAULT_FRONT_END, Band, Clip, FrontEnd
 from audiolect.io import Corpus
@@ -49,6 +51,15 @@ class Examples:
         clips = [*self.clips, *self.unlabelled, *(excerpt.clip for excerpt in self.named)]
         named = [(excerpt.name, excerpt.frames) for excerpt in self.named]
         return resumable(task, [*settings, self.labels, named], (clip.recording for clip in clips))
+
+    def provenance(self) -> dict[str, Any]:
+        """What `inspect` tells of the training. It names no file, so equal corpora give equal models."""
+        frames = sum(clip.n_frames for clip in self.clips) if self.settings.inputs["audio"] else 0
+        return {
+            "training recordings": dict(sorted(Counter(self.labels).items())),
+            "training hours": round(to_seconds(frames) / 3600, 3) or None,
+            "trained by": f"audiolect {audiolect.__version__}",
+        }
 
     def classifier(self, rows: Sequence[int]) -> Classifier:
         """An unfitted one, whose band is chosen on these clips alone."""
@@ -168,7 +179,7 @@ def train(
     with examples.resumable("train", settings.identity):
         rows = range(len(examples.clips))
         model = examples.fit(examples.classifier(rows), rows)
-        model.label_column_ = settings.label_column
+        model.label_column_, model.provenance_ = settings.label_column, examples.provenance()
         if output is not None:
             model.save(output)
     sources = " and ".join(

@@ -5,7 +5,16 @@ from typing import Annotated
 import typer
 
 import audiolect
-from audiolect.cli import archive, classification, codes, exploring, identifying, speech, structure
+from audiolect.cli import (
+    archive,
+    classification,
+    codes,
+    exploring,
+    identifying,
+    inspecting,
+    speech,
+    structure,
+)
 from audiolect.cli.common import group
 from audiolect.cli.help import GroupedCommands
 
@@ -16,6 +25,7 @@ app.add_typer(archive.app)
 app.add_typer(identifying.app)
 app.add_typer(exploring.app)
 app.add_typer(codes.app)
+app.add_typer(inspecting.app)
 app.add_typer(speech.app, name="speech")
 
 

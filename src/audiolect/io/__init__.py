@@ -15,8 +15,6 @@ from audiolect.io.text.lexicon import read_lexicon
 from audiolect.io.text.subtitles import Cue, read_subtitles
 from audiolect.io.text.words import recording_cues, recording_text, subtitle_file
 
-Moment, parse_moments = DateAndTime, parse_dates
-
 __all__ = [
     "DECODER_VERSION",
     "FORMULA",
@@ -24,7 +22,6 @@ __all__ = [
     "Cue",
     "DateAndTime",
     "Identifiers",
-    "Moment",
     "Recording",
     "SegmentTable",
     "column_key",
@@ -32,7 +29,6 @@ __all__ = [
     "decodes_otherwise",
     "own_rate",
     "parse_dates",
-    "parse_moments",
     "parse_numbers",
     "read_corpus",
     "read_lexicon",
