@@ -78,7 +78,9 @@ def learn_labels(
     predictions = predict(model, others, jobs=jobs, on_error=report) if len(chosen) else []
     guesses |= {each.path: (each.label, each.confidence) for each in predictions}
     by_id = {
-        int(archive.ids[int(place)]): (label, round(sure, 4)) for place, (label, sure) in guesses.items()
+        int(archive.ids[int(place)]): (label, round(sure, 4))
+        for place, (label, sure) in guesses.items()
+        if sure
     }
     archive.notes.set_guesses(by_id, last_label)
     return ClassifierReport(

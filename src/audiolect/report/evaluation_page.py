@@ -122,11 +122,11 @@ def _detection(figures: Mapping[str, Any]) -> list[Html]:
         headline(
             [
                 (
-                    f"{whole['f1']:.3f}",
+                    f"{whole['f1'] or 0:.3f}",
                     f"F1 on {whole['events']:,} events in {duration(3600 * figures['hours'])}",
                 ),
-                (f"{whole['precision']:.1%}", "precision"),
-                (f"{whole['recall']:.1%}", "recall"),
+                (f"{whole['precision'] or 0:.1%}", "precision"),
+                (f"{whole['recall'] or 0:.1%}", "recall"),
                 (f"{whole['false_alarms_an_hour']:,.1f}", "false alarms an hour"),
             ]
         ),
@@ -144,7 +144,11 @@ def _curves(curve: Mapping[str, list[float]]) -> Html:
         return f"{26 + 190 * threshold:.1f}", f"{126 - 120 * value:.1f}"
 
     def line(points: Any, shade: str) -> Html:
-        return tag("polyline", points=" ".join(",".join(at(*point)) for point in points), stroke=shade)
+        return tag(
+            "polyline",
+            points=" ".join(",".join(at(*point)) for point in points if None not in point),
+            stroke=shade,
+        )
 
     parts = []
     for tick in (0, 0.25, 0.5, 0.75, 1):

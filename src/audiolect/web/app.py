@@ -34,6 +34,7 @@ def make_app(session: Session, key: str) -> Starlette:
         route("/api/recordings/{id:int}", browsing.recording),
         route("/api/recordings/{id:int}/timelines", browsing.timelines),
         route("/api/recordings/{id:int}/band", media.band),
+        route("/api/recordings/{id:int}/plays", finding.plays),
         route("/api/report", browsing.report),
         route("/api/search", finding.search_archive),
         route("/api/values", finding.column_values),

@@ -11,11 +11,12 @@ from starlette.responses import Response
 from audiolect.archive import Archive, Hit
 from audiolect.archive.columns import value_key
 from audiolect.archive.grouping import rounded
+from audiolect.archive.identifying import archived_plays
 from audiolect.archive.repeats import Repeat
 from audiolect.archive.searching import class_names, search
 from audiolect.core.errors import require
 from audiolect.io import Recording
-from audiolect.web.exchange import number, reply, session_of, stretch_of
+from audiolect.web.exchange import number, recording_of, reply, session_of, stretch_of
 
 LARGEST_UPLOAD_BYTES = 500_000_000
 _CONTEXT_CELLS = 3
@@ -67,6 +68,13 @@ def repeat_groups(request: Request) -> Response:
     return reply(
         [[_titled(archive, each) for each in group] for _, group in groupby(found, lambda each: each.group)]
     )
+
+
+def plays(request: Request) -> Response:
+    """Give where other recordings of the archive are heard in this one."""
+    archive, place = recording_of(request)
+    found = archived_plays(archive, place)
+    return reply([each._asdict() | {"title": archive.titles[archive.place_of(each.id)]} for each in found])
 
 
 def _example(request: Request, archive: Archive) -> Recording | None:

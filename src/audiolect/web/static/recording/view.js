@@ -1,10 +1,10 @@
 // One recording: its player, its timelines, its words and its labels.
 
-import { likeView } from "../address.js";
+import { likeView, view } from "../address.js";
 import { archive, ask, replacing, termTitle } from "../api.js";
 import { button, facts, h, heading, withKey } from "../dom.js";
 import { savedField, timeField } from "../fields.js";
-import { clamp, percent, round } from "../format.js";
+import { clamp, clock, percent, round } from "../format.js";
 import { lengthOf } from "./axes.js";
 import { Lane } from "./lanes.js";
 import { Marks } from "./marks.js";
@@ -34,6 +34,12 @@ function lanesOf(name, tier) {
     .sort()
     .reverse()
     .map((label) => new Lane(label, classes.get(label)));
+}
+
+function asPlay({ start, end, id, title, reference_start: from, speed }) {
+  const pace = Math.abs(speed - 1) >= 0.005 ? `, at ${percent(speed)} speed` : "";
+  const href = view(`recording/${id}`, { start: round(from), end: round(from + (end - start) * speed) });
+  return { start, end, href, text: `${title} from ${clock(from, 0)}${pace}`, label: title };
 }
 
 const pickName = (stretch) => stretch && `${stretch.lane} ${stretch.start} ${stretch.label ?? ""}`.trim();
@@ -108,7 +114,8 @@ export async function recordingView(place) {
   const found = Object.entries(others)
     .reverse()
     .flatMap(([name, tier]) => lanesOf(name, tier));
-  const lanes = [...reviewed, ...found, new Lane(isMachineMade ? "transcript" : "subtitles", cues, true)];
+  const plays = new Lane("plays", []);
+  const lanes = [...reviewed, plays, ...found, new Lane(isMachineMade ? "transcript" : "subtitles", cues, true)];
   const timeline = new Timeline(recording, new Spectrogram(id), lanes);
   const hear = (stretch) => {
     timeline.pick(stretch);
@@ -135,6 +142,7 @@ export async function recordingView(place) {
   timeline.addEventListener("frame", keepFrame);
   keepFrame();
 
+  ask(`recordings/${id}/plays`).then((heard) => plays.set(heard.map(asPlay)));
   const nudge = (sign) => (event) => player.seek(timeline.time + sign * (event.shiftKey ? 60 : 1));
   const [zoomIn, zoomOut] = [2, 0.5].map((factor) => () => timeline.zoom(factor));
   const zoom = [button("Zoom in", zoomIn), button("Zoom out", zoomOut)];
