@@ -1,7 +1,6 @@
 """The map, search, comparisons and reports in a browser."""
 
 import numpy as np
-import pytest
 from archive_material import MARKUP
 from browsers import ENTER, ESCAPE, LEFT, chromium_only, eventually
 
@@ -78,8 +77,7 @@ def test_a_row_of_a_comparison_leads_to_its_own_parts(page):
     page.expect(".bar-row a", ["1990", "1995", "2000"])
 
 
-@pytest.mark.parametrize("width", [390, 1280])
-def test_a_report_cuts_no_name_and_plays_one_excerpt_at_a_time(page, radio, tmp_path, width):
+def test_a_report_cuts_no_name_and_plays_one_excerpt_at_a_time(page, radio, tmp_path):
     names = [f"a_class_with_a_name_that_goes_on_and_on_number_{number}" for number in range(3)]
     write_report(
         Evaluation(list("xyz"), names, names[::-1], np.full(3, 0.8), list("121")), tmp_path / "scores.html"
@@ -87,8 +85,9 @@ def test_a_report_cuts_no_name_and_plays_one_excerpt_at_a_time(page, radio, tmp_
     write_report(radio / "index", tmp_path / "archive.html", by="genre")
     for name in ("scores.html", "archive.html"):
         page.driver.get((tmp_path / name).as_uri())
-        page.run(f"document.body.style.width = '{width}px'")
-        assert not any(page.each("body, .bar-row > :first-child, .map label", IS_CUT))
+        for width in (390, 1280):
+            page.run(f"document.body.style.width = '{width}px'")
+            assert not any(page.each("body, .bar-row > :first-child, .map label", IS_CUT))
     page.find(".map label", "talk").click()
     assert sum(page.each(".map g", "getComputedStyle(each).opacity == 1 ? each.children.length : 0")) == 3
     page.mute()

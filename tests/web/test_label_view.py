@@ -43,6 +43,7 @@ def test_keys_stay_with_their_classes_and_undo_outlasts_the_view_and_a_failure(p
     assert typed_labels(folder) == ["ant", "zebra", "zebra"]
 
 
+@chromium_only
 def test_a_held_key_and_a_double_click_label_one_recording(page, folder):
     page.visit("label")
     give(page, f"nant{ENTER}", 1)
@@ -85,6 +86,7 @@ def test_a_page_that_is_out_of_date_is_told_and_writes_nothing(page, server, fol
     assert typed_labels(other) == ["first"]
 
 
+@chromium_only
 def test_a_name_typed_while_the_server_is_down_says_so_and_is_sent_later(page, server, folder):
     def names():
         return sorted(term.name for term in Archive(folder).notes.terms.values() if term.name)

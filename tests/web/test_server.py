@@ -214,6 +214,17 @@ def test_cards_and_comparisons_account_for_all_the_time(client):
     np.testing.assert_allclose(np.sum(compared["shares"], axis=1), 1)
 
 
+@pytest.mark.parametrize("by", ["genre", "year", "aired"])
+def test_a_comparison_of_no_recordings_is_empty(client, by):
+    assert client.get(f"/api/compare?by={by}&where=genre=none").json()["values"] == []
+
+
+def test_a_recording_has_the_plays_of_others(own_radio):
+    index(own_radio / "jingle.wav", own_radio / "index", jobs=1)
+    [play] = connect(own_radio / "index").get("/api/recordings/2/plays").json()[:1]
+    assert (play["title"], play["start"]) == ("jingle.wav", pytest.approx(7.5, abs=0.5))
+
+
 def test_domains_with_one_name_are_one_everywhere(own_radio):
     client = connect(own_radio / "index")
     cards = client.get("/api/cards/domains").json()

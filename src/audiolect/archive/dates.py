@@ -13,6 +13,7 @@ Parts = tuple[float, ...]
 """The year, the month, the day and the second of the day. A part that is not stated is `_UNSTATED`."""
 
 _UNSTATED = -1
+_PROBED = 30
 _MONTHS = ("%Y-%m", "%Y/%m", "%Y.%m", "%m/%Y", "%m.%Y", "%m-%Y", "%b %Y", "%B %Y")
 _DOTTED = re.compile(r"\d\d?\. ?\d\d?\. ?\d{2,4}")
 
@@ -58,6 +59,8 @@ def read_calendar(column: str, values: Sequence[str]) -> Calendar | None:
     """Read a column's values as dates, times or months, if all are."""
     if any(values) and all(_period(value, _MONTHS) for value in values if value):
         return Calendar(column, [_period(value, _MONTHS) for value in values], None)
+    if not _has_dates(column, [value for value in values if value]):
+        return None
     try:
         day_first = date_order(values, column=column)
     except AudiolectError as error:
@@ -65,6 +68,17 @@ def read_calendar(column: str, values: Sequence[str]) -> Calendar | None:
         raise UsageError(f"{cause}; write the column's dates as 2016-05-27") from None
     found = parse_dates(values, column=column, day_first=day_first)
     return None if found is None else Calendar(column, [each and _parts(each) for each in found], day_first)
+
+
+def _has_dates(column: str, values: Sequence[str]) -> bool:
+    """Look at a few values alone, since a long column of names is slow to read as dates."""
+    for value in values[:: len(values) // _PROBED + 1]:
+        try:
+            if parse_dates([value], column=column):
+                return True
+        except AudiolectError:  # It is a date, in an order that only the whole column can tell.
+            return True
+    return False
 
 
 def _period(typed: str, spellings: Sequence[str]) -> Parts | None:

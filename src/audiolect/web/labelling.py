@@ -83,7 +83,10 @@ def detections(request: Request) -> Response:
         found: list[Any] = segment(
             trained.model, [archive.recording(place)], tier="events", jobs=session.jobs, on_error=_refuse
         )
-        trained.detections[recording] = [each._asdict() | {"score": each.score} for each in found]
+        trained.detections[recording] = [
+            each._asdict() | {"end": min(each.end, archive.span(place)[1]), "score": each.score}
+            for each in found
+        ]
     return reply(trained.detections[recording])
 
 

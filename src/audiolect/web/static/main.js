@@ -74,9 +74,13 @@ async function show() {
   (same ?? shown.focus ?? main).focus({ preventScroll: true });
   main.ariaBusy = null;
   await shown.ready;
+  // A timeline has its height only once it has been drawn.
+  for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
   if (signal.aborted) return;
-  if (place.number("scroll")) scrollTo(0, place.number("scroll"));
-  addEventListener("scroll", () => place.remember({ scroll: Math.round(scrollY) || null }), { signal });
+  if (!scrollY) scrollTo(0, place.number("scroll", 0));
+  const keepScroll = () => place.remember({ scroll: Math.round(scrollY) || null });
+  addEventListener("scroll", keepScroll, { signal });
+  keepScroll();
 }
 
 function onKey(event) {

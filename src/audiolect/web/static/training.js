@@ -5,7 +5,7 @@ import { fill, h, singleButton, slowButton, withKey } from "./dom.js";
 import { count } from "./format.js";
 
 const POLL_MS = 400;
-const KEYED_CLASSES = 9;
+const [KEYED_CLASSES, MOST_BUTTONS] = [9, 30];
 
 export const step = (title, ...content) => h("section.panel.step", {}, h("h2", {}, title), ...content);
 
@@ -15,7 +15,9 @@ export function tallyOf(classes) {
 }
 
 export const classButtons = (labels, give) =>
-  labels.map((label, at) => singleButton(at < KEYED_CLASSES ? withKey(label, at + 1) : label, () => give(label)));
+  labels
+    .slice(0, MOST_BUTTONS)
+    .map((label, at) => singleButton(at < KEYED_CLASSES ? withKey(label, at + 1) : label, () => give(label)));
 
 export const classKeys = (labels, give) =>
   Object.fromEntries(
