@@ -1,15 +1,17 @@
 """The labelling loop through the explorer's routes, and what `export` makes of it."""
 
 import csv
+from functools import partial
 
-from archive_material import MARKUP
+import pytest
+from archive_material import MARKUP, RATE
 from explorer_material import connect, id_of, trained
 
 import audiolect
 from audiolect.archive import Archive
 from audiolect.archive.indexing import index
 from audiolect.archive.marks import Mark
-from audiolect.report.simulation import SOUNDS
+from audiolect.report.simulation import SOUNDS, simulate, write_wav
 
 
 def queue_of(client):
@@ -114,6 +116,33 @@ def test_only_the_time_that_was_vouched_for_is_exported(own_radio, cli):
     notes.set_label(2, "talk")
     assert "--labels" in cli("export", folder, status=2).stderr
     assert len(cli("export", folder, "--labels", "recordings").rows) == 21
+
+
+def test_labelled_stretches_give_a_detector_that_has_heard_only_reviewed_time(own_radio, rng, monkeypatch):
+    quick = partial(audiolect.EventDetector, n_networks=1, effort=0.5)
+    monkeypatch.setattr("audiolect.detect.training.EventDetector", quick)
+    samples, starts = simulate("rain", 60, rng) / 10, range(2, 60, 5)
+    for start in starts:
+        samples[start * RATE :][:RATE] += simulate("siren", 1, rng)
+    write_wav(samples, own_radio / "media/night.wav")
+    index(own_radio / "media/night.wav", own_radio / "index", jobs=1)
+    night = id_of(own_radio / "index", "night.wav")
+    said = [Mark("reviewed", 0, 20, ""), *(Mark("event", start, start + 1, "siren") for start in starts[:4])]
+    Archive(own_radio / "index").notes.change_marks(night, said)
+
+    client = connect(own_radio / "index")
+    assert client.get(f"/api/recordings/{night}/detections").json() is None
+    assert trained(client, "stretches")["report"] == {"classes": 1, "labelled": 4}
+    found = client.get(f"/api/recordings/{night}/detections").json()
+    assert [each["start"] for each in found] == pytest.approx(list(starts), abs=0.3)
+    audiolect.export(own_radio / "index", own_radio / "stretches.csv")
+    detector = audiolect.train(own_radio / "stretches.csv", method="detector", jobs=1)
+    again = audiolect.segment(detector, own_radio / "media/night.wav", jobs=1)
+    assert [(each.start, each.score) for each in again] == [(each["start"], each["score"]) for each in found]
+
+    evaluation = audiolect.evaluate(own_radio / "stretches.csv", model=detector, jobs=1)
+    audiolect.write_report(evaluation, own_radio / "report.html")
+    assert "F1 on 4 events in 20" in (own_radio / "report.html").read_text()
 
 
 def test_export_keeps_the_labels_of_files_that_are_gone(own_radio, cli):

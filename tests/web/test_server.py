@@ -11,6 +11,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 import pytest
+from archive_material import JINGLE_AT
 from browsers import eventually
 from explorer_material import connect, id_of
 from matplotlib.image import imread
@@ -219,10 +220,10 @@ def test_a_comparison_of_no_recordings_is_empty(client, by):
     assert client.get(f"/api/compare?by={by}&where=genre=none").json()["values"] == []
 
 
-def test_a_recording_has_the_plays_of_others(own_radio):
-    index(own_radio / "jingle.wav", own_radio / "index", jobs=1)
-    [play] = connect(own_radio / "index").get("/api/recordings/2/plays").json()[:1]
-    assert (play["title"], play["start"]) == ("jingle.wav", pytest.approx(7.5, abs=0.5))
+def test_a_recording_has_the_plays_of_others(client):
+    play, *_ = client.get("/api/recordings/2/plays").json()
+    expected = JINGLE_AT["talk-1.wav"], JINGLE_AT[play["title"]]
+    assert (play["start"], play["reference_start"]) == pytest.approx(expected, abs=0.5)
 
 
 def test_domains_with_one_name_are_one_everywhere(own_radio):
