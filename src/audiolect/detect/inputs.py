@@ -10,8 +10,8 @@ from audiolect.core.store import stored
 from audiolect.detect.kernels import moving_mean
 from audiolect.features import BANDS
 
-LONGEST_STEP = 8
-STEPS_AN_EVENT = 10
+STEPS = {8: 44, 4: 26, 2: 16, 1: 0}
+"""Each step, and how long events must last for it, in frames. Longer steps let the network see more."""
 
 
 @stored("detector-inputs")
@@ -38,7 +38,7 @@ class Inputs:
     @classmethod
     def for_events(cls, frames: float) -> "Inputs":
         """With steps short enough to follow events that last this long."""
-        step = int(np.clip(2 ** np.floor(np.log2(frames / STEPS_AN_EVENT)), 1, LONGEST_STEP))
+        step = next(step for step, least in STEPS.items() if frames >= least)
         return cls(step, 1 if step <= 2 else 2)
 
     @property

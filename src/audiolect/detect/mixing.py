@@ -71,7 +71,9 @@ class Mixer:
             if rng.random() < SECOND_EVENT:
                 scene = scene.plus(self._event(), self._gain(-10, 10))
             if rng.random() < (0.9 if lacks_background else ADDED_BACKGROUND):
-                scene = scene.plus(self._background(), self._gain(-25, 0))
+                behind = self._background()
+                # Events that come with it must stay audible.
+                scene = scene.plus(behind, self._gain(-12 if behind.targets.any() else -25, 0))
         return scene._replace(spectra=scene.spectra * LEVEL)
 
     def in_background(self, clip: Excerpt) -> Excerpt:
