@@ -14,8 +14,10 @@ from audiolect.features import BANDS
 SCENE_STEPS = 128
 LEVEL = 1e6
 """Of a scene's power: well above the inputs' least."""
-BACKGROUND_ALONE, SECOND_EVENT, ADDED_BACKGROUND, SIMULATED = 0.3, 0.3, 0.5, 0.5
-"""The chance of each choice."""
+BACKGROUND_ALONE, SIMULATED = 0.3, 0.5
+"""The chance that a scene has no event of its own, and that a background is simulated."""
+SECOND_EVENT, ADDED_BACKGROUND = (0.3, 0.55), (0.5, 0.9)
+"""Their chances for an event of a long recording, which may have both already, and for an isolated one."""
 STRETCH = 0.3
 """The logarithm of the most that time is stretched by."""
 SHIFT_BANDS = 2.5
@@ -66,11 +68,10 @@ class Mixer:
             if rng.random() < 0.3:
                 scene = scene.plus(self._background(), self._gain(-10, 10))
         else:
-            scene = self._event()
-            lacks_background = not scene.spectra[[0, -1], 0].all() or not self._background_weights[-1]
-            if rng.random() < SECOND_EVENT:
-                scene = scene.plus(self._event(), self._gain(-10, 10))
-            if rng.random() < (0.9 if lacks_background else ADDED_BACKGROUND):
+            scene, is_isolated = self._event()
+            if rng.random() < SECOND_EVENT[is_isolated]:
+                scene = scene.plus(self._event()[0], self._gain(-10, 10))
+            if rng.random() < ADDED_BACKGROUND[is_isolated]:
                 behind = self._background()
                 # Events that come with it must stay audible.
                 scene = scene.plus(behind, self._gain(-12 if behind.targets.any() else -25, 0))
@@ -88,7 +89,8 @@ class Mixer:
         spectra += np.resize(behind.spectra, (count, BANDS)) * self._gain(-25, 0)
         return clip._replace(spectra=spectra * LEVEL, events=clip.events + np.array([margin, margin, 0]))
 
-    def _event(self) -> Scene:
+    def _event(self) -> tuple[Scene, bool]:
+        """A scene around an event, and whether that has next to nothing around it."""
         own = self._events[self._rng.integers(len(self._events))]
         place, start, stop = own[self._rng.integers(len(own))]
         excerpt = self._excerpts[place]
@@ -97,7 +99,8 @@ class Mixer:
             excerpt.is_isolated and stop - start > 0.9 * len(excerpt.spectra) and self._rng.random() < 0.5
         )
         centre = self._rng.uniform(start, stop) + self._rng.uniform(-0.4, 0.4) * self._length
-        return self._distorted(excerpt, centre, SHIFT_BANDS, looped=endless)
+        is_isolated = excerpt.is_isolated or len(excerpt.spectra) < self._length // 2
+        return self._distorted(excerpt, centre, SHIFT_BANDS, looped=endless), is_isolated
 
     def _background(self) -> Scene:
         """Sometimes one gives way to another, or to silence."""
