@@ -14,6 +14,8 @@ from .classify import Metadata as Metadata
 from .classify import SvmClassifier as SvmClassifier
 from .classify import UnitClassifier as UnitClassifier
 from .classify.accuracy import Evaluation as Evaluation
+from .classify.embedding import Embeddings as Embeddings
+from .classify.embedding import embed as embed
 from .classify.evaluation import evaluate as evaluate
 from .classify.prediction import Prediction as Prediction
 from .classify.prediction import predict as predict
@@ -47,7 +49,9 @@ from .pipeline.extraction import extract_features as extract_features
 from .pipeline.loading import load_model as load_model
 from .pipeline.segmentation import segment as segment
 from .pipeline.segmentation import stream_segments as stream_segments
+from .programme.tiers import timeline as timeline
 from .report.demo import demo as demo
+from .report.inspection import inspect as inspect
 from .report.reporting import write_report as write_report
 from .runtime.cluster import on_cluster as on_cluster
 from .speech import Lexicon as Lexicon

@@ -43,7 +43,10 @@ def discover(
         bool, typer.Option("--learn-prior", help="Learn LDA's Dirichlet prior too.")
     ] = False,
     batch_size: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Learn LDA online, N segments at a time.")
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Learn LDA online, N segments at a time. [default: all at once]"
+        ),
     ] = None,
     arpa: Annotated[str | None, typer.Option(metavar="FILE", help="Save the units' language model.")] = None,
     plot: Plot = None,
@@ -107,6 +110,29 @@ def segment(
     find_segments(
         model_tier(model, tier, threshold, run.jobs), run.read(*inputs), output,
         show=None if output else run.showing, clips=clips, cluster=cluster, jobs=run.jobs, on_error=run.fail,
+    )  # fmt: skip
+
+
+@command(app, reading_options)
+def timeline(
+    run: Run,
+    inputs: Inputs,
+    tier: Annotated[str, _tier_option(needs_model=False)] = "sounds",
+    output: Output = None,
+    cluster: Cluster = None,
+) -> None:
+    """Mark speech and music, or speakers, with no model: path, start, end and label.
+
+    The outputs are those of `segment`.
+
+    Example: audiolect timeline broadcast.mp3 --tier speakers -o broadcast.rttm
+    """
+    from audiolect.pipeline.segmentation import find_segments
+    from audiolect.programme.tiers import programme_tier
+
+    find_segments(
+        programme_tier(tier), run.read(*inputs), output,
+        show=None if output else run.showing, cluster=cluster, jobs=run.jobs, on_error=run.fail,
     )  # fmt: skip
 
 

@@ -26,5 +26,6 @@ TIERS = {
         Tier("units", "short sounds that recur, like the letters of an alphabet", dense=True),
         Tier("domains", "kinds of sound that last for seconds or minutes"),
         Tier("events", "the classes that a model was trained on", overlaps=True),
+        Tier("sounds", "speech, music and noise", overlaps=True, needs_model=False),
     )
 }

@@ -44,6 +44,8 @@ class EventDetector(Model):
         Their probabilities are averaged. Time grows in proportion.
     effort : float, default=1.0
         Multiplies each network's updates: 3 times the root of the steps in events, from 150 to 1,000.
+    mixing : float, default=1.0
+        Multiplies the chance that a training scene has other audio added. Hours of varied recordings need less.
     width : int, default=32
         The channels of the first layers, a multiple of 32.
     front_end : FrontEnd, optional
@@ -78,6 +80,7 @@ class EventDetector(Model):
         n_networks: int = 4,
         *,
         effort: float = 1.0,
+        mixing: float = 1.0,
         width: int = WIDEST_VECTOR,
         front_end: FrontEnd | None = None,
         random_state: int | None = 0,
@@ -85,6 +88,7 @@ class EventDetector(Model):
     ) -> None:
         self.n_networks = n_networks
         self.effort = effort
+        self.mixing = mixing
         self.width = width
         self.front_end = front_end
         self.random_state = random_state
@@ -123,7 +127,7 @@ class EventDetector(Model):
         updates = max(1, round(self.effort * np.clip(3 * np.sqrt(event_steps), 150, 1000)))
         # Otherwise a class of brief events would count for as little as the time that it takes.
         class_weights = np.minimum(np.exp(0.7 * (lengths[:, 0].max() - lengths[:, 0])), 6).astype(np.float32)
-        work = MemberTraining(excerpts, folds, self.inputs_, class_weights, self.width, updates)
+        work = MemberTraining(excerpts, folds, self.inputs_, class_weights, self.mixing, self.width, updates)
         seeds = rng.integers(1 << 32, size=self.n_networks).tolist()
         trained = self._each(work, list(enumerate(seeds)), "Training networks", portable=True, saved=True)
         self.networks_ = [network for network, _ in trained]

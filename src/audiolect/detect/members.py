@@ -24,6 +24,7 @@ class MemberTraining:
     folds: Integers
     inputs: Inputs
     class_weights: Floats
+    mixing: float
     width: int
     updates: int
 
@@ -33,11 +34,11 @@ class MemberTraining:
         count = int(np.clip(self.updates // 2, 16, 400))
         simulated = [inputs.spectra(background_energies(number)) for number in range(count)]
         network = Network.random(inputs.channels, self.width, n_classes, rng)
-        mixer = Mixer(training, simulated, inputs, n_classes, rng)
+        mixer = Mixer(training, simulated, inputs, n_classes, self.mixing, rng)
         train_network(network, mixer, inputs, self.class_weights, self.updates, rng)
         if not held:
             return network, []
-        mixer, scenes = Mixer(held, simulated, inputs, n_classes, rng), []
+        mixer, scenes = Mixer(held, simulated, inputs, n_classes, self.mixing, rng), []
         for each in held:
             scenes += (
                 [mixer.in_background(each) for _ in range(SCENES_A_CLIP)] if each.is_isolated else [each]

@@ -39,7 +39,7 @@ class Scene(NamedTuple):
 
 
 class Mixer:
-    """`simulated` are the spectra of backgrounds in which nothing happens."""
+    """`simulated` are the spectra of backgrounds in which nothing happens. `mixing` scales the chances of sums."""
 
     def __init__(
         self,
@@ -47,10 +47,12 @@ class Mixer:
         simulated: Sequence[Floats],
         inputs: Inputs,
         n_classes: int,
+        mixing: float,
         rng: np.random.Generator,
     ) -> None:
         self._excerpts, self._inputs, self._n_classes, self._rng = excerpts, inputs, n_classes, rng
         self._simulated = [Excerpt(each, np.empty((0, 3), np.int64), False, -1) for each in simulated]
+        self._mixing = mixing
         self._length = SCENE_STEPS * inputs.spectra_a_step
         events = np.concatenate(
             [np.insert(each.events, 0, place, axis=1) for place, each in enumerate(excerpts)]
@@ -65,13 +67,13 @@ class Mixer:
         rng = self._rng
         if rng.random() < BACKGROUND_ALONE:
             scene = self._background()
-            if rng.random() < 0.3:
+            if rng.random() < self._mixing * 0.3:
                 scene = scene.plus(self._background(), self._gain(-10, 10))
         else:
             scene, is_isolated = self._event()
-            if rng.random() < SECOND_EVENT[is_isolated]:
+            if rng.random() < self._mixing * SECOND_EVENT[is_isolated]:
                 scene = scene.plus(self._event()[0], self._gain(-10, 10))
-            if rng.random() < ADDED_BACKGROUND[is_isolated]:
+            if rng.random() < self._mixing * ADDED_BACKGROUND[is_isolated]:
                 behind = self._background()
                 # Events that come with it must stay audible.
                 scene = scene.plus(behind, self._gain(-12 if behind.targets.any() else -25, 0))
