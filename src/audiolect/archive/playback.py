@@ -14,7 +14,7 @@ from audiolect.core.errors import require
 from audiolect.io import Recording, own_rate, stream_audio
 
 _RATES = (48_000, 24_000, 12_000, 4_000)
-_HEADER_BYTES = 44
+_HEADER_BYTES, _MP3_RATE = 44, 24_000
 _ROWS, _MOST_COLUMNS = 200, 1800
 _RANGE_DB = 65
 _STUDIO_RATES = 88_200, 192_000
@@ -126,16 +126,19 @@ def _spectra(blocks: Iterator[Floats], centres: Integers, window: int) -> Iterat
         centres, held, first = centres[ready:], held[dropped:], first + dropped
 
 
-def as_mp3(recording: Recording, slower: int = 1) -> bytes:
+def excerpt_as_mp3(recording: Recording, slower: int) -> bytes:
     """Encode a short stretch, `slower` times as long and as low as it is."""
+    return as_mp3(np.concatenate([np.zeros(1), *stream_audio(recording, _MP3_RATE * slower)]), _MP3_RATE)
+
+
+def as_mp3(samples: Floats, rate: int = 16_000) -> bytes:
     import av
 
-    rate, file = 32_000, io.BytesIO()
-    samples = np.concatenate([np.zeros(1, np.float32), *stream_audio(recording, rate * slower)])
+    file = io.BytesIO()
     with av.open(file, "w", "mp3") as container:
-        stream = container.add_stream("libmp3lame", rate=rate, layout="mono", bit_rate=48_000)
+        stream = container.add_stream("libmp3lame", rate=rate, layout="mono", bit_rate=2 * rate)
         assert isinstance(stream, av.AudioStream)
-        frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
+        frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "fltp", "mono")
         frame.sample_rate = rate
         container.mux(stream.encode(frame) + stream.encode(None))
     return file.getvalue()

@@ -8,7 +8,7 @@ import numpy as np
 
 from audiolect.archive import Archive
 from audiolect.archive.grouping import grouping_columns
-from audiolect.archive.playback import as_mp3, spectrogram, usual_slowing
+from audiolect.archive.playback import excerpt_as_mp3, spectrogram, usual_slowing
 from audiolect.archive.summary import Card, Excerpt, cards, compare, map_positions
 from audiolect.core.errors import FileError, require
 from audiolect.report.activity import archive_activity
@@ -174,7 +174,7 @@ def _excerpt(archive: Archive, excerpt: Excerpt, audio: bool) -> Html:
     if audio:
         slower = usual_slowing(cut)
         sound = _inline(
-            "audio/mpeg", as_mp3(replace(cut, end=min(excerpt.end, cut.start + 10 / slower)), slower)
+            "audio/mpeg", excerpt_as_mp3(replace(cut, end=min(excerpt.end, cut.start + 10 / slower)), slower)
         )
         parts.append(tag("audio", src=sound, controls="", preload="metadata", onplay=PAUSE_OTHERS))
         caption += f", played {slower} times slower" * (slower > 1)
