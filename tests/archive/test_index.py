@@ -19,9 +19,11 @@ from audiolect.archive.indexing import Indexed, index
 from audiolect.archive.indexing.analysis import Analyser
 from audiolect.archive.searching import search
 from audiolect.core import progress
+from audiolect.core.tiers import TIERS
 from audiolect.features import Clip
 from audiolect.io import read_corpus
 from audiolect.pipeline.sample import sample_clips
+from audiolect.programme import find_sounds
 from audiolect.report.simulation import write_wav
 
 
@@ -51,10 +53,10 @@ def made(monkeypatch):
 
 def test_the_archive_holds_timelines_words_and_metadata(radio):
     archive = Archive(radio / "index")
-    assert {tier: steps.lengths.sum() for tier, steps in archive.timelines(0).items()} == {
-        "units": 1400,
-        "domains": 1400,
-    }
+    tiers = archive.timelines(0)
+    assert list(tiers) == [name for name in TIERS if name != "events"]
+    assert tiers["units"].lengths.sum() == tiers["domains"].lengths.sum() == 1400
+    assert np.array_equal(tiers["sounds"].starts, find_sounds(Clip(archive.recording(0))).starts)
     assert archive.recording(0).columns == {"genre": "talk", "year": "1990", "aired": "2016-05-01T19:30"}
     assert np.isfinite(archive.positions).all()
 

@@ -109,7 +109,7 @@ def test_domains_are_described_by_what_is_heard_in_them(tiered):
     )
     assert (talk.description, rain.description) == ("speech over music", "noise")
     assert "talk-0" in {name for name, *_ in spans(search(tiered, label="Speech over music"))}
-    assert description(np.array([0, 5, 2, 0, 1, 0, 2, 0])) == "speech or music"
+    assert description(np.array([0, 5, 2, 0, 1, 0, 2, 0])) == "speech, or music"
 
 
 def test_events_that_were_stored_as_a_timeline_stay_until_their_model_is_named(
@@ -120,9 +120,10 @@ def test_events_that_were_stored_as_a_timeline_stay_until_their_model_is_named(
         first_format.setitem(TIERS, "events", TIERS["events"]._replace(overlaps=False))
         index(media / "rain-0.wav", output, model=sounds_model, prune=True)
     assert index(media / "rain-0.wav", output).unchanged == 1
+    assert Archive(output).timelines(0)["events"].scores is None
     assert [hit.match for hit in search(output, label="rain")] == ["predicted"]
     assert index(media / "rain-0.wav", output, model=sounds_model).changed == 1
-    assert [hit.match for hit in search(output, label="rain")] == ["event"]
+    assert Archive(output).timelines(0)["events"].scores is not None
 
 
 def test_a_detector_of_another_band_gives_the_archive_what_segment_gives(own_radio, cli, rng):

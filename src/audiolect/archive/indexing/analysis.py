@@ -4,7 +4,6 @@ import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from importlib import import_module
 from typing import Any, NamedTuple
 
 from audiolect.archive import models
@@ -22,6 +21,7 @@ from audiolect.features import Clip
 from audiolect.io import Cue, recording_cues
 from audiolect.io.tables.labels import join_labels
 from audiolect.pipeline.loading import as_model, tiers_of
+from audiolect.programme import find_tiers
 
 
 class Task(NamedTuple):
@@ -161,7 +161,3 @@ class Analyser:
         [decision] = self.classifier.decide([clip])
         guess = join_labels(decision.labels), round(decision.confidence, 4)
         return found._replace(guess=guess if decision.labels else None)
-
-
-def find_tiers(clip: Clip, names: list[str]) -> Any:
-    return import_module("audiolect.programme").find_tiers(clip, names)

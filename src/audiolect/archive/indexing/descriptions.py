@@ -42,7 +42,7 @@ def description(frames: Doubles) -> str:
     for mixture, count in zip(_MIXTURES, frames.tolist(), strict=True):
         totals[mixture] += count
     first, second = sorted(totals, key=lambda mixture: -totals[mixture])[:2]
-    return first if totals[first] >= _MAIN_SHARE * frames.sum() else f"{first} or {second}"
+    return first if totals[first] >= _MAIN_SHARE * frames.sum() else f"{first}, or {second}"
 
 
 def _mixtures(archive: Archive) -> dict[int, Doubles]:
