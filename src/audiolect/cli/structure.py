@@ -20,6 +20,7 @@ from audiolect.cli.common import (
 )
 from audiolect.cli.reading import reading_options
 from audiolect.cli.terminal import Run
+from audiolect.core.errors import require
 from audiolect.core.tiers import TIERS
 
 app = typer.Typer()
@@ -48,6 +49,12 @@ def discover(
             min=1, metavar="N", help="Learn LDA online, N segments at a time. [default: all at once]"
         ),
     ] = None,
+    band: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LOW-HIGH", help="The frequencies to hear, in hertz, such as 20k-120k. [default: 20-8000]"
+        ),
+    ] = None,
     arpa: Annotated[str | None, typer.Option(metavar="FILE", help="Save the units' language model.")] = None,
     plot: Plot = None,
     by: Annotated[
@@ -68,6 +75,7 @@ def discover(
         output=output,
         learn_prior=learn_prior,
         batch_size=batch_size,
+        band=band,
         arpa=arpa,
         plot=plot,
         by=by,
@@ -139,18 +147,35 @@ def timeline(
 @command(app, reading_options)
 def features(
     run: Run,
-    recording: Annotated[str, typer.Argument(metavar="RECORDING", help="An audio or video file.")],
+    inputs: Annotated[
+        list[str], typer.Argument(metavar="INPUT...", help="One recording; with --model, any number.")
+    ],
     output: Annotated[str, typer.Option("--output", "-o", metavar="FILE.npy", help="The array to write.")],
     features: Features = "mfcc",
     absolute: Annotated[bool, typer.Option("--absolute", help="Keep the volume, as Kaldi does.")] = False,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            "--model",
+            metavar="MODEL",
+            help="Save this classifier's embedding of each recording instead, as .npy, .npz or a table.",
+        ),
+    ] = None,
 ) -> None:
-    """Save 39 features a frame, 100 frames a second.
+    """Save 39 features a frame, 100 frames a second; or one embedding a recording.
 
     Example: audiolect features talk.mp3 -o talk.npy
     """
-    from audiolect.pipeline.extraction import save_features
+    if model is None:
+        from audiolect.pipeline.extraction import save_features
 
-    save_features(run.read(recording), output, features=features, absolute=absolute)
+        save_features(run.read(*inputs), output, features=features, absolute=absolute)
+    else:
+        require(
+            features == "mfcc" and not absolute,
+            "a model has its own features: leave out --features and --absolute",
+        )
+        audiolect.embed(model, run.read(*inputs), output, jobs=run.jobs, on_error=run.fail)
 
 
 @command(app)
