@@ -8,7 +8,7 @@ from pathlib import Path
 from audiolect.core.errors import AudiolectError, import_extra
 
 _DIGEST = "sha256:"
-_DECISIVE = ("*.safetensors", "config.json", "preprocessor_config.json")
+_DECISIVE = ("*.safetensors", "model.bin", "config.json", "preprocessor_config.json")
 
 
 def model_folder(name: str, revision: str | None = None) -> Path:

@@ -1,0 +1,118 @@
+"""Grouping the syllables of a few minutes of speech by speaker.
+
+A model always prefers the frames that it was adapted to, so no frame is ever scored by such a model.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from audiolect.core.arrays import Doubles, Floats, Integers
+from audiolect.models.trellis import smoothest_path
+from audiolect.programme.speakers.statistics import Background
+from audiolect.programme.speakers.voices import moving_mean
+
+MOST_CLUSTERS = 14
+SYLLABLES_A_CLUSTER = 16
+LEAST_FRAMES = 80
+"""A speaker has at least this many clear frames."""
+CHANGE_COST = 250.0
+PAUSE_SHARE = 0.12
+"""Of the cost of a change of speaker, which is left in a pause."""
+FINAL_SHARE = 0.6
+"""Of that cost once the speakers are known. Until then a high one stops clusters from following the words."""
+APART = 2.3
+"""The `divergences` of two speakers."""
+SIZE_POWER = 0.15
+FOLDS = 3
+_ALIGNMENT_FOLDS, _FOLD_SYLLABLES = 8, 12
+
+
+class Statistics(NamedTuple):
+    """Rows of statistics of the speech as it is `heard`, and of that together with its `mixed` copies."""
+
+    heard: Floats
+    mixed: Floats
+
+
+def speakers_of(syllables: Statistics, pauses: Doubles, background: Background) -> Integers:
+    """Each syllable's speaker, from 0. `pauses` is how quiet it is before each, from 0 to 1."""
+    frames = background.frames_in(syllables.heard)
+    costs = CHANGE_COST * (1 - (1 - PAUSE_SHARE) * pauses) * min(1, np.sqrt(frames.sum() / 3000))
+    labels = _realigned(_first_clusters(syllables.mixed, background), syllables, costs, background, 4)
+    while labels.any():
+        folds = by_folds(syllables, labels, background)
+        apart = divergences(folds, folds, background)
+        np.fill_diagonal(apart, np.inf)
+        kept, joined = sorted(np.unravel_index(apart.argmin(), apart.shape))
+        if apart[kept, joined] > APART:
+            return _realigned(labels, syllables, FINAL_SHARE * costs, background, 2)
+        labels = np.where(labels == joined, kept, labels - (labels > joined))
+        labels = _realigned(labels, syllables, costs, background, 2)
+    return labels
+
+
+def by_folds(syllables: Statistics, labels: Integers, background: Background) -> Statistics:
+    """(FOLDS, speakers, statistics): each speaker's speech in equal parts that follow each other."""
+    members = labels == np.arange(labels.max() + 1)[:, None]
+    before = (members * (background.frames_in(syllables.heard) + 1e-3)).cumsum(axis=1)
+    folds = np.minimum(FOLDS * before // before[:, -1:], FOLDS - 1)
+    chosen = (members & (folds == np.arange(FOLDS)[:, None, None])).astype(np.float32)
+    return Statistics(chosen @ syllables.heard, chosen @ syllables.mixed)
+
+
+def divergences(first: Statistics, second: Statistics, background: Background) -> Floats:
+    """(first's speakers, second's): how much better, in nats a frame, each explains itself than the other does.
+
+    The lesser of the two directions counts, since speech over music is unlike the clean but not the reverse.
+    """
+
+    def losses(own: Statistics, other: Statistics) -> tuple[Floats, Floats]:
+        ours, theirs = (background.adapted(each.mixed.sum(axis=0) - each.mixed) for each in (own, other))
+        frames = background.frames_in(own.heard).sum(axis=0)[:, None] + 1
+        gains = (own.heard * ours).sum(axis=(0, 2))[:, None] - (own.heard @ theirs.mT).sum(axis=0)
+        return gains / frames, frames
+
+    (forward, rows), (backward, columns) = losses(first, second), losses(second, first)
+    # A few sentences differ from the rest of their speaker's by chance.
+    certainty = np.minimum(1 / (1000 / rows + 1000 / columns.T), 3) ** SIZE_POWER
+    return np.asarray(2 * np.minimum(forward, backward.T) * certainty)
+
+
+def _first_clusters(statistics: Floats, background: Background) -> Integers:
+    """More clusters than there are speakers, of windows of about two seconds."""
+    from scipy.cluster.hierarchy import fcluster, linkage  # It would slow the start of every command.
+
+    count = int(np.clip(len(statistics) // SYLLABLES_A_CLUSTER, 3, MOST_CLUSTERS))
+    points = background.embedded(7 * moving_mean(moving_mean(statistics, 7), 5)[::2].astype(np.float32))
+    points -= points.mean(axis=0)
+    strengths, axes = np.linalg.eigh(points @ points.T)
+    points = (axes * np.abs(strengths) ** 0.75)[:, -count - 8 :]
+    points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-9
+    return np.asarray(fcluster(linkage(points, "ward"), count, "maxclust").repeat(2)[: len(statistics)] - 1)
+
+
+def _realigned(
+    labels: Integers, syllables: Statistics, costs: Doubles, background: Background, passes: int
+) -> Integers:
+    """Viterbi training. Speakers that are left with too little are dropped."""
+    frames = background.frames_in(syllables.heard)
+    for number in range(passes):
+        folds = (np.arange(len(labels)) + number * _FOLD_SYLLABLES // 2) // _FOLD_SYLLABLES % _ALIGNMENT_FOLDS
+        members = (labels == np.arange(labels.max() + 1)[:, None]).astype(np.float32)
+        total, scores = members @ syllables.mixed, np.empty(members.shape[::-1])
+        for rows in folds == np.unique(folds)[:, None]:
+            others = background.adapted(total - members[:, rows] @ syllables.mixed[rows])
+            scores[rows] = syllables.heard[rows] @ others.T
+        labels = _best_path(scores, costs)
+        sizes = np.bincount(labels, frames, len(members))
+        labels = _best_path(scores[:, sizes >= min(LEAST_FRAMES, sizes.max())], costs)
+        labels = np.unique(labels, return_inverse=True)[1]
+    return labels
+
+
+def _best_path(scores: Doubles, costs: Doubles) -> Integers:
+    """`smoothest_path` with a cost for each step: a change goes through a label that pays the difference back."""
+    spaced = np.zeros((2 * len(scores), scores.shape[1] + 1))
+    spaced[1::2, :-1], spaced[1::2, -1], spaced[::2, -1] = scores, -np.inf, 2 * costs.max() - costs
+    return smoothest_path(spaced, costs.max())[1::2]
