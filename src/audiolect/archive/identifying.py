@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from audiolect.archive.fingerprints.finding import PLAYS, claims_from
-from audiolect.archive.fingerprints.matches import Match, length, shared
+from audiolect.archive.fingerprints.finding import PLAYS
+from audiolect.archive.fingerprints.matches import Match, claims_from, length, shared
 from audiolect.archive.fingerprints.peaks import PeakPicker
 from audiolect.archive.fingerprints.stored import Fingerprints
 from audiolect.archive.opening import as_archive, guard_archive
@@ -28,7 +28,7 @@ from audiolect.runtime.cluster import Cluster, clustered
 
 _SAME_SOUND = 0.4
 """A match is another copy of a better one's sound if that has this share of its peaks too."""
-_SHORTEST_REST = to_frame(2)
+_SHORTEST_REST, _MINUTE = to_frame(2), to_frame(60)
 _UNSURE_EDGE = to_frame(0.4)
 """A play that stops this near an end of either recording is taken to reach it."""
 
@@ -201,10 +201,13 @@ def _one_for_each_play(matches: Sequence[Match], own: set[int]) -> list[Match]:
     input's `own` places fit everywhere, and hide nothing that is played in it.
     """
     kept: list[Match] = []
+    by_minute: dict[int, list[int]] = defaultdict(list)
     for match in matches:
-        rivals = [each for each in kept if shared(each.here, match.here) > 0]
         (start, end), claimed = match.here, 0
-        for rival in rivals:
+        minutes = range(start // _MINUTE, end // _MINUTE + 1)
+        for number in sorted({number for minute in minutes for number in by_minute[minute]}):
+            if shared((rival := kept[number]).here, match.here) <= 0:
+                continue
             if rival.place == match.place:
                 before, after = (start, min(rival.here[0], end)), (max(rival.here[1], start), end)
                 start, end = max(before, after, key=length)
@@ -212,6 +215,8 @@ def _one_for_each_play(matches: Sequence[Match], own: set[int]) -> list[Match]:
                 claimed |= claims_from(rival, match.here[0])
         is_new = (claimed & match.claims).bit_count() <= _SAME_SOUND * match.claims.bit_count()
         if is_new and end - start >= min(_SHORTEST_REST, length(match.here) / 2):
+            for minute in minutes:
+                by_minute[minute].append(len(kept))
             kept.append(match.over(start, end)._replace(claims=claims_from(match, start)))
     return sorted((match._replace(claims=0) for match in kept), key=lambda match: match.here)
 

@@ -184,9 +184,9 @@ class _Groups:
     def worth_listing(self, shortest: int) -> list[list[_Hearing]]:
         """Give the groups, but for those that others with more hearings cover, as two bars do four."""
         listed: list[list[_Hearing]] = []
-        covered: dict[int, int] = defaultdict(int)  # A bit for each tenth of a second.
+        covered: dict[int, int] = defaultdict(int)
         for group in sorted(self._groups, key=lambda group: (-len(group), length(group[0].span))):
-            bits = [(place, (1 << end // 10) - (1 << max(start, 0) // 10)) for place, (start, end) in group]
+            bits = [(place, _tenths(span)) for place, span in group]
             new = 10 * max((own & ~covered[place]).bit_count() for place, own in bits)
             if len(group) > 1 and new >= min(max(shortest, FRAMES_PER_SECOND), length(group[0].span) / 2):
                 listed.append(group)
@@ -225,12 +225,18 @@ def _without_beats(place: int, matches: list[Match], shortest: int) -> Iterator[
         return abs(match.there[0] - match.here[0])
 
     own = [match for match in matches if match.place == place]
-    beats = [
-        match.here for match in own if _LEAST_PERIOD < period(match) < min(shortest, length(match.here) / 2)
-    ]
+    beats = 0
+    for match in own:
+        if _LEAST_PERIOD < period(match) < min(shortest, length(match.here) / 2):
+            beats |= _tenths(match.here)
     yield from (match for match in matches if match.place != place)
     for match in own:
         start, end = match.here
-        is_beat = any(shared(match.here, each) > (end - start) / 2 for each in beats)
+        is_beat = 10 * (beats & _tenths(match.here)).bit_count() > (end - start) / 2
         if period(match) >= max(shortest, _LEAST_PERIOD) and not is_beat:
             yield match.over(start, min(end, start + period(match)))
+
+
+def _tenths(span: Span) -> int:
+    """Give a stretch as a set, with a bit for each tenth of a second."""
+    return (1 << span[1] // 10) - (1 << max(span[0], 0) // 10)

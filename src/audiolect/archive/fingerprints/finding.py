@@ -1,14 +1,13 @@
 """Finds a query's peaks among an archive's, a few minutes of the query at a time."""
 
 import math
-from collections import defaultdict
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 
 import numpy as np
 
 from audiolect.archive.fingerprints.alignment import PAUSE, Trace, traces
-from audiolect.archive.fingerprints.matches import Match, Span, length, shared
+from audiolect.archive.fingerprints.matches import Match, Span, joined, length
 from audiolect.archive.fingerprints.peaks import PITCH_BITS, STORED_PEAKS, TICKS, Peaks
 from audiolect.archive.fingerprints.quads import ANCHORS, Effort, QuadIndex
 from audiolect.core.arrays import Flags, Integers
@@ -22,10 +21,11 @@ EXAMPLES = Effort(peaks=144, partners=10, most_hits=12)
 _REPEATS = Effort(peaks=STORED_PEAKS, partners=6, most_hits=12)
 _OTHER_SPEEDS = Effort(peaks=STORED_PEAKS, partners=4, most_hits=2)
 _PIECE_SECONDS, _MARGIN_SECONDS = 120, 15
-_EVIDENCE_BEYOND_CHANCE = 24.0
-"""A match needs this many nats more than the log of the pairs of seconds that were compared."""
-_LONGEST_GAP, _DRIFT = to_frame(10), to_frame(0.1)
-"""Two matches are one if no more than the first lies between them, and their lines meet within the second."""
+_WHOLE_EVIDENCE, _PART_EVIDENCE = 24.0, 40.0
+"""The nats that a match needs beyond the log of the pairs of seconds that were compared."""
+_WHOLE, _SHORTEST_PART = 0.6, to_frame(1)
+"""A match is whole with this share of the query's or the recording's sound. A part is trusted less, since two
+sayings of one vowel can agree in every peak, and two songs of one bird in many."""
 _TICK = FRAMES_PER_SECOND / TICKS
 
 
@@ -69,8 +69,17 @@ class PeakIndex:
             range(0, len(query), _PIECE_SECONDS),
         )
         pieces = parallel.map_in_order(work, firsts, jobs) if len(firsts) > 1 else map(work, firsts)
-        least = _EVIDENCE_BEYOND_CHANCE + math.log(1 + seconds * len(self._peaks))
-        found = (match for match in _joined(list(chain.from_iterable(pieces))) if match.evidence >= least)
+        chance, query_sound = math.log(1 + seconds * len(self._peaks)), cache(partial(sounding, query))
+
+        def is_sure(match: Match) -> bool:
+            evidence, frames = match.evidence - chance, length(match.here)
+            if evidence >= _PART_EVIDENCE and frames >= _SHORTEST_PART:
+                return True
+            return evidence >= _WHOLE_EVIDENCE and frames >= _WHOLE * min(
+                query_sound(), self.sounding(match.place)
+            )
+
+        found = filter(is_sure, joined(list(chain.from_iterable(pieces))))
         return sorted(found, key=lambda match: -match.evidence)
 
     def _in_piece(
@@ -113,51 +122,3 @@ def sounding(peaks: Peaks) -> float:
     stored = peaks[:, :STORED_PEAKS]
     ticks = np.sort((TICKS * np.arange(len(stored))[:, None] + (stored >> PITCH_BITS))[stored > 0])
     return _TICK * float(np.minimum(np.diff(ticks), PAUSE).sum())
-
-
-def claims_from(match: Match, frame: int) -> int:
-    """Give a match's claims as they would be if it started at another frame."""
-    shift = 64 * (match.here[0] // FRAMES_PER_SECOND - frame // FRAMES_PER_SECOND)
-    return match.claims << shift if shift >= 0 else match.claims >> -shift
-
-
-def _joined(matches: list[Match]) -> list[Match]:
-    """Join the matches that lie on one line: those of neighbouring pieces, and those around a gap."""
-    done: list[Match] = []
-    growing: dict[int, list[Match]] = defaultdict(list)
-    for match in sorted(matches, key=lambda match: match.here):
-        rivals = growing[match.place]
-        done += [each for each in rivals if each.here[1] + _LONGEST_GAP < match.here[0]]
-        rivals[:] = [each for each in rivals if each.here[1] + _LONGEST_GAP >= match.here[0]]
-        for number, each in enumerate(rivals):
-            if _is_in_line(each, match):
-                rivals[number] = _join(each, match)
-                break
-        else:
-            rivals.append(match)
-    return [*done, *chain.from_iterable(growing.values())]
-
-
-def _is_in_line(first: Match, second: Match) -> bool:
-    """The speed of the longer one is the surer, so it is extended to the nearest point of the other."""
-    if length(first.here) >= length(second.here):
-        return abs(first.at(second.here[0]) - second.there[0]) <= _DRIFT
-    return abs(second.at(first.here[1]) - first.there[1]) <= _DRIFT
-
-
-def _join(first: Match, second: Match) -> Match:
-    """The `second` starts no sooner. Where they overlap, the weaker one does not count."""
-    weaker, stronger = sorted((first, second), key=lambda match: match.evidence)
-    new = 1 - max(shared(first.here, second.here), 0) / length(weaker.here)
-    last = max(first, second, key=lambda match: match.here[1])
-    weight = new * length(weaker.here) / (new * length(weaker.here) + length(stronger.here))
-    return Match(
-        first.place,
-        (first.here[0], last.here[1]),
-        (first.there[0], max(last.there[1], first.there[0] + 1)),
-        stronger.evidence + new * weaker.evidence,
-        stronger.score + weight * (weaker.score - stronger.score),
-        stronger.heard + new * weaker.heard,
-        stronger.clear + new * weaker.clear,
-        first.claims | claims_from(second, first.here[0]),
-    )

@@ -2,8 +2,17 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from audiolect.core.arrays import Integers
+from audiolect.core.timeline import FRAMES_PER_SECOND, to_frame
+from audiolect.kernels.simd import kernel
+
 Span = tuple[int, int]
 """A first frame, and the frame after the last."""
+
+_LONGEST_GAP, _DRIFT = to_frame(10), to_frame(0.1)
+"""Two matches are one if no more than the first lies between them, and their lines meet within the second."""
 
 
 class Match(NamedTuple):
@@ -48,3 +57,62 @@ def shared(first: tuple[float, float], second: tuple[float, float]) -> float:
 def overlap(first: tuple[float, float], second: tuple[float, float]) -> bool:
     """Whether two stretches share over a third of the shorter one."""
     return shared(first, second) > min(first[1] - first[0], second[1] - second[0]) / 3
+
+
+def claims_from(match: Match, frame: int) -> int:
+    """Give a match's claims as they would be if it started at another frame."""
+    shift = 64 * (match.here[0] // FRAMES_PER_SECOND - frame // FRAMES_PER_SECOND)
+    return match.claims << shift if shift >= 0 else match.claims >> -shift
+
+
+def joined(matches: list[Match]) -> list[Match]:
+    """Join the matches that lie on one line: those of neighbouring pieces of a query, and those around a gap."""
+    if len(matches) < 2:
+        return matches
+    matches = sorted(matches, key=lambda match: (match.place, match.here))
+    leaders = _leaders(np.array([(match.place, *match.here, *match.there) for match in matches]))
+    lines: dict[int, Match] = {}
+    for leader, match in zip(leaders.tolist(), matches, strict=True):
+        lines[leader] = _join(lines[leader], match) if leader in lines else match
+    return list(lines.values())
+
+
+@kernel
+def _leaders(matches: Integers) -> Integers:
+    """For each row of place, `here` and `there`, in their order: the first row on its line."""
+    leaders, growing, count = np.arange(len(matches)), np.empty(len(matches), np.int64), 0
+    for row in range(len(matches)):
+        place, start, end, first, last = matches[row]
+        kept = 0
+        for other in growing[:count]:
+            other_start, other_end = matches[other, 1], matches[other, 2]
+            if matches[other, 0] != place or other_end + _LONGEST_GAP < start:
+                continue
+            growing[kept], kept = other, kept + 1
+            # The longer one's speed is the surer, so it is extended to the nearer end of the other.
+            if other_end - other_start >= end - start:
+                speed = (matches[other, 4] - matches[other, 3]) / (other_end - other_start)
+            else:
+                speed = (last - first) / (end - start)
+            if abs(matches[other, 4] + speed * (start - other_end) - first) <= _DRIFT and leaders[row] == row:
+                leaders[row] = leaders[other]
+        growing[kept], count = row, kept + 1
+    return leaders
+
+
+def _join(first: Match, second: Match) -> Match:
+    """The `second` starts no sooner. Where they overlap, the weaker one does not count."""
+    weaker, stronger = sorted((first, second), key=lambda match: match.evidence)
+    new = 1 - max(shared(first.here, second.here), 0) / length(weaker.here)
+    last = max(first, second, key=lambda match: match.here[1])
+    weight = new * length(weaker.here) / (new * length(weaker.here) + length(stronger.here))
+    return Match(
+        first.place,
+        (first.here[0], last.here[1]),
+        (first.there[0], max(last.there[1], first.there[0] + 1)),
+        stronger.evidence + new * weaker.evidence,
+        stronger.score + weight * (weaker.score - stronger.score),
+        stronger.heard + new * weaker.heard,
+        stronger.clear + new * weaker.clear,
+        first.claims | claims_from(second, first.here[0]),
+    )
