@@ -19,20 +19,34 @@ def same_audio(archive: Archive, example: Clip) -> Iterator[tuple[int, Span, flo
 
     A stretch comes twice if the example holds it twice. Each then has a remark that says where.
     """
-    kept: dict[int, list[Match]] = defaultdict(list)
+    kept: dict[int, list[tuple[Match, Span]]] = defaultdict(list)
+    found, twice = [], set()
     for match in sorted(_matches(archive, example), key=lambda match: -match.score):
-        rivals = kept[match.place]
-        if not any(overlap(match.there, each.there) and overlap(match.here, each.here) for each in rivals):
-            rivals.append(match)
-    for match in sorted((match for each in kept.values() for match in each), key=lambda match: -match.score):
-        (start, end), frames = match.here, example.n_frames
-        if sum(overlap(match.there, each.there) for each in kept[match.place]) > 1:
-            yield match.place, match.there, match.score, f"at {to_seconds(start):.1f} s of the example"
-        else:
-            whole = match.over(
-                start * (start >= _UNSURE_EDGE), frames if frames - end < _UNSURE_EDGE else end
+        whole = _with_edges(match, example.n_frames, int(archive.frames[match.place]))
+        rivals = [rival for rival, span in kept[match.place] if overlap(whole, span)]
+        if all(overlap(match.there, each.there) and not overlap(match.here, each.here) for each in rivals):
+            kept[match.place].append((match, whole))
+            found.append((match, whole))
+            twice |= {match, *rivals} if rivals else set()
+    for match, whole in found:
+        if match in twice:
+            yield (
+                match.place,
+                match.there,
+                match.score,
+                f"at {to_seconds(match.here[0]):.1f} s of the example",
             )
-            yield match.place, whole.there, match.score, ""
+        else:
+            yield match.place, whole, match.score, ""
+
+
+def _with_edges(match: Match, example_frames: int, frames: int) -> Span:
+    start, end = match.here
+    start, end = (
+        0 if start < _UNSURE_EDGE else start,
+        example_frames if example_frames - end < _UNSURE_EDGE else end,
+    )
+    return max(match.at(start), 0), min(match.at(end), frames)
 
 
 def _matches(archive: Archive, example: Clip) -> Iterator[Match]:
@@ -42,5 +56,5 @@ def _matches(archive: Archive, example: Clip) -> Iterator[Match]:
     if not stored.has_words.all():
         peaks = query_peaks(example)
         whole = max(sounding(peaks), 1)
-        for match in stored.peaks.find(peaks, EXAMPLES, jobs=None):
+        for match in stored.peaks.find(peaks, EXAMPLES):
             yield match._replace(score=match.score * min(match.heard / match.speed / whole, 1))

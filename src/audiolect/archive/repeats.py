@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from audiolect.archive.fingerprints.finding import PeakIndex
-from audiolect.archive.fingerprints.matches import Match, Span, length, overlap, shared
-from audiolect.archive.fingerprints.words import WordIndex
+from audiolect.archive.fingerprints.matches import Hearing, Match, Span, length, overlap, shared
 from audiolect.archive.opening import Table, as_archive, guard_archive
 from audiolect.archive.reader import Archive
 from audiolect.core import progress
@@ -36,11 +35,6 @@ class Repeat(NamedTuple):
     start: float
     end: float
     id: int
-
-
-class _Hearing(NamedTuple):
-    place: int
-    span: Span
 
 
 def repeats(
@@ -91,26 +85,16 @@ def find_repeats(archive: Archive, shortest: float = 2.0, jobs: int | None = Non
     copies: dict[object, list[int]] = defaultdict(list)
     for place, identity in enumerate(zip(archive.digests, archive.cuts, strict=True)):
         copies[identity].append(place)
-    twins, groups = {places[0]: places for places in copies.values()}, _Groups()
-    for place, matches in progress.track(
-        _matches(archive, twins, groups, jobs), len(archive), "Looking for repeats"
-    ):
-        if place not in twins:
-            continue
-        for match in matches:
-            if match.place != place and match.place in twins and _is_whole(archive, place, match):
-                twins[place] += twins.pop(match.place)
-        groups.gather(place, [match for match in matches if match.place in twins], to_frame(shortest))
+    twins, stored = {places[0]: places for places in copies.values()}, archive.fingerprints
+    groups = stored.words.recurring(twins, to_frame(shortest)) if stored.has_words.any() else []
+    if not stored.has_words.all():
+        groups += _recurring(stored.peaks, archive.frames.tolist(), twins, to_frame(shortest), jobs)
 
     duplicates = [
-        [_Hearing(place, (0, int(archive.frames[place]))) for place in each] for each in twins.values()
+        [Hearing(place, (0, int(archive.frames[place]))) for place in each] for each in twins.values()
     ]
     # A stretch of a duplicated recording is heard in each of its copies.
-    recurring = [
-        [_Hearing(copy, span) for place, span in group for copy in twins.get(place, [])]
-        for group in groups.worth_listing(to_frame(shortest))
-        if sum(each.place in twins for each in group) > 1
-    ]
+    recurring = [[Hearing(copy, span) for at, span in each for copy in twins.get(at, [])] for each in groups]
     ranked = [
         (kind, group)
         for kind, found in (("duplicate", duplicates), ("recurring", recurring))
@@ -124,29 +108,31 @@ def find_repeats(archive: Archive, shortest: float = 2.0, jobs: int | None = Non
     ]
 
 
-def _index_of(archive: Archive, place: int) -> PeakIndex | WordIndex:
-    stored = archive.fingerprints
-    return stored.words if stored.has_words[place] else stored.peaks
-
-
-def _matches(
-    archive: Archive, twins: dict[int, list[int]], groups: "_Groups", jobs: int | None
-) -> Iterator[tuple[int, list[Match]]]:
-    """Search for each recording, a batch at a time, so that the number of threads does not change the result.
-
-    What the `groups` or the `twins` hold by then is not looked for again, or n hearings would make n² pairs.
-    """
+def _recurring(
+    index: PeakIndex, frames: list[int], twins: dict[int, list[int]], shortest: int, jobs: int | None
+) -> list[list[Hearing]]:
+    """Give the groups of recurring stretches, and move each duplicate into its first copy's `twins`."""
+    groups = _Groups()
 
     def search(place: int) -> list[Match]:
-        return _index_of(archive, place).find_again(place, groups.spans(place)) if place in twins else []
+        # Audio that is in a group already is not looked for again, or n hearings would make n² pairs.
+        return index.find_again(place, groups.spans(place), jobs) if place in twins else []
 
-    for batch in parallel.batches(archive.frames.tolist(), _BATCH_FRAMES):
-        places = range(len(archive))[batch]
-        yield from zip(places, list(parallel.map_in_order(search, places, jobs)), strict=True)
+    # The groups change only between batches, so the number of threads does not change the result.
+    batches = parallel.batches(frames, _BATCH_FRAMES)
+    for batch in progress.track(batches, len(batches), "Looking for repeats"):
+        places = range(len(frames))[batch]
+        for place, matches in zip(places, list(parallel.map_in_order(search, places, jobs)), strict=True):
+            if place not in twins:
+                continue
+            for match in matches:
+                if match.place != place and match.place in twins and _is_whole(index, place, match):
+                    twins[place] += twins.pop(match.place)
+            groups.gather(place, [match for match in matches if match.place in twins], shortest)
+    return [each for each in groups.worth_listing(shortest) if sum(at in twins for at, _ in each) > 1]
 
 
-def _is_whole(archive: Archive, place: int, match: Match) -> bool:
-    index = _index_of(archive, place)
+def _is_whole(index: PeakIndex, place: int, match: Match) -> bool:
     whole = max(index.sounding(match.place), match.speed * index.sounding(place))
     return match.heard >= _WHOLE * whole and match.clear >= _CLEAR * match.heard
 
@@ -155,7 +141,7 @@ class _Groups:
     """Groups of hearings, each of one stretch of sound. A jingle, and the jingle with its advert, are two."""
 
     def __init__(self) -> None:
-        self._groups: list[list[_Hearing]] = []
+        self._groups: list[list[Hearing]] = []
         self._spans: dict[int, list[Span]] = defaultdict(list)
         self._starting: dict[tuple[int, int], list[tuple[Span, int]]] = defaultdict(list)
 
@@ -173,17 +159,17 @@ class _Groups:
             holding = common >= _MOST * length(span)
             same = holding & (common >= _MOST * (ends - starts))
             waiting &= ~same
-            hearings = [_Hearing(place, span)]
+            hearings = [Hearing(place, span)]
             for number in sorted(holding.nonzero()[0], key=lambda number: -matches[number].evidence):
                 match = matches[number]
                 if not same[number]:
                     match = match.over(max(span[0], match.here[0]), min(span[1], match.here[1]))
-                hearings.append(_Hearing(match.place, match.there))
+                hearings.append(Hearing(match.place, match.there))
             self._add(hearings)
 
-    def worth_listing(self, shortest: int) -> list[list[_Hearing]]:
+    def worth_listing(self, shortest: int) -> list[list[Hearing]]:
         """Give the groups, but for those that others with more hearings cover, as two bars do four."""
-        listed: list[list[_Hearing]] = []
+        listed: list[list[Hearing]] = []
         covered: dict[int, int] = defaultdict(int)
         for group in sorted(self._groups, key=lambda group: (-len(group), length(group[0].span))):
             bits = [(place, _tenths(span)) for place, span in group]
@@ -194,7 +180,7 @@ class _Groups:
                     covered[place] |= own
         return listed
 
-    def _add(self, hearings: list[_Hearing]) -> None:
+    def _add(self, hearings: list[Hearing]) -> None:
         number = next((each for each in map(self._group_of, hearings) if each is not None), len(self._groups))
         if number == len(self._groups):
             self._groups.append([])
@@ -209,7 +195,7 @@ class _Groups:
                 self._spans[place].append(span)
                 self._starting[place, span[0] // FRAMES_PER_SECOND].append((span, number))
 
-    def _group_of(self, hearing: _Hearing) -> int | None:
+    def _group_of(self, hearing: Hearing) -> int | None:
         place, span = hearing
         for second in range(span[0] // FRAMES_PER_SECOND - 2, span[0] // FRAMES_PER_SECOND + 3):
             for other, number in self._starting.get((place, second), ()):

@@ -42,7 +42,6 @@ _FIRST_RANKS, _MANY_HITS = 16, 400_000
 """Among more hits than this, one is given up as soon as so many ranks show little promise."""
 _MOST_SECONDS = 200_000
 """Of the archive that one query may follow. It bounds the time that sound which repeats without end can take."""
-_VISITED = (1 << 16) - 1
 _SLOPES, _PITCHES = np.exp(-GUESSES[:, 0]), transposed(np.arange(PITCHES), GUESSES[:, 1:]).astype(np.float32)
 
 
@@ -160,12 +159,17 @@ def _promise(peaks: Peaks, query: Peaks, hits: Counts, grid: Peaks, gains: Float
     return promise, anchors
 
 
+@inlined
+def _slot(key: int, slots: int) -> int:
+    return (key * 0x2545F4914F6CDD1D >> 32 & 0xFFFFFFFF) * slots >> 32
+
+
 @kernel
 def _lines(peaks: Peaks, query: Peaks, seeds: Integers, grid: Peaks, gains: Floats) -> Doubles:
     """The distinct results of `_follow`. A seed is a hit's two ticks, its guess, and its recording's rows."""
     lines, count, budget = np.empty((len(seeds), 7)), 0, _MOST_SECONDS
     # The archive's seconds that a line has passed, each with the eighth of a second at which the query has it.
-    visited = np.full(_VISITED, -1, np.int64)
+    visited = np.full(min(256 * len(seeds), 4 * _MOST_SECONDS) + 1, -1, np.int64)
     for at in range(len(seeds)):
         there, here, slope, interval = (
             seeds[at, 0],
@@ -175,7 +179,7 @@ def _lines(peaks: Peaks, query: Peaks, seeds: Integers, grid: Peaks, gains: Floa
         )
         second = there // TICKS
         cell = (second << 16) + int(here + slope * ((second + 0.5) * TICKS - there) + TICKS) // 8
-        if visited[cell * 40503 % _VISITED] == cell:
+        if visited[_slot(cell, len(visited))] == cell:
             continue
         line = lines[count]
         line[0], line[1], line[2], line[3] = there, here, slope, interval
@@ -186,7 +190,7 @@ def _lines(peaks: Peaks, query: Peaks, seeds: Integers, grid: Peaks, gains: Floa
                 middle = line[1] + line[2] * ((second + 0.5) * TICKS - line[0]) + TICKS
                 for side in (-4, 4):
                     cell = (second << 16) + int(middle + side) // 8
-                    visited[cell * 40503 % _VISITED] = cell
+                    visited[_slot(cell, len(visited))] = cell
         if budget < 0:
             break
     return lines[:count]

@@ -43,13 +43,13 @@ class PeakIndex:
         effort = effort._replace(most_hits=effort.most_hits * spare)
         return self._find(query, np.ones(len(query), bool), effort, None, len(query), jobs)
 
-    def find_again(self, place: int, skipped: list[Span]) -> list[Match]:
+    def find_again(self, place: int, skipped: list[Span], jobs: int | None = 1) -> list[Match]:
         """Give the other places where a recording is heard. No match is sought from its `skipped` frames."""
         query = self._of(place)
         sought = np.ones(len(query), bool)
         for start, end in skipped:
             sought[round(start / FRAMES_PER_SECOND) : round(end / FRAMES_PER_SECOND)] = False
-        return self._find(query, sought, _REPEATS, int(self._bounds[place]), len(self._peaks), None)
+        return self._find(query, sought, _REPEATS, int(self._bounds[place]), len(self._peaks), jobs)
 
     def sounding(self, place: int) -> float:
         """Count the frames of a recording that are not silent."""

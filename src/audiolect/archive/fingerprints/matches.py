@@ -15,6 +15,13 @@ _LONGEST_GAP, _DRIFT = to_frame(10), to_frame(0.1)
 """Two matches are one if no more than the first lies between them, and their lines meet within the second."""
 
 
+class Hearing(NamedTuple):
+    """Some frames of the recording at `place`."""
+
+    place: int
+    span: Span
+
+
 class Match(NamedTuple):
     """The frames `here` in the query are those `there` in the recording at `place`."""
 
@@ -24,9 +31,9 @@ class Match(NamedTuple):
     evidence: float
     score: float
     """From 0 to 1: how much of the recording's fingerprint the query has in this stretch."""
-    heard: float
+    heard: float = 0
     """The recording's frames that the query has, without silences and gaps."""
-    clear: float
+    clear: float = 0
     """The part of those that no other sound covers."""
     claims: int = 0
     """A bit for each of the query's peaks that matched: 64 bits a second, from the second in which it starts."""

@@ -5,13 +5,14 @@ sign of one cosine in frequency times one in time. A word's key gives places to 
 while the words agree. Nothing writes such words any more.
 """
 
+from collections import defaultdict
 from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from audiolect.archive.fingerprints.matches import Match, overlap
+from audiolect.archive.fingerprints.matches import Hearing, Match, Span, length, overlap, shared
 from audiolect.core.arrays import Floats, Integers
 from audiolect.features import DEFAULT_FRONT_END
 from audiolect.kernels.simd import inlined, kernel
@@ -37,6 +38,7 @@ _MOST_TRIED = 256
 """Of the places that share a key. Each word of the query tries other ones."""
 _STEPS_A_WORD = 20_000
 """Bounds the time that audio which repeats without end can take."""
+_WHOLE = 0.9
 _DOUBTFUL_BITS, _SHORT_QUERY_FRAMES = 3, 1500
 
 
@@ -57,16 +59,32 @@ class WordIndex:
         words = np.packbits(values > 0, axis=1, bitorder="little").view("<u4").ravel()
         return self._matches(words, doubtful.astype(np.uint32), WORD_FRAMES, -1)
 
-    def find_again(self, place: int, skipped: list[tuple[int, int]]) -> list[Match]:
-        """Where a recording comes again, further on in it or in a later one, but for its `skipped` frames."""
-        words = self._of(place).copy()
-        for start, end in skipped:
-            words[start // WORD_FRAMES : end // WORD_FRAMES] = _BLANK
-        return self._matches(words, np.zeros((len(words), 0), np.uint32), 1, int(self._bounds[place]))
+    def recurring(self, twins: dict[int, list[int]], shortest: int) -> list[list[Hearing]]:
+        """Give the groups of recurring stretches, and move each duplicate into its first copy's `twins`."""
+        found: list[list[Hearing]] = []
+        grouped: dict[int, list[Span]] = defaultdict(list)
+        for place in np.flatnonzero(np.diff(self._bounds)).tolist():
+            if place not in twins:
+                continue
+            words = self._of(place).copy()
+            for start, end in grouped.pop(place, []):
+                words[start // WORD_FRAMES : end // WORD_FRAMES] = _BLANK
+            matches = self._matches(words, np.zeros((len(words), 0), np.uint32), 1, int(self._bounds[place]))
+            for match in matches:
+                is_whole = self._is_whole(place, match.here) and self._is_whole(match.place, match.there)
+                if match.place != place and match.place in twins and is_whole:
+                    twins[place] += twins.pop(match.place)
+            long = [each for each in matches if each.place in twins and length(each.here) >= shortest]
+            for group in _groups(place, long):
+                found.append(group)
+                for other, span in group:
+                    grouped[other].append(span)
+        return found
 
-    def sounding(self, place: int, start: int = 0, end: int = 1 << 60) -> int:
-        """Count the frames of a recording that are not silent."""
-        return WORD_FRAMES * int(np.count_nonzero(self._of(place)[start // WORD_FRAMES : end // WORD_FRAMES]))
+    def _is_whole(self, place: int, span: Span) -> bool:
+        words = self._of(place)
+        inside = words[span[0] // WORD_FRAMES : span[1] // WORD_FRAMES]
+        return bool(np.count_nonzero(inside) >= _WHOLE * np.count_nonzero(words))
 
     def _of(self, place: int) -> Words:
         return self._words[self._bounds[place] : self._bounds[place + 1]]
@@ -80,11 +98,28 @@ class WordIndex:
         for place, start, end, shift, evidence in sorted(found, key=lambda each: -each[4]):
             rivals, there = kept.setdefault(place, []), (start + shift, end + shift)
             if not any(overlap(there, each.there) for each in rivals):
-                heard = self.sounding(place, *there)
-                rivals.append(
-                    Match(place, (start, end), there, evidence, min(evidence / most, 1), heard, heard)
-                )
+                rivals.append(Match(place, (start, end), there, evidence, min(evidence / most, 1)))
         return sorted((match for each in kept.values() for match in each), key=lambda match: -match.evidence)
+
+
+def _groups(place: int, matches: list[Match]) -> list[list[Hearing]]:
+    """Gather a recording's matches by the stretch of it that they repeat."""
+
+    def coincide(first: Hearing, second: Hearing) -> bool:
+        covered = max(first.span[1], second.span[1]) - min(first.span[0], second.span[0])
+        return first.place == second.place and 2 * shared(first.span, second.span) > covered
+
+    groups: list[list[Hearing]] = []
+    for match in sorted(matches, key=lambda match: match.here[0]):
+        source, echo = Hearing(place, match.here), Hearing(match.place, match.there)
+        if match.place == place and overlap(match.here, match.there):
+            continue  # A steady beat is no repeat.
+        group = next((group for group in groups if any(coincide(source, each) for each in group)), None)
+        if group is None:
+            groups.append([source, echo])
+        elif not any(coincide(echo, each) for each in group):
+            group.append(echo)
+    return groups
 
 
 def _changes(energies: Floats) -> Floats:
