@@ -27,5 +27,6 @@ TIERS = {
         Tier("domains", "kinds of sound that last for seconds or minutes"),
         Tier("events", "the classes that a model was trained on", overlaps=True),
         Tier("sounds", "speech, music and noise", overlaps=True, needs_model=False),
+        Tier("speakers", "who speaks when", needs_model=False, per_recording=True),
     )
 }

@@ -11,6 +11,7 @@ from audiolect.features import Clip
 from audiolect.pipeline.inputs import OnError, Source, as_corpus, warn
 from audiolect.pipeline.segmentation import TierFinder, find_segments
 from audiolect.programme.sounds import find_sounds
+from audiolect.programme.speakers import find_speakers
 from audiolect.runtime.cluster import Cluster
 
 
@@ -74,7 +75,9 @@ def programme_tier(tier: str) -> TierFinder:
 
 def find_tiers(clip: Clip, names: Collection[str]) -> dict[str, Timeline | Detections]:
     """The named tiers, from one pass of the detector of sounds."""
-    found: dict[str, Timeline | Detections] = {"sounds": find_sounds(clip)}
+    found: dict[str, Timeline | Detections] = {"sounds": (sounds := find_sounds(clip))}
+    if "speakers" in names:
+        found["speakers"] = find_speakers(clip, sounds.covers("speech", clip.n_frames))
     return {name: found[name] for name in names}
 
 
