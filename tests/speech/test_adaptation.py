@@ -10,6 +10,7 @@ from audiolect.models.gaussian import Mixtures, maximum_likelihood
 from audiolect.models.gaussian.aligned import AlignedFrames
 from audiolect.models.gaussian.transforms import TransformStatistics, constrained_mllr, mean_mllr, transformed
 from audiolect.models.gaussian.updates import extended_baum_welch, maximum_a_posteriori
+from audiolect.speech.domain_mixtures import structural_map
 
 PLANTED = np.array([[1.2, 0.2, 0.0, 0.5], [-0.1, 0.8, 0.1, -1.0], [0.0, 0.3, 1.1, 0.2]])
 FLOOR = np.full(3, 1e-6)
@@ -88,6 +89,14 @@ def test_map_lies_between_the_prior_and_the_data(mixtures, rng):
         share * likeliest.variances + (1 - share) * mixtures.variances + share * (1 - share) * gap
     )
     assert maximum_a_posteriori(seen, 1e-9).weights == pytest.approx(likeliest.weights)
+
+
+def test_structural_map_moves_a_gaussian_that_only_its_neighbour_speaks_for(mixtures, rng):
+    frames, gaussians = draw(replace(mixtures, means=mixtures.means + 0.5), 60_000, rng)
+    seen = AlignedFrames(frames, gaussians // 2).statistics(mixtures)
+    seen.moments[1::2] = 0
+    assert maximum_a_posteriori(seen, 40).means[1::2] == pytest.approx(mixtures.means[1::2])
+    assert structural_map(seen, 40).means == pytest.approx(mixtures.means + 0.5, abs=0.15)
 
 
 def test_mmi_raises_the_posterior_of_the_right_state(rng):

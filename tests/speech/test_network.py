@@ -27,6 +27,24 @@ def network_model(train_with, spoken):
     return spoken / "network.model"
 
 
+def test_a_network_learns_from_an_encoder(cli, spoken, train_with, tmp_path):
+    pytest.importorskip("transformers")
+    from speech.tiny_models import save_ctc
+
+    encoder = save_ctc(tmp_path / "encoder")
+    train_with(
+        tmp_path / "m", *SMALL[2:], "--encoder", encoder, "--adapt", "domain", "--domain-column", "room"
+    )
+    model = load_model(tmp_path / "m")
+    assert len(model.perceptron_.weights[0]) == len(OFFSETS) * (39 + 16)
+    assert model.score(read_corpus(spoken / "test.csv").recordings) > 0.9
+    (encoder / "config.json").write_text("{}")
+    assert (
+        "not those"
+        in cli("speech", "decode", tmp_path / "m", spoken / "train/0-0.wav", "-q", status=1).stderr
+    )
+
+
 @pytest.fixture
 def device():
     exact = Device()

@@ -6,11 +6,14 @@ import shutil
 import numpy as np
 import pytest
 from praatio import textgrid
+from scipy.io import wavfile
 from speech.simulated_speech import say, sentence, write_corpus, write_rows
 
-from audiolect import load_model
+from audiolect import decode_speech, load_model
 from audiolect.io import read_subtitles
+from audiolect.models.ngram import estimate, write_arpa
 from audiolect.report.simulation import write_wav
+from audiolect.speech import compiled
 
 
 @pytest.fixture
@@ -239,3 +242,61 @@ def test_a_pattern_does_not_replace_the_subtitles_beside_a_recording(cli, spoken
     (tmp_path / "talk.srt").write_text("mine")
     cli("speech", "decode", plain_model, tmp_path / "talk.wav", "-o", tmp_path / "{name}.srt", status=2)
     assert (tmp_path / "talk.srt").read_text() == "mine"
+
+
+def test_several_language_models_are_weighed_on_held_out_text(cli, spoken, plain_model, error_rate, tmp_path):
+    write_arpa(estimate([np.array([0, 1, 2])], ["saki", "kuse", "zebra"], 2), tmp_path / "general.arpa")
+    (tmp_path / "own.txt").write_text("isa eku su kai\n")
+    (tmp_path / "held.txt").write_text("saki kuse\n" * 50)
+    options = "--lm", tmp_path / "general.arpa", "--lm", tmp_path / "own.txt"
+    said = cli(
+        "speech", "decode", plain_model, spoken / "test.csv", *options, "--held-out", tmp_path / "held.txt"
+    ).stderr
+    assert "weights are 0.99 for" in said
+    assert "pronunciations: zebra" in said
+    assert error_rate(plain_model, *options) < 5
+
+
+def test_a_lexicon_adds_words(cli, plain_model, rng, tmp_path):
+    write_wav(say(["KAI", "SU", "SU", "SU", "KAI"], rng, pause=0)[0], tmp_path / "a.wav")
+    (tmp_path / "more.txt").write_text("Sususu s u s u s u\nzebra z e b r a\n")
+    (tmp_path / "a.txt").write_text("kai sususu kai")
+    inputs = plain_model, tmp_path / "a.wav", "--lexicon", tmp_path / "more.txt"
+    result = cli("speech", "decode", *inputs)
+    assert result.rows[0]["text"] == "KAI SUSUSU KAI"
+    assert "phones b, r, z" in result.stderr
+    assert "".join(row["label"] for row in cli("speech", "align", *inputs, "--phones").rows) == "kaisususukai"
+
+
+def test_a_large_graph_is_kept_until_its_files_change(spoken, plain_model, monkeypatch, tmp_path):
+    monkeypatch.setattr(compiled, "LEAST_KEPT_WORDS", 1)
+    (text := tmp_path / "lm.txt").write_text("saki su\n")
+    first = decode_speech(plain_model, spoken / "test.csv", lm=text, times=True)
+    with monkeypatch.context() as patch:
+        patch.setattr(compiled, "_compile", None)
+        assert decode_speech(plain_model, spoken / "test.csv", lm=text, times=True) == first
+    text.write_text("kai isa eku\n")
+    heard = decode_speech(plain_model, spoken / "test.csv", lm=text)
+    assert {word for row in heard for word in row.text.split()} == {"KAI", "ISA", "EKU"}
+
+
+def test_channels_and_ids_tell_rows_apart(cli, plain_model, rng, tmp_path):
+    texts = ["KAI SU SAKI", "ISA EKU"]
+    channels = [np.resize(np.pad(say(text.split(), rng)[0], (0, 48_000)), 48_000) for text in texts]
+    wavfile.write(tmp_path / "call.wav", 16_000, np.column_stack(channels).astype(np.float32))
+    header, rows = (
+        ("path", "audio_channel", "id", "text"),
+        [("call.wav", n + 1, f"u{n}", texts[n]) for n in (0, 1)],
+    )
+    table = write_rows(tmp_path / "t.csv", [header, *rows])
+    for name in ("heard.csv", "heard.ctm"):
+        cli("speech", "decode", plain_model, table, "-o", tmp_path / name)
+    assert [line.split()[1] for line in (tmp_path / "heard.ctm").read_text().splitlines()] == list("11122")
+    swapped = write_rows(tmp_path / "swapped.csv", [header, *rows[::-1]])
+    assert cli("speech", "score", swapped, tmp_path / "heard.csv").rows[0]["wer"] == "0.0"
+
+
+def test_a_recording_without_words_gets_a_text_grid(cli, plain_model, tmp_path):
+    write_wav(np.zeros(16_000), tmp_path / "mute.wav")
+    cli("speech", "decode", plain_model, tmp_path / "mute.wav", "-o", tmp_path / "mute.TextGrid")
+    assert not textgrid.openTextgrid(str(tmp_path / "mute.TextGrid"), False).getTier("words").entries

@@ -97,8 +97,20 @@ def train(
     ] = None,
     arpa: Annotated[str | None, _option(_LANGUAGE, "FILE", "Save the language model.")] = None,
     acoustic: Annotated[
-        str, _option(_SIZE, "gmm|dnn", "Gaussian mixtures, or a network that learns from them.")
-    ] = "gmm",
+        str | None,
+        _option(
+            _SIZE,
+            "gmm|dnn",
+            "Mixtures, or a network that learns from them. [default: gmm; with --encoder, dnn]",
+        ),
+    ] = None,
+    encoder: Annotated[
+        str | None,
+        _option(_SIZE, "NAME_OR_FOLDER", "A Hugging Face audio model for the network. A name is downloaded."),
+    ] = None,
+    layer: Annotated[
+        int | None, _option(_SIZE, "N", "The encoder's layer. [default: five sixths of the way up]", min=1)
+    ] = None,
     states: Annotated[int | None, _option(_SIZE, "N", f"The most tied states. {_SUITED}", min=1)] = None,
     gaussians: Annotated[int | None, _option(_SIZE, "N", f"About how many in all. {_SUITED}", min=1)] = None,
     layers: Annotated[
@@ -157,6 +169,7 @@ def train(
         domain_column=domain_column, relevance=relevance, n_states=states, n_gaussians=gaussians, mmi_passes=mmi,
         warp=warp, boost=boost, layers=layers, width=width, epochs=epochs, code=code, cluster=cluster,
         mllr=mllr, lm_weight=lm_weight, word_penalty=word_penalty, beam=beam, max_active=max_active,
+        encoder=encoder, layer=layer,
         features=features, missing=missing, arpa=arpa, seed=run.seed, jobs=run.jobs, on_error=run.fail,
     )  # fmt: skip
 

@@ -11,6 +11,7 @@ from audiolect.domains import AcousticDomains
 from audiolect.features import Clip, FeatureSettings
 from audiolect.models.gaussian import Mixtures
 from audiolect.speech.batches import Batch
+from audiolect.speech.encoded import encoder_frames
 from audiolect.speech.hmms import PhoneHmms
 from audiolect.speech.perceptron import Perceptron
 from audiolect.speech.utterances import cell
@@ -60,6 +61,7 @@ class Acoustics:
     domain_transforms: dict[str, Doubles]
     domain_mixtures: dict[str, Mixtures]
     perceptron: Perceptron | None
+    encoder: FeatureSettings | None
     domains: DomainFinder
 
     def mixtures_for(self, batch: Batch) -> list[tuple[Doubles | None, Mixtures]]:
@@ -74,4 +76,10 @@ class Acoustics:
         """Empty if there is no network."""
         if self.perceptron is None:
             return []
-        return [partial(self.perceptron.score, code=code) for code in self.domains.codes_of(batch)]
+        codes = zip(batch.clips, self.domains.codes_of(batch), strict=True)
+        return [partial(self._network_scores, self.perceptron, clip, code) for clip, code in codes]
+
+    def _network_scores(self, perceptron: Perceptron, clip: Clip, code: Floats, frames: Floats) -> Floats:
+        if self.encoder:
+            frames = np.hstack([frames, encoder_frames([clip], self.encoder)])
+        return perceptron.score(frames, code)

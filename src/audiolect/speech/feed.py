@@ -8,6 +8,7 @@ from audiolect.core.arrays import Flags, Floats, Integers
 from audiolect.core.errors import AudiolectError
 from audiolect.runtime import parallel
 from audiolect.speech.backpropagation import Chunk, Device, Examples
+from audiolect.speech.projection import DIMENSIONS
 from audiolect.speech.transcribed import Aligned
 from audiolect.speech.utterances import places_by
 
@@ -54,6 +55,7 @@ class Feed:
         self.held_out = self._chunk(judged, self._parts_with(judged))
         self._parts = self._parts_with(self._used)
         most = device.memory() // _GPU_BYTES_A_FRAME if device.is_gpu else CHUNK_FRAMES
+        most = most * DIMENSIONS // len(self._speech.spread[0])
         self._count = min(-(-int(lengths[self._used].sum()) // most), len(self._parts))
         self._latest: dict[tuple[int, ...], Chunk] = {}
 

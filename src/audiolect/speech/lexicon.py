@@ -41,7 +41,18 @@ def report_missing(counts: dict[str, int]) -> None:
 @stored("lexicon")
 @dataclass(frozen=True, eq=False)
 class Lexicon:
-    """Each word, as it is written in results, with its pronunciations: phones with spaces between them."""
+    """Words and their pronunciations.
+
+    Parameters
+    ----------
+    pronunciations : dict of str to list of str
+        Each word as results write it, with its pronunciations: phones with spaces between them.
+
+    Examples
+    --------
+    >>> audiolect.Lexicon({"YES": ["Y EH S"]}).words_of("Yes, sir!")
+    ['YES', 'sir']
+    """
 
     pronunciations: dict[str, list[str]]
 
@@ -54,6 +65,7 @@ class Lexicon:
 
     @classmethod
     def read(cls, *paths: PathName) -> "Lexicon":
+        """Read and merge dictionaries as Sphinx, CMUdict and Kaldi write them."""
         return cls.merged([read_lexicon(path) for path in paths])
 
     @classmethod

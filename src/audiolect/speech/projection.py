@@ -35,11 +35,11 @@ def scatter_of(frames: Floats, states: Integers, n_states: int) -> Doubles:
     return np.vstack([sums_by(states[states >= 0], rows, n_states), rows.T @ rows])
 
 
-def discriminants(statistics: Doubles) -> Doubles:
+def discriminants(statistics: Doubles, dimensions: int = DIMENSIONS) -> Doubles:
     """The transform that best separates the states, from a sum of `scatter_of`."""
     sums, scatter = np.split(statistics, [-statistics.shape[1]])
     counts, sums, total = sums[:, -1], sums[:, :-1], scatter[-1, -1]
     explained, mean = (sums.T / np.maximum(counts, 1)) @ sums / total, sums.sum(axis=0) / total
     within = scatter[:-1, :-1] / total - explained + 1e-3 * np.eye(len(mean))
-    directions = linalg.eigh(explained - np.outer(mean, mean), within)[1][:, ::-1][:, :DIMENSIONS].T
+    directions = linalg.eigh(explained - np.outer(mean, mean), within)[1][:, ::-1][:, :dimensions].T
     return np.column_stack([directions, -directions @ mean])

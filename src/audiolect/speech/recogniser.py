@@ -29,6 +29,7 @@ from audiolect.speech.batches import in_batches, map_batches
 from audiolect.speech.decoder import Decoder, DecodingGraph, Search, vocabulary
 from audiolect.speech.discriminative import BoostedMmi, train_discriminatively
 from audiolect.speech.domain_mixtures import adapt_to_domains, check_room
+from audiolect.speech.encoded import encoder_settings, with_encoder
 from audiolect.speech.hmms import PhoneHmms
 from audiolect.speech.hybrid import Size, train_perceptron
 from audiolect.speech.language import estimate_language_model
@@ -51,47 +52,96 @@ LATENT_DOMAINS = {"gmm": 16, "dnn": 64}
 
 
 def _with_later_parts(parts: Parts) -> Parts:
-    return {"perceptron_": None, "domain_names_": [], "domain_transforms_": {}} | parts
+    return {"perceptron_": None, "domain_names_": [], "domain_transforms_": {}, "encoder_": None} | parts
 
 
 @stored("speech-recogniser", Migration(2, convert=_with_later_parts))
 class SpeechRecogniser(Model):
-    """Tied triphones scored by Gaussian mixtures or a network. X is a list of recordings, and y their transcripts.
+    """A recogniser of tied triphones, which Gaussian mixtures or a network score.
 
-    A recording's speaker is its `speaker` column. One without it is its own speaker.
+    X is a list of recordings, and y their transcripts. A recording's speaker is its `speaker` column.
 
     Parameters
     ----------
-    lexicon : The words that can be trained on, aligned and recognised.
-    language_model : By default, the one estimated from the transcripts.
-    order, whole_lexicon : Of that estimate: 1 to 4, and whether words outside the transcripts get a place.
-    acoustic : "gmm", or "dnn" for a network that learns from the mixtures' alignment.
-    layers, width, epochs : The network's hidden layers, the units in each, and its most passes over the corpus.
-        None suits them to the amount of audio.
-    n_states, n_gaussians : The most tied states, and about how many Gaussians they share. None suits them to
-        the amount of audio. With no more states than three a phone, the phones are monophones.
-    warp : Whether to train also on two copies of each speaker, with a longer and a shorter vocal tract.
-    adapt : "none", "speaker", "domain" or "speaker,domain".
-    domains : The `AcousticDomains` that finds latent domains, or the name of a column of named ones.
-    code : How a network is told the latent domain: "one-hot" for a segment's most probable one, "soft" for the
-        root of its posterior, or "pooled" for the root of the mean posterior of its speaker's segments.
-    relevance : MAP's τ: the frames that the pooled model counts as, for each Gaussian.
-    mmi_passes, boost : Of boosted MMI, after maximum likelihood.
-    mllr : Whether decoding ends with a pass under each speaker's mean MLLR.
-    lm_weight, word_penalty, beam, max_active : Of the search. Like `mllr` and `language_model`, they may be
-        changed after fitting.
+    lexicon : Lexicon
+        The words that can be trained on, aligned and recognised.
+    language_model : NgramModel, default=None
+        By default it is estimated from the transcripts. It may be changed after fitting.
+    order : int, default=3
+        The order of that estimate, from 1 to 4.
+    whole_lexicon : bool, default=False
+        Whether that estimate also has the lexicon's words that the transcripts lack.
+    acoustic : {"gmm", "dnn"}, default="gmm"
+        With "dnn", a network learns from the mixtures' alignment.
+    layers, width, epochs : int, default=None
+        The network's hidden layers, the units in each, and its most passes. By default they suit the corpus.
+    encoder : str, default=None
+        The name or the folder of a Hugging Face audio model on this computer, whose frames the network hears too.
+    encoder_layer : int, default=None
+        Its layer, from 1. By default it is five sixths of the way up.
+    n_states, n_gaussians : int, default=None
+        The most tied states, and about how many Gaussians they share. By default they suit the corpus.
+        With no more states than three a phone, the phones are monophones.
+    warp : bool, default=False
+        Whether to train also on two copies of each speaker, with a longer and a shorter vocal tract.
+    adapt : {"none", "speaker", "domain", "speaker,domain"}, default="none"
+        What the model adapts to.
+    domains : AcousticDomains or str, default=None
+        What finds latent domains, or a column of named ones. By default there are 16, or 64 for a network.
+    code : {"pooled", "soft", "one-hot"}, default="pooled"
+        How a network is told the latent domain: the root of the mean posterior of the speaker's segments, the root
+        of the segment's own, or its most probable domain.
+    relevance : float, default=40.0
+        MAP's τ: the frames that the shared mixtures count as, for each Gaussian.
+    mmi_passes : int, default=0
+        The passes of boosted MMI, after maximum likelihood.
+    boost : float, default=0.1
+        MMI's boost for each frame in a wrong phone.
+    mllr : bool, default=False
+        Whether decoding ends with a pass under each speaker's mean MLLR. This and the next four may be changed
+        after fitting.
+    lm_weight : float, default=13.0
+        The weight of the language model's log probabilities.
+    word_penalty : float, default=20.0
+        The cost of a word.
+    beam : float, default=200.0
+        Paths this far below the best are dropped.
+    max_active : int, default=2000
+        The most phones that stay open at a frame.
+    features : FeatureSettings, default=None
+        By default they are MFCCs.
+    random_state : int, default=0
+        The same seed gives the same model.
+    n_jobs : int, default=None
+        The number of threads. By default all cores are used.
 
     Attributes
     ----------
-    projection_ : From the cepstra of neighbouring frames to the mixtures' features.
-    hmms_, mixtures_ : The tree with the transitions, and the pooled mixtures.
-    first_pass_mixtures_ : Those for frames without CMLLR, or None without speaker adaptation.
-    domain_transforms_, domain_mixtures_ : By its name, each domain's transform of the frames, and its mixtures.
-    perceptron_ : The network, or None.
-    domain_names_ : The domains, in the order of the network's codes.
-    latent_domains_ : The fitted `AcousticDomains`, or None.
-    transcript_language_model_ : The estimate from the transcripts.
-    missing_words_ : How often the transcripts have each word that the lexicon lacks.
+    projection_ : ndarray of shape (39, 118)
+        From the cepstra of neighbouring frames to the mixtures' features.
+    hmms_, mixtures_
+        The tree with the transitions, and the pooled mixtures.
+    first_pass_mixtures_ : Mixtures or None
+        With speaker adaptation, those for frames without CMLLR.
+    domain_transforms_, domain_mixtures_ : dict
+        By its name, each domain's (39, 40) transform of the frames, and its mixtures.
+    perceptron_, encoder_
+        The network, and the settings of its encoder; or None.
+    domain_names_ : list of str
+        The domains, in the order of the network's codes.
+    latent_domains_ : AcousticDomains or None
+        What finds the latent domains.
+    transcript_language_model_ : NgramModel
+        The estimate from the transcripts.
+    missing_words_ : dict
+        How often the transcripts have each word that the lexicon lacks.
+
+    Examples
+    --------
+    >>> train, test = (audiolect.read_corpus(f"speech/{name}.csv").recordings for name in ("train", "test"))
+    >>> model = audiolect.SpeechRecogniser(audiolect.Lexicon.read("speech/lexicon.txt"), n_states=1).fit(train)
+    >>> model.score(test) > 0.8
+    True
     """
 
     reads = "audio"
@@ -111,6 +161,8 @@ class SpeechRecogniser(Model):
         layers: int | None = None,
         width: int | None = None,
         epochs: int | None = None,
+        encoder: str | None = None,
+        encoder_layer: int | None = None,
         n_states: int | None = None,
         n_gaussians: int | None = None,
         warp: bool = False,
@@ -137,6 +189,8 @@ class SpeechRecogniser(Model):
         self.layers = layers
         self.width = width
         self.epochs = epochs
+        self.encoder = encoder
+        self.encoder_layer = encoder_layer
         self.n_states = n_states
         self.n_gaussians = n_gaussians
         self.warp = warp
@@ -246,7 +300,8 @@ class SpeechRecogniser(Model):
         check_is_fitted(self)
         acoustics = Acoustics(
             self.features_, self.projection_, self.hmms_, self.mixtures_, self.first_pass_mixtures_,
-            self.domain_transforms_, self.domain_mixtures_, self.perceptron_, self._domain_finder(),
+            self.domain_transforms_, self.domain_mixtures_, self.perceptron_, self.encoder_,
+            self._domain_finder(),
         )  # fmt: skip
         return Recognition(acoustics, self.lexicon, self.n_jobs)
 
@@ -278,6 +333,10 @@ class SpeechRecogniser(Model):
             self.acoustic == "gmm" or not (self.mllr or self.mmi_passes),
             "MLLR and MMI change Gaussians, so they cannot be used with a network",
         )
+        require(
+            self.acoustic == "dnn" or not self.encoder, "an encoder's frames go only into a network: use dnn"
+        )
+        require(self.encoder or self.encoder_layer is None, "a layer needs its encoder")
         require(0 < self.relevance < np.inf, "the relevance must be a positive number")
         require(
             self.mmi_passes >= 0 and 0 <= self.boost <= 10,
@@ -334,6 +393,7 @@ class SpeechRecogniser(Model):
         self.domain_transforms_: dict[str, Doubles] = {}
         self.domain_mixtures_: dict[str, Mixtures] = {}
         self.latent_domains_: Any = None
+        self.encoder_: FeatureSettings | None = None
         self.perceptron_, self.domain_names_ = None, []
         if "domain" in self.adapt and isinstance(self.domains, str):
             self.domain_names_ = sorted({cell(clip, self.domains) for clip in clips})
@@ -346,6 +406,9 @@ class SpeechRecogniser(Model):
             batches, title = in_batches(clips, speakers), "Finding domains" if finder.latent else ""
             return map_batches(find, batches, self.n_jobs, title)
 
+        if self.encoder:
+            settings = encoder_settings(self.encoder, self.encoder_layer)
+            self.encoder_, aligned = with_encoder(aligned, clips, settings, self.mixtures_.n_states)
         if self.acoustic == "dnn":
             codes, size = np.array(of_each_clip(finder.codes_of)), Size(self.layers, self.width, self.epochs)
             train = partial(

@@ -152,6 +152,11 @@ class TranscribedSpeech:
         )
         return TranscribedSpeech(self._with_frames(recipes), self.jobs, self.spread)
 
+    def beside(self, more: Sequence[Callable[[], Floats]]) -> "TranscribedSpeech":
+        """With the columns that `more` makes for each part."""
+        recipes = (partial(_beside, part.frames, make) for part, make in zip(self.parts, more, strict=True))
+        return TranscribedSpeech(self._with_frames(recipes), self.jobs)
+
     def by_groups(self, groups: Integers, transforms: Doubles) -> "TranscribedSpeech":
         """Under the transform of each utterance's group."""
         recipes = (
@@ -227,6 +232,10 @@ def _normalised(source: Lazy[Floats], speakers: list[slice], transforms: Floats)
     return np.concatenate(
         [transformed(frames[rows], own) for rows, own in zip(speakers, transforms, strict=True)]
     )
+
+
+def _beside(source: Lazy[Floats], more: Callable[[], Floats]) -> Floats:
+    return np.hstack([source.get(), more()])
 
 
 def _grouped(source: Lazy[Floats], rows: list[slice], groups: Integers, transforms: Doubles) -> Floats:

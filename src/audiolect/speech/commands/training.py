@@ -1,5 +1,6 @@
 """The `speech train` command."""
 
+import os
 from dataclasses import replace
 from typing import Any
 
@@ -7,6 +8,8 @@ from audiolect.core import progress
 from audiolect.core.errors import require
 from audiolect.core.files import PathName
 from audiolect.domains import AcousticDomains
+from audiolect.features import fetch_encoder
+from audiolect.features.snapshots import revision_of
 from audiolect.io import subtitle_file
 from audiolect.io.tables.writing import TABLE_ENDINGS, output_ending, write_table
 from audiolect.models.estimator import Model
@@ -43,7 +46,9 @@ def train_speech(
     order: int = 3,
     whole_lexicon: bool = False,
     aligner: PathName | Model | None = None,
-    acoustic: str = "gmm",
+    acoustic: str | None = None,
+    encoder: PathName | None = None,
+    layer: int | None = None,
     layers: int | None = None,
     width: int | None = None,
     epochs: int | None = None,
@@ -86,7 +91,13 @@ def train_speech(
         Text like the speech, which sets the weights of that interpolation.
     aligner : path, name or SpeechRecogniser, default=None
         A pretrained CTC model or a recogniser, to align long recordings. By default one is learned first.
-    order, whole_lexicon, acoustic, layers, width, epochs, n_states, n_gaussians, warp, adapt, mmi_passes
+    acoustic : {"gmm", "dnn"}, default=None
+        Gaussian mixtures, or a network. By default it is "gmm", unless there is an encoder.
+    encoder : path or name, default=None
+        A Hugging Face audio model whose frames the network hears too. A name is downloaded.
+    layer : int, default=None
+        The encoder's layer, from 1. By default it is five sixths of the way up.
+    order, whole_lexicon, layers, width, epochs, n_states, n_gaussians, warp, adapt, mmi_passes
         As in `SpeechRecogniser`, and with its defaults.
     code, relevance, boost, mllr, lm_weight, word_penalty, beam, max_active : default=None
         As in `SpeechRecogniser`. None gives its default.
@@ -130,11 +141,13 @@ def train_speech(
     inputs = [*files.paths, *filter(None, map(transcript_file, corpus.recordings))]
     guard([output, missing, arpa], corpus, aligner, *inputs, *map(subtitle_file, corpus.recordings))
     guard_model(output)
+    if encoder is not None:
+        acoustic, encoder = acoustic or "dnn", fetch_encoder(os.fspath(encoder))
     settings = given(
         order=order, whole_lexicon=whole_lexicon, acoustic=acoustic, layers=layers, width=width, epochs=epochs,
         n_states=n_states, n_gaussians=n_gaussians, warp=warp, adapt=adapt, code=code, relevance=relevance,
         mmi_passes=mmi_passes, boost=boost, mllr=mllr, lm_weight=lm_weight, word_penalty=word_penalty, beam=beam,
-        max_active=max_active,
+        max_active=max_active, encoder=encoder, encoder_layer=layer,
     )  # fmt: skip
     model = SpeechRecogniser(
         Lexicon.read(*files.lexicons),
@@ -159,7 +172,7 @@ def train_speech(
     opened = None if aligner is None else open_aligner(aligner, jobs)
 
     choices = [settings, domains, domain_column, features, seed, *map(len, files), *versions(*inputs)]
-    choices += [opened and versions(*model_files(opened))]
+    choices += [opened and versions(*model_files(opened)), model.encoder and revision_of(model.encoder)]
     with resumable("speech train", choices, corpus.recordings, aligner):
         _, clips = all_readable(enumerate(training_clips(model, opened, corpus.recordings, on_error)))
         advise_on_cache(clips)

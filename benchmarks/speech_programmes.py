@@ -1,0 +1,187 @@
+"""Words for open speech: pretrained transcribers, alignment, a general language model, and an encoder.
+
+`--work` keeps the recognisers that are trained on `speechocean`, so that a second run only measures.
+"""
+
+import csv
+from functools import cache
+
+import numpy as np
+from common import heading, main, percent, row, run_audiolect, timed
+
+import audiolect as al
+from audiolect.io import stream_audio
+from audiolect.speech.scoring import count_errors, difference_interval
+from audiolect.speech.transcribers import open_speech_model
+
+WHISPER, CTC = "openai/whisper-base", "facebook/wav2vec2-base-960h"
+SUBSET = 3
+"""The first programmes, for the pretrained models."""
+
+
+def rows_of(table):
+    with table.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def write_rows(table, *rows):
+    with table.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+    return table
+
+
+def rate(counts):
+    return percent(counts[:, 1:].sum() / counts[:, 0].sum())
+
+
+def programmes(args, count=None):
+    """Each programme's file, with its sentences."""
+    folder = args.corpora / "programmes"
+    sentences, paths = (
+        rows_of(folder / "sentences.csv"),
+        [each["path"] for each in rows_of(folder / "recordings.csv")],
+    )
+    return {
+        (folder / path).resolve(): [each for each in sentences if each["path"] == path]
+        for path in paths[:count]
+    }
+
+
+def recogniser(args, name="mixtures", base="mixtures", **settings):
+    """With `settings`, it is the last stage on the mixtures of `base`."""
+    path, folder = args.work / f"{name}.model", args.data / "speechocean"
+    if not path.exists() and name == base:
+        al.train_speech(
+            folder / "train.csv", path, lexicon=folder / "lexicon.txt", whole_lexicon=True, **settings
+        )
+    elif not path.exists():
+        model = al.load_model(recogniser(args, base)).set_params(**settings)
+        model.fit_domains(al.read_corpus(folder / "train.csv").recordings).save(path)
+    return path
+
+
+@cache
+def every_eighth(data, work):
+    """The test's table, and the options of a general language model and of its mixture with the transcripts."""
+    folder = (data / "speechocean").resolve()
+    rows = [
+        (folder / each["path"], each["speaker"], each["text"]) for each in rows_of(folder / "test.csv")[::8]
+    ]
+    text = "\n".join(each["text"] for each in rows_of(folder / "train.csv"))
+    if not (own := work / "transcripts.txt").exists():
+        own.write_text(text)
+    general = "--lexicon", data / "cmudict/cmudict.dict.gz", "--lm", data / "english-lm/trigram.arpa.gz"
+    return write_rows(work / "test.csv", ("path", "speaker", "text"), *rows), general, (*general, "--lm", own)
+
+
+def decoded(args, model, test, *options):
+    """The errors, and the whole command's seconds and MiB."""
+    cost = run_audiolect("speech", "decode", model, test, "-o", args.work / "heard.csv", "-j", 1, *options)
+    return count_errors(
+        *([each["text"] for each in rows_of(table)] for table in (test, args.work / "heard.csv"))
+    ), *cost
+
+
+def transcription(args):
+    from faster_whisper import WhisperModel
+
+    from audiolect.core.folders import cache_folder
+
+    heard, model = programmes(args, SUBSET), open_speech_model(WHISPER, jobs=1)
+    texts = [" ".join(each["text"] for each in sentences) for sentences in heard.values()]
+    peer = WhisperModel(
+        str(cache_folder() / "transcribers" / model.version), compute_type="int8", cpu_threads=1
+    )
+
+    def by_peer(path, **options):
+        samples = np.concatenate(list(stream_audio(al.Recording(path), 16_000)))
+        return " ".join(segment.text for segment in peer.transcribe(samples, **options)[0])
+
+    heading(f"{WHISPER} in int8, on one thread", "System", *(path.name for path in heard), "All", "Seconds")
+    for name, work in {
+        "audiolect, with word times": lambda path: (
+            al.decode_speech(WHISPER, path, times=True, jobs=1)[0].text
+        ),
+        "faster-whisper": by_peer,
+        "faster-whisper, `vad_filter=True`": lambda path: by_peer(path, vad_filter=True),
+    }.items():
+        seconds, found = timed(lambda work=work: list(map(work, heard)), 1)
+        counts = count_errors(texts, found)
+        row(name, *(rate(each[None]) for each in counts), rate(counts), f"{seconds:.0f}")
+
+
+def alignment(args):
+    heading(
+        "A fifth of the sentences left out",
+        "Model",
+        "Programmes",
+        "In their own sentence",
+        "Elsewhere",
+        "Seconds",
+    )
+    for name, model, count in (("mixtures", recogniser(args), None), (CTC, CTC, SUBSET)):
+        rng, table, spans = np.random.default_rng(0), [("path", "text")], []
+        for path, sentences in programmes(args, count).items():
+            kept = [each for each in sentences if rng.random() >= 0.2]
+            # Each word is marked with its number, in a form that changes neither its sound nor the sentence's end.
+            words = [(word, each) for each in kept for word in each["text"].split()]
+            table.append(
+                (path, " ".join(word + _mark(len(spans) + place) for place, (word, _) in enumerate(words)))
+            )
+            spans += [(float(each["start"]), float(each["end"])) for _, each in words]
+        inputs = write_rows(args.work / "dropped.csv", *table)
+        seconds, rows = timed(lambda model=model, inputs=inputs: al.align_speech(model, inputs, jobs=1), 1)
+        found = [
+            (spans[_number(word.label)], (word.start + word.end) / 2) for each in rows for word in each.words
+        ]
+        own = sum(start <= middle <= end for (start, end), middle in found)
+        row(
+            name,
+            len(table) - 1,
+            percent(own / len(spans)),
+            percent((len(found) - own) / len(spans)),
+            f"{seconds:.0f}",
+        )
+
+
+def _mark(number):
+    return f"{number:b}".translate(str.maketrans("01", "*#"))
+
+
+def _number(label):
+    return int("".join("01"["*#".index(each)] for each in label if each in "*#"), 2)
+
+
+def language(args):
+    model, (test, general, both) = recogniser(args), every_eighth(args.data, args.work)
+    one = write_rows(args.work / "one.csv", *list(csv.reader(test.read_text().splitlines()))[:2])
+    heading(
+        "Language models, on one thread",
+        "Model",
+        "Word errors",
+        "Seconds: first start; later start; all",
+        "MiB",
+    )
+    for name, options in (("the transcripts", ()), ("`english-lm`", general), ("both", both)):
+        starts = [decoded(args, model, one, *options)[1] for _ in range(2)]
+        counts, seconds, memory = decoded(args, model, test, *options)
+        row(name, rate(counts), "; ".join(f"{each:.1f}" for each in (*starts, seconds)), f"{memory:.0f}")
+
+
+def encoder(args):
+    test, _, both = every_eighth(args.data, args.work)
+    network, speakers = {"acoustic": "dnn", "encoder": WHISPER}, [each["speaker"] for each in rows_of(test)]
+    plain = decoded(args, recogniser(args, "encoder", **network), test, *both)[0]
+    heading(f"A network on {WHISPER}'s frames", "System", "Word errors", "95% interval of the difference")
+    row("no code", rate(plain), "")
+    coded = decoded(args, recogniser(args, "encoder-domains", adapt="domain", **network), test, *both)[0]
+    row(
+        "64 latent domains",
+        rate(coded),
+        " to ".join(map(percent, difference_interval(coded, plain, speakers, 0))),
+    )
+
+
+if __name__ == "__main__":
+    parts = [transcription, alignment, language, encoder]
+    main(__doc__, parts, corpora="the folder of the built corpora", work="a folder for models and tables")
