@@ -39,10 +39,7 @@ def test_a_network_learns_from_an_encoder(cli, spoken, train_with, tmp_path):
     assert len(model.perceptron_.weights[0]) == len(OFFSETS) * (39 + 16)
     assert model.score(read_corpus(spoken / "test.csv").recordings) > 0.9
     (encoder / "config.json").write_text("{}")
-    assert (
-        "not those"
-        in cli("speech", "decode", tmp_path / "m", spoken / "train/0-0.wav", "-q", status=1).stderr
-    )
+    assert "not those" in cli("speech", "decode", tmp_path / "m", spoken / "test.csv", status=1).stderr
 
 
 @pytest.fixture
