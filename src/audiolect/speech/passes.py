@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from audiolect.core.arrays import Doubles, Floats, Integers
-from audiolect.models.gaussian import Mixtures
 from audiolect.models.gaussian.transforms import transformed
 from audiolect.models.trellis.words import PHONE_STATES
 from audiolect.runtime import parallel
-from audiolect.speech.acoustics import Acoustics, Scorer
+from audiolect.speech.acoustics import Acoustics, Blend, Scorer
 from audiolect.speech.alignment import TranscriptGraph
 from audiolect.speech.batches import Batch
 from audiolect.speech.decoder import Decoder
@@ -33,10 +32,9 @@ class Passes:
         self.sentences: list[list[str]] = [[] for _ in batch.clips]
         self._batch, self._acoustics, self._lexicon, self._jobs = batch, acoustics, lexicon, jobs
         self._original = [projected(each, acoustics.projection) for each in batch.cepstra(acoustics.features)]
-        self._frames, self._final = list(self._original), acoustics.mixtures_for(batch)
-        self._mixtures = [acoustics.first_pass_mixtures or acoustics.mixtures] * len(batch.clips)
-        if not acoustics.first_pass_mixtures:
-            self._enter_domains()
+        self._frames, self._final = list(self._original), acoustics.blends_for(batch.clips)
+        first = acoustics.first_pass_mixtures
+        self._mixtures = [Blend.of(first)] * len(batch.clips) if first else self._final
         self._speakers = [range(run.start, run.stop) for run in batch.speakers]
         self._transforms: dict[range, Doubles] = {}
 
@@ -64,25 +62,31 @@ class Passes:
                 self._frames[place] = transformed(self._original[place], self._transforms[speaker])
 
         self._map(fit, self._speakers)
-        self._mixtures = [self._acoustics.mixtures] * len(self._frames)
-        if self._acoustics.first_pass_mixtures:  # Otherwise the domains have not learned from such frames.
-            self._enter_domains()
+        # Without speaker-adaptive training, the domains have not learned from such frames.
+        pooled = [Blend.of(self._acoustics.mixtures)] * len(self._frames)
+        self._mixtures = self._final if self._acoustics.first_pass_mixtures else pooled
 
     def decode_with_mllr(self, decoder: Decoder) -> None:
         """Each speaker's means are used at once and dropped, since all of them would fill the memory."""
 
         def decode_group(places: list[int]) -> None:
-            frames = np.concatenate([self._frames[place] for place in places])
-            states = np.concatenate([self._states(place) for place in places])
-            mixtures = with_speaker_means(self._mixtures[places[0]], frames, states)
+            blend, states = (
+                self._mixtures[places[0]],
+                np.concatenate([self._states(place) for place in places]),
+            )
+            frames = blend.seen_by(0, np.concatenate([self._frames[place] for place in places]))
+            adapted = Blend(
+                [1.0], blend.transforms[:1], [with_speaker_means(blend.mixtures[0], frames, states)]
+            )
             for place in places:
-                self.sentences[place] = self._words(decoder, mixtures.score, place)
+                self.sentences[place] = self._words(decoder, adapted.score, place)
 
-        self._map(
-            decode_group, places_by((run, self._mixtures[place]) for run in self._speakers for place in run)
+        groups = places_by(
+            (run, self._mixtures[place].mixtures[0]) for run in self._speakers for place in run
         )
+        self._map(decode_group, groups)
 
-    def heard(self, place: int) -> tuple[Floats, Mixtures]:
+    def heard(self, place: int) -> tuple[Floats, Blend]:
         """Return an utterance's present frames, and the mixtures that suit them."""
         return self._frames[place], self._mixtures[place]
 
@@ -102,12 +106,6 @@ class Passes:
             ]
 
         return self._map(time)
-
-    def _enter_domains(self) -> None:
-        for place, (transform, mixtures) in enumerate(self._final):
-            self._mixtures[place] = mixtures
-            if transform is not None:
-                self._frames[place] = transformed(self._frames[place], transform)
 
     def _words(self, decoder: Decoder, scorer: Scorer, place: int) -> list[str]:
         frames = self._frames[place]

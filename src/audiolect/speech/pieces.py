@@ -1,54 +1,88 @@
 """Where a recording has speech, in pieces that start and end in pauses."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from audiolect.core.arrays import Flags, Floats, Integers
-from audiolect.core.timeline import to_frame
+from audiolect.core.timeline import runs_of, to_frame
 from audiolect.features import Clip, has_sound
+from audiolect.programme import find_sounds
+from audiolect.programme.speakers import find_speakers
 
 LONGEST_FRAMES = to_frame(20)
-"""A recording of at most this length is an utterance, and is heard whole or not at all."""
+"""A recording of at most this length is an utterance."""
+BRIEF_FRAMES = to_frame(3)
+"""In less than this the detector has little to go on, so any hint of speech is enough."""
+OTHER_FRAMES = to_frame(2)
+"""An utterance with less music and noise than this, outside its speech, is heard whole."""
 PAUSE_FRAMES = to_frame(0.3)
 """Longer than the closure of a plosive."""
 MARGIN_FRAMES = to_frame(0.3)
 """On either side of speech, so that words keep their soft edges."""
+SHORTEST_TURN, CHANGE_FRAMES = to_frame(1), to_frame(0.4)
+"""A change of speaker moves by up to the second of these, into a pause."""
 BRIDGED_FRAMES = to_frame(0.6)
 """A gap between the margins that is no longer than this is heard too."""
 
 
 def find_speech(clip: Clip) -> Flags:
-    """Return whether someone speaks in each frame."""
-    return has_sound(clip.loudness)
+    """Return whether to listen to each frame: those of speech with their margins, or all of an utterance."""
+    count = clip.n_frames
+    sounds = find_sounds(clip, 0.0 if count <= BRIEF_FRAMES else None)
+    speech = sounds.covers("speech", count)
+    other = np.count_nonzero((sounds.covers("music", count) | sounds.covers("noise", count)) & ~speech)
+    if count <= LONGEST_FRAMES and other < (OTHER_FRAMES if speech.any() else min(OTHER_FRAMES, count / 2)):
+        return np.full(count, has_sound(clip.loudness).any())
+    for start, stop in runs_of(speech, 2 * MARGIN_FRAMES + BRIDGED_FRAMES).tolist():
+        speech[max(start - MARGIN_FRAMES, 0) : stop + MARGIN_FRAMES] = True
+    return speech
+
+
+def is_detected(utterances: Sequence[Clip]) -> bool:
+    """Return whether the detector takes such utterances for speech. It may not, if they are sung or whispered."""
+    some = [clip.part(slice(LONGEST_FRAMES)) for clip in utterances[:: len(utterances) // 20 + 1]]
+    return 2 * sum(find_sounds(clip).covers("speech", clip.n_frames).any() for clip in some) > len(some)
 
 
 def speech_pieces(clip: Clip, longest: int = LONGEST_FRAMES, speech: Flags | None = None) -> list[slice]:
     """Return the frames of speech in pieces of at most `longest`. Unless `speech` is given, it is detected."""
-    speech = find_speech(clip) if speech is None else speech
-    if not speech.any():
-        return []
-    starts, stops = np.flatnonzero(np.diff(speech, prepend=False, append=False)).reshape(-1, 2).T
-    starts, stops = np.maximum(starts - MARGIN_FRAMES, 0), np.minimum(stops + MARGIN_FRAMES, clip.n_frames)
-    apart = starts[1:] - stops[:-1] > BRIDGED_FRAMES
-    stretches = zip(
-        starts[np.append(True, apart)].tolist(), stops[np.append(apart, True)].tolist(), strict=True
-    )
     return [
         slice(*edges)
-        for start, stop in ([(0, clip.n_frames)] if clip.n_frames <= LONGEST_FRAMES else stretches)
+        for start, stop in runs_of(find_speech(clip) if speech is None else speech).tolist()
         for edges in pairwise(cut_at_pauses(clip.loudness, start, stop, longest))
     ]
 
 
+def speaker_pieces(clip: Clip, speech: Flags) -> list[tuple[slice, str]]:
+    """Return the pieces of speech, cut also where the speaker changes, each with its speaker."""
+    turns, loudness, pieces = find_speakers(clip, speech), clip.loudness, []
+    for start, stop in runs_of(speech).tolist():
+        cuts = [start]
+        for change in turns.ends[slice(*turns.ends.searchsorted([start, stop]))].tolist():
+            if cuts[-1] + SHORTEST_TURN <= change <= stop - SHORTEST_TURN:
+                cuts.append(_quietest(loudness, change - CHANGE_FRAMES, change + CHANGE_FRAMES))
+        for first, last in pairwise([*cuts, stop]):
+            speaker = turns.labels[turns.ends.searchsorted((first + last) // 2, "right")]
+            pieces += [
+                (slice(*span), speaker)
+                for span in pairwise(cut_at_pauses(loudness, first, last, LONGEST_FRAMES))
+            ]
+    return pieces
+
+
 def cut_at_pauses(loudness: Floats, start: int, stop: int, longest: int) -> list[int]:
     """Return the edges of pieces of at most `longest` frames. Each cut is at the quietest moment within reach."""
-    cuts, window, shortest = [start], np.hanning(PAUSE_FRAMES + 1), longest // 5
+    cuts, shortest = [start], longest // 5
     while stop - cuts[-1] > longest:
-        low, high = cuts[-1] + shortest, min(cuts[-1] + longest, stop - shortest)
-        around = loudness[low - len(window) // 2 : high + len(window) // 2]
-        cuts.append(low + int(np.convolve(around, window, "valid").argmin()))
+        cuts.append(_quietest(loudness, cuts[-1] + shortest, min(cuts[-1] + longest, stop - shortest)))
     return [*cuts, stop]
+
+
+def _quietest(loudness: Floats, low: int, high: int) -> int:
+    around = loudness[low - PAUSE_FRAMES // 2 : high + PAUSE_FRAMES // 2]
+    return low + int(np.convolve(around, np.hanning(PAUSE_FRAMES + 1), "valid").argmin())
 
 
 def unbroken(frames: Integers, step: int = 1) -> tuple[int, int]:

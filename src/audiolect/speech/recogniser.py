@@ -35,6 +35,7 @@ from audiolect.speech.hybrid import Size, train_perceptron
 from audiolect.speech.language import estimate_language_model
 from audiolect.speech.lexicon import Lexicon, report_missing
 from audiolect.speech.perceptron import Perceptron
+from audiolect.speech.pieces import is_detected
 from audiolect.speech.recognition import Recognition
 from audiolect.speech.scoring import count_errors
 from audiolect.speech.spelling import AlignedWord, Word
@@ -52,7 +53,13 @@ LATENT_DOMAINS = {"gmm": 16, "dnn": 64}
 
 
 def _with_later_parts(parts: Parts) -> Parts:
-    return {"perceptron_": None, "domain_names_": [], "domain_transforms_": {}, "encoder_": None} | parts
+    return {
+        "detects_speech_": True,
+        "perceptron_": None,
+        "domain_names_": [],
+        "domain_transforms_": {},
+        "encoder_": None,
+    } | parts
 
 
 @stored("speech-recogniser", Migration(2, convert=_with_later_parts))
@@ -133,6 +140,8 @@ class SpeechRecogniser(Model):
         What finds the latent domains.
     transcript_language_model_ : NgramModel
         The estimate from the transcripts.
+    detects_speech_ : bool
+        Whether only speech is decoded. It is false if the detector hears none in the training recordings.
     missing_words_ : dict
         How often the transcripts have each word that the lexicon lacks.
 
@@ -215,6 +224,7 @@ class SpeechRecogniser(Model):
         self.check_settings(training=True)
         clips, sentences = self._transcribed(X, y)
         self.features_ = self.features or FEATURES
+        self.detects_speech_ = is_detected(clips)
         self.missing_words_ = self.lexicon.missing(sentences)
         report_missing(self.missing_words_)
         if unheard := self.lexicon.unused_phones(sentences):
@@ -303,7 +313,7 @@ class SpeechRecogniser(Model):
             self.domain_transforms_, self.domain_mixtures_, self.perceptron_, self.encoder_,
             self._domain_finder(),
         )  # fmt: skip
-        return Recognition(acoustics, self.lexicon, self.n_jobs)
+        return Recognition(acoustics, self.lexicon, self.detects_speech_, self.n_jobs)
 
     def decoder(self) -> Decoder:
         """Return the search under the present settings. Its graph is kept until what it was made from changes."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from audiolect.features import Clip
 from audiolect.runtime import parallel
 from audiolect.speech.acoustics import Acoustics
@@ -17,8 +19,8 @@ from audiolect.speech.decoder import Decoder, DecodingGraph, Search
 from audiolect.speech.language import estimate_language_model
 from audiolect.speech.lexicon import Lexicon
 from audiolect.speech.passes import Passes
-from audiolect.speech.pieces import LONGEST_FRAMES, speech_pieces
-from audiolect.speech.utterances import speakers_of
+from audiolect.speech.pieces import LONGEST_FRAMES, find_speech, speaker_pieces, speech_pieces
+from audiolect.speech.utterances import cell, speakers_of
 
 SCENE_FRAMES = 800
 ROUGH_SEARCH = Search(lm_weight=13.0, word_penalty=10.0, beam=160.0, max_active=500)
@@ -39,11 +41,13 @@ class Recognition:
 
     acoustics: Acoustics
     lexicon: Lexicon
+    detects_speech: bool
     jobs: int | None
 
     def words(self, clips: Sequence[Clip], decoder: Decoder, *, mllr: bool, timed: bool) -> list[list[Any]]:
         """Return each recording's words: as `Word`s if `timed`, or else as text."""
-        pieces, joined = self.pieces(clips), [list[Any]() for _ in clips]
+        pieces = self.pieces(clips, by_speakers=mllr or self.acoustics.first_pass_mixtures is not None)
+        joined = [list[Any]() for _ in clips]
         work = partial(self._decode, decoder, mllr, timed)
         for piece, words in zip(
             pieces, map_batches(work, batches_of(pieces), self.jobs, "Decoding"), strict=True
@@ -64,13 +68,20 @@ class Recognition:
     def passes(self, batch: Batch) -> Passes:
         return Passes(batch, self.acoustics, self.lexicon, self.jobs)
 
-    def pieces(self, clips: Sequence[Clip]) -> list[Piece]:
-        cuts = parallel.map_in_order(speech_pieces, clips, self.jobs)
+    def pieces(self, clips: Sequence[Clip], *, by_speakers: bool = False) -> list[Piece]:
+        """Return the speech in pieces short enough to decode. `by_speakers` finds those that no column names."""
+        cuts = parallel.map_in_order(partial(self._cut, by_speakers), clips, self.jobs, portable=True)
         return [
-            Piece(owner, span, clip if span == slice(0, clip.n_frames) else clip.part(span), speaker)
-            for owner, (clip, speaker, spans) in enumerate(zip(clips, speakers_of(clips), cuts, strict=True))
-            for span in spans
+            Piece(owner, span, clip if span == slice(0, clip.n_frames) else clip.part(span), (speaker, voice))
+            for owner, (clip, speaker, own) in enumerate(zip(clips, speakers_of(clips), cuts, strict=True))
+            for span, voice in own
         ]
+
+    def _cut(self, by_speakers: bool, clip: Clip) -> list[tuple[slice, str]]:
+        speech = find_speech(clip) if self.detects_speech else np.ones(clip.n_frames, np.bool_)
+        if by_speakers and clip.n_frames > LONGEST_FRAMES and not cell(clip, "speaker") and speech.any():
+            return speaker_pieces(clip, speech)
+        return [(span, "") for span in speech_pieces(clip, speech=speech)]
 
     def _decode(self, decoder: Decoder, mllr: bool, timed: bool, batch: Batch) -> list[Any]:
         passes = self.passes(batch)

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from audiolect.core.arrays import Floats
-from audiolect.models.gaussian import Mixtures
 from audiolect.models.trellis import Graph
 from audiolect.models.trellis.words import PHONE_STATES
 from audiolect.speech.aligning.chains import FILLER, Chain
 from audiolect.speech.aligning.search import Costs, Evidence
 from audiolect.speech.alignment import TranscriptGraph
-from audiolect.speech.hmms import PhoneHmms
+from audiolect.speech.hmms import Emissions, PhoneHmms
 from audiolect.speech.lexicon import GARBAGE, SILENCE, Lexicon
 from audiolect.speech.pretrained.base import STEP_FRAMES
 from audiolect.speech.pretrained.ctc import Alphabet
@@ -41,10 +40,10 @@ class MixtureEvidence(Evidence):
         super().__init__()
         self.costs = self.costs._replace(even=3.2) if adapted else self.costs
         self._hmms, self._lexicon, self.sound_names = hmms, lexicon, lexicon.phones
-        self._mixtures: list[Mixtures] = []
+        self._mixtures: list[Emissions] = []
         self._phones = hmms.tree.root_of_states() // PHONE_STATES
 
-    def add(self, piece: slice, frames: Floats, mixtures: Mixtures, heard: Sequence[Word]) -> None:
+    def add(self, piece: slice, frames: Floats, mixtures: Emissions, heard: Sequence[Word]) -> None:
         """Take the next piece. The words that were `heard` in it are timed from its start."""
         self._keep(piece, frames)
         self._mixtures.append(mixtures)
