@@ -101,7 +101,7 @@ def training(inputs):
         "class-gmm": class_gmm,
         "class-hmm": class_hmm,
     }
-    for method in METHODS:
+    for method in (each for each in METHODS if each != "detector"):
         yield (
             f"`train --method {method}`",
             esc10.name,

@@ -116,16 +116,8 @@ Output = Annotated[
     ),
 ]
 Features = Annotated[str, typer.Option(metavar="mfcc|plp", help="The kind of cepstra.")]
-Units = Annotated[
-    int | None,
-    typer.Option(
-        min=2,
-        max=1024,
-        metavar="K",
-        help="The number of acoustic units: short sounds that recur, as phonemes do in speech. "
-        "[default: 64, or what suits the method]",
-    ),
-]
+_UNITS = "The number of acoustic units: short sounds that recur, as phonemes do in speech."
+Units = Annotated[int | None, typer.Option(min=2, max=1024, metavar="K", help=f"{_UNITS} [default: 64]")]
 Domains = Annotated[
     str | None,
     typer.Option(
@@ -146,7 +138,10 @@ Plot = Annotated[str | None, typer.Option(metavar="FILE", help="Save a picture: 
 
 def sound_options(
     *,
-    units: Units = None,
+    units: Annotated[
+        str | None,
+        typer.Option(metavar="K|auto", help=f"{_UNITS} From 2 to 1024. [default: 64, or what suits the method]"),
+    ] = None,
     order: Annotated[
         int | None,
         typer.Option(min=1, max=3, metavar="N", help="The order of the units' n-gram models. [default: 2]"),
@@ -189,4 +184,5 @@ def sound_options(
 def learning_arguments(run: Run, corpus: str, options: dict[str, Any]) -> dict[str, Any]:
     """The Python function's arguments, for a command that has the `sound_options`."""
     common = {"seed": run.seed, "jobs": run.jobs, "on_error": run.fail}
-    return options | common | {"corpus": run.read(corpus), "domains": number_or_word(options["domains"])}
+    sizes = {name: number_or_word(options[name]) for name in ("units", "domains")}
+    return options | common | sizes | {"corpus": run.read(corpus)}
