@@ -151,6 +151,15 @@ def test_help_imports_nothing_heavy():
     assert not {"numpy", "numba", "av", "sklearn"} & {line.split()[-1] for line in result.stderr.splitlines()}
 
 
+def test_predict_imports_no_slow_library(archive, cli, tmp_path):
+    cli("train", archive / "new", "-o", model := tmp_path / "model")
+    command = [sys.executable, "-X", "importtime", "-m", "audiolect", "predict", model, archive / "new"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split()[-1] for line in result.stderr.splitlines()}
+    assert "numba" in imported
+    assert not imported & {"sklearn", "scipy.stats", "scipy.signal", "pandas", "matplotlib", "torch"}
+
+
 def test_a_second_run_compiles_nothing(model, archive, cli, monkeypatch):
     cli("predict", model, archive / "new")
     monkeypatch.setenv("NUMBA_DEBUG_CACHE", "1")
