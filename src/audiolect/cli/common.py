@@ -96,8 +96,8 @@ def _title(options: Command) -> str:
     return options.__name__.replace("_", " ").strip().capitalize()
 
 
-def number_or_word(typed: str | None) -> Any:
-    return int(typed) if typed is not None and typed.removeprefix("-").isdecimal() else typed
+def number_or_word(typed: str | int | None) -> Any:
+    return int(typed) if isinstance(typed, str) and typed.removeprefix("-").isdecimal() else typed
 
 
 Corpus = Annotated[
@@ -140,7 +140,11 @@ def sound_options(
     *,
     units: Annotated[
         str | None,
-        typer.Option(metavar="K|auto", help=f"{_UNITS} From 2 to 1024. [default: 64, or what suits the method]"),
+        typer.Option(
+            metavar="K|auto",
+            parser=number_or_word,
+            help=f"{_UNITS} From 2 to 1024. [default: 64, or what suits the method]",
+        ),
     ] = None,
     order: Annotated[
         int | None,
@@ -184,5 +188,4 @@ def sound_options(
 def learning_arguments(run: Run, corpus: str, options: dict[str, Any]) -> dict[str, Any]:
     """The Python function's arguments, for a command that has the `sound_options`."""
     common = {"seed": run.seed, "jobs": run.jobs, "on_error": run.fail}
-    sizes = {name: number_or_word(options[name]) for name in ("units", "domains")}
-    return options | common | sizes | {"corpus": run.read(corpus)}
+    return options | common | {"corpus": run.read(corpus), "domains": number_or_word(options["domains"])}

@@ -16,9 +16,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from audiolect.core.errors import FileError, require
-from audiolect.core.folders import cache_folder as cache_folder
-from audiolect.core.folders import cache_mode, is_in_cache, make_cache_folder
-from audiolect.core.folders import report_unusable_cache as report_unusable_cache
+from audiolect.core.folders import cache_folder, cache_mode, is_in_cache, make_cache_folder
 
 PathName = str | os.PathLike[str]
 DRAFTS = ".audiolect-*.part"

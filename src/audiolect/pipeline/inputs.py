@@ -17,7 +17,6 @@ from audiolect.io.corpus import join_corpora
 from audiolect.io.sources import corpus_of_rows
 from audiolect.pipeline.loop import RecordingInMemory, over_recordings
 from audiolect.pipeline.outputs import guard as guard
-from audiolect.pipeline.outputs import guard_model as guard_model
 
 Source = Audio | Corpus | Iterable[Audio | Corpus]
 """A path to a recording, a folder, a table or a manifest; a `Recording`, a `Clip` or `(samples, rate)`; a corpus
