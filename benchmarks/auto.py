@@ -1,4 +1,4 @@
-"""The default classifier: accuracy, ablation, robustness, events and few labels."""
+"""The default classifier: text and metadata, robustness, events, new sounds and few labels."""
 
 import tempfile
 from functools import cache
@@ -10,7 +10,6 @@ from common import heading, main, percent, row
 from sklearn.metrics import roc_auc_score
 
 import audiolect as al
-from audiolect.classify.views import AUDIO_VIEWS
 from audiolect.io import stream_audio
 
 TASKS = {
@@ -45,41 +44,13 @@ def samples_of(clip, rate=16000):
     return np.concatenate(list(stream_audio(clip.recording, rate))).clip(-1, 1)
 
 
-def accuracy(args):
-    heading(
-        "Accuracy in %, for seeds 0, 1 and 2",
-        "Task",
-        "`--use`",
-        "Seeds",
-        "Mean",
-        "Folds 4 and up",
-        "Calibration error",
-    )
-    for name, use in [
-        ("ESC-10", "audio"),
-        *(
-            (name, use)
-            for use in ("audio", "audio,text", "audio,text,channel,broadcast")
-            for name in ("genre", "show")
-        ),
-    ]:
-        table, label = TASKS[name]
-        results = [
-            al.evaluate(args.data / table, folds="fold", label=label, use=use, seed=seed) for seed in range(3)
-        ]
-        untouched = np.mean([each.correct[np.array(each.folds) >= "4"].mean() for each in results])
-        scores = [each.accuracy for each in results]
-        error = np.mean([each.calibration_error for each in results])
-        row(
-            name,
-            use,
-            ", ".join(map(percent, scores)),
-            percent(np.mean(scores)),
-            percent(untouched),
-            f"{error:.3f}",
-        )
-    result = al.evaluate(args.data / "speechocean/train.csv", folds=2, label="speaker", use="audio")
-    row("125 speakers", "audio", percent(result.accuracy), "", "", f"{result.calibration_error:.3f}")
+def sources(args):
+    heading("`shows`, accuracy in %", "Task", "`--use`", "All folds", "Fold 4", "Calibration error")
+    for name in ("genre", "show"):
+        for use in ("audio,text", "audio,text,channel,broadcast"):
+            result = al.evaluate(args.data / TASKS[name][0], folds="fold", label=name, use=use)
+            untouched = result.correct[np.array(result.folds) == "4"].mean()
+            row(name, use, percent(result.accuracy), percent(untouched), f"{result.calibration_error:.3f}")
 
 
 def encoders(args):
@@ -96,33 +67,6 @@ def encoders(args):
             for kind in ("mfcc", "encoder")
         )
         row(name, *(percent(each.accuracy) for each in results))
-
-
-def ablation(args):
-    families = {
-        "patches": [name for name in AUDIO_VIEWS if "patches" in name],
-        "modulation and covariance": ["modulation", "covariance"],
-        "Fisher vectors and their vote": ["fisher-means", "fisher-variances"],
-        "symbols, domains and units": ["symbols", "domains", "units"],
-    }
-    heading("Accuracy in % from the audio, without a family of views (and with it alone)", "Views", *TASKS)
-
-    def score(name, views):
-        clips, labels, folds = task(args.data, name)
-        models = (
-            (
-                al.AutoClassifier(views, events=False, narrowband=False).fit(
-                    clips[folds != k], labels[folds != k]
-                ),
-                folds == k,
-            )
-            for k in np.unique(folds)
-        )
-        return percent(np.mean([model.score(clips[tested], labels[tested]) for model, tested in models]))
-
-    for family, views in families.items():
-        rest = [name for name in AUDIO_VIEWS if name not in views]
-        row(family, *(f"{score(name, rest)} ({score(name, views)})" for name in TASKS))
 
 
 def reencoded(clip, path, codec, rate, layout, bit_rate=64000):
@@ -182,24 +126,22 @@ def events(args):
 
 
 def unknown(args):
+    """Each fold has other known classes. The confidence is what ranks the clips."""
     clips, labels, folds = task(args.data, "ESC-10")
-    classes, novel, flagged, best = np.unique(labels), [], [], []
-    for number, k in enumerate(np.unique(folds)):
-        absent = np.isin(labels, classes[[number, number + 5]])
-        model = al.AutoClassifier(events=False, narrowband=False).fit(
-            clips[(folds != k) & ~absent], labels[(folds != k) & ~absent]
-        )
-        novel += absent[folds == k].tolist()
-        flagged += [not decision.familiar for decision in model.decide(clips[folds == k])]
-        best += (
-            model.heads_[0].least_familiar - model.decision_scores(clips[folds == k]).max(axis=1)
-        ).tolist()
-    novel, flagged = np.array(novel), np.array(flagged)
-    print(
-        f"\nUnknown: {flagged[novel].mean():.0%} of unseen classes, {flagged[~novel].mean():.0%} of the others; ",
-        end="",
-    )
-    print(f"AUC {roc_auc_score(novel, best):.2f}")
+    classes = np.unique(labels)
+    columns = "Area under the ROC curve", "New clips called unknown", "Known clips called unknown"
+    heading("ESC-10 with classes kept out of training", "Known classes", *columns, "Confidence: new", "Known")
+    for count, known in ((8, np.delete(np.arange(10), [0, 5])), (3, np.array([0, 3, 6]))):
+        figures = []
+        for number, k in enumerate(np.unique(folds)):
+            present = np.isin(labels, classes[(known + number) % 10])
+            training = (folds != k) & present
+            model = al.AutoClassifier(events=False, narrowband=False).fit(clips[training], labels[training])
+            _, confidence, familiar, _ = zip(*model.decide(clips[folds == k]), strict=True)
+            confidence, flagged, old = np.array(confidence), ~np.array(familiar), present[folds == k]
+            means = [each[side].mean() for each in (flagged, confidence) for side in (~old, old)]
+            figures.append([roc_auc_score(old, confidence), *means])
+        row(count, *(f"{each:.2f}" for each in np.mean(figures, axis=0)))
 
 
 def few_labels(args):
@@ -226,4 +168,4 @@ def few_labels(args):
 
 
 if __name__ == "__main__":
-    main(__doc__, [accuracy, robustness, events, unknown, few_labels, ablation, encoders])
+    main(__doc__, [sources, robustness, events, unknown, few_labels, encoders])

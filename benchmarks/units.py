@@ -103,6 +103,27 @@ def phones(args):
         row(seed, *(f"{score:.3f}" for score in (nmi, *scores)))
 
 
+def counts(args):
+    heading("Frame NMI with `--units auto`, and with 64", "Truth", "Units chosen", "NMI", "NMI with 64")
+    for name, table in (("birdsong", "test.csv"), ("phones-ru", "phones.csv")):
+        stretches = {}
+        for each in al.read_corpus(args.data / name / table).recordings:
+            stretches.setdefault(each.path, []).append(each)
+        frames, truth = al.Cepstra().transform(list(stretches)), []
+        for own, rows in zip(frames, stretches.values(), strict=True):
+            truth.append(np.full(len(own), "", object))
+            for each in rows:
+                truth[-1][round(100 * each.start) : round(100 * each.end)] = each.columns["label"]
+        labels, scores = np.concatenate(truth).astype(str), {}
+        for count in (64, "auto"):
+            model = al.AcousticUnits(count).fit(frames)
+            units = np.concatenate(
+                [each.units.repeat(each.lengths) for each in map(model.transcribe, frames)]
+            )
+            scores[count] = f"{normalized_mutual_info_score(labels[labels != ''], units[labels != '']):.3f}"
+        row(f"`{name}`", model.hmms_.n_units, scores["auto"], scores[64])
+
+
 def beam(args):
     corpus = al.read_corpus(args.data / "esc10/clips.csv")
     frames = al.Cepstra().transform(corpus.recordings)
@@ -138,4 +159,4 @@ def beam(args):
 
 
 if __name__ == "__main__":
-    main(__doc__, [default, tables, phones, beam])
+    main(__doc__, [default, tables, phones, counts, beam])

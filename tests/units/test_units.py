@@ -102,3 +102,12 @@ def test_silence_alone_gives_one_unit():
 def test_impossible_settings_are_refused(settings):
     with pytest.raises(UsageError):
         AcousticUnits(**settings).fit([np.zeros((50, 39))])
+
+
+@pytest.mark.parametrize("planted", [6, 16])
+def test_auto_finds_about_the_planted_number_of_units(planted, rng):
+    means = rng.normal(0, 1.5, (planted, 13))
+    recordings = [means[rng.integers(planted, size=50)].repeat(10, axis=0) for _ in range(40)]
+    recordings = [each + rng.normal(size=each.shape) for each in recordings]
+    found = AcousticUnits("auto", n_gaussians=1, n_rounds=1).fit(recordings).hmms_.n_units
+    assert planted <= found < 2 * planted

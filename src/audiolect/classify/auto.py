@@ -77,7 +77,7 @@ class AutoClassifier(TransformerMixin, Classifier):
         Whether to train a small `EventDetector` too, which finds the classes in long recordings.
     narrowband : bool, default=True
         Whether to learn a head for 8 kHz audio too.
-    n_units : int, default=64
+    n_units : int or "auto", default=64
         The units of the model's timeline, and of the view of that name.
     n_domains : int or "auto", default=64
         Its domains, likewise.
@@ -117,7 +117,7 @@ class AutoClassifier(TransformerMixin, Classifier):
         metadata: Metadata | None = None,
         events: bool = True,
         narrowband: bool = True,
-        n_units: int = 64,
+        n_units: int | str = 64,
         n_domains: int | str = 64,
         features: FeatureSettings | None = None,
         random_state: int | None = 0,

@@ -52,7 +52,7 @@ def evaluate(
     method: str = "auto",
     use: str | Sequence[str] | None = None,
     unlabelled: Source | None = None,
-    units: int | None = None,
+    units: int | str | None = None,
     order: int | None = None,
     named_units: Source | None = None,
     domains: int | str | None = None,

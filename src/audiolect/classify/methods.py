@@ -25,6 +25,7 @@ from audiolect.models.topics import check_topic_count
 from audiolect.pipeline.inputs import Source
 from audiolect.pipeline.options import feature_settings, given
 from audiolect.runtime.locks import cached_property
+from audiolect.units.settings import check_unit_count
 
 METHODS = ("auto", "units", "units-viterbi", "class-hmm", "domains", "class-gmm", "detector")
 _UNIT_METHODS = ("units", "units-viterbi")
@@ -47,7 +48,7 @@ class Training:
     method: str = "auto"
     use: str | Sequence[str] | None = None
     unlabelled: Source | None = None
-    units: int | None = None
+    units: int | str | None = None
     order: int | None = None
     named_units: Source | None = None
     domains: int | str | None = None
@@ -104,6 +105,8 @@ class Training:
         if self.band is not None:
             parse_band(self.band)
             require("audio" in self.sources, "--band is of the audio, which --use leaves out")
+        if self.units is not None:
+            check_unit_count(self.units, self.order)
         if self.domains is not None:
             check_topic_count(self.domains)
 

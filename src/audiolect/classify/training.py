@@ -97,7 +97,7 @@ def train(
     method: str = "auto",
     use: str | Sequence[str] | None = None,
     unlabelled: Source | None = None,
-    units: int | None = None,
+    units: int | str | None = None,
     order: int | None = None,
     named_units: Source | None = None,
     domains: int | str | None = None,
@@ -130,7 +130,7 @@ def train(
         The sources: "audio", "text" and columns. The default is the audio, and the text if there is any.
     unlabelled : corpus, optional
         More audio to learn sounds from.
-    units : int, optional
+    units : int or "auto", optional
         The number of acoustic units: by default 64, or more for many classes.
     order : {1, 2, 3}, default=2
         The order of the units' n-gram models.

@@ -25,8 +25,8 @@ class UnitClassifier(GenerativeClassifier):
 
     Parameters
     ----------
-    n_units : int, optional
-        By default 64, or four a class up to 256 when there are many classes.
+    n_units : int or "auto", optional
+        By default, and for "auto", 64, or four a class up to 256 when there are many classes.
     decision : {"mira", "viterbi"}, default="mira"
         "mira" weighs each class's acoustic and language scores (equation 7). "viterbi" adds them to the log
         prior (equation 6).
@@ -70,7 +70,7 @@ class UnitClassifier(GenerativeClassifier):
 
     def __init__(
         self,
-        n_units: int | None = None,
+        n_units: int | str | None = None,
         *,
         decision: str = "mira",
         order: int = 2,
@@ -133,7 +133,7 @@ class UnitClassifier(GenerativeClassifier):
             if key not in ("decision", "trim_silence")
         }
         shared["features"] = self.features_
-        if self.n_units is None:
+        if self.n_units in (None, "auto"):
             shared["n_units"] = int(np.clip(4 * len(self.classes_), 64, 256))
         return AcousticUnits(**shared).fit(recordings, labels, unlabelled, named)
 

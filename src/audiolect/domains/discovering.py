@@ -37,6 +37,7 @@ from audiolect.runtime import parallel
 from audiolect.runtime.cluster import Cluster, clustered
 from audiolect.units import AcousticUnits
 from audiolect.units.excerpts import named_excerpts
+from audiolect.units.settings import check_unit_count
 
 
 class Discovered(NamedTuple):
@@ -49,7 +50,7 @@ def discover(
     corpus: Source,
     output: PathName | None = None,
     *,
-    units: int | None = None,
+    units: int | str | None = None,
     order: int | None = None,
     domains: int | str | None = None,
     symbols: int | None = None,
@@ -78,7 +79,7 @@ def discover(
         The recordings.
     output : path, optional
         Where to save the model.
-    units : int, default=64
+    units : int or "auto", default=64
         The number of acoustic units.
     order : {1, 2, 3}, default=2
         The order of their n-gram model.
@@ -119,6 +120,8 @@ def discover(
     ['d0', 'd1', 'd2', 'd3']
     """
     corpus, seeds = as_corpus(corpus), Corpus(()) if named_units is None else as_corpus(named_units)
+    if units is not None:
+        check_unit_count(units, order)
     if domains is not None:
         check_topic_count(domains)
     require(plot is not None or by is None, "--by goes with --plot")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -24,8 +25,10 @@ from audiolect.models.estimator import Model, encode_labels
 from audiolect.models.hmm import loop_grammar
 from audiolect.models.protocol import TransformerMixin, check_is_fitted
 from audiolect.models.trellis import Transcript
+from audiolect.runtime import resume
+from audiolect.units.counting import choose_unit_count
 from audiolect.units.reserved import Reserved
-from audiolect.units.settings import UnitSettings
+from audiolect.units.settings import UnitSettings, check_unit_count
 from audiolect.units.training import learn_units
 
 DEFAULT_BEAM = 60.0
@@ -45,8 +48,9 @@ class AcousticUnits(TransformerMixin, Model):
 
     Parameters
     ----------
-    n_units : int, default=64
-        The size K of the alphabet. Very little audio gets fewer.
+    n_units : int or "auto", default=64
+        The size K of the alphabet. Very little audio gets fewer. "auto" takes the most, up to 128, that two halves
+        of the audio agree on.
     order : {1, 2, 3}, default=2
         The order of the n-gram language models.
     n_gaussians : int, default=4
@@ -88,7 +92,7 @@ class AcousticUnits(TransformerMixin, Model):
 
     def __init__(
         self,
-        n_units: int = 64,
+        n_units: int | str = 64,
         *,
         order: int = 2,
         n_gaussians: int = 4,
@@ -119,8 +123,15 @@ class AcousticUnits(TransformerMixin, Model):
         named: Sequence[Excerpt] = (),
     ) -> Self:
         """`unlabelled` audio trains the HMMs and no class's language model. Each name in `named` gets one more unit."""
+        check_unit_count(self.n_units, self.order)
+        items = as_list(X)
+        self.features_ = learn_features(self.features, items, self.n_jobs)
+        recordings = open_all_frames([*items, *unlabelled], self.features_, self.n_jobs)
+        if isinstance(count := self.n_units, str):
+            choose = partial(choose_unit_count, recordings, self._rough_units, self._rng(), self.n_jobs)
+            count = resume.step("Number of units", choose)
         settings = UnitSettings(
-            self.n_units,
+            count,
             self.order,
             self.n_gaussians,
             self.n_rounds,
@@ -128,9 +139,6 @@ class AcousticUnits(TransformerMixin, Model):
             self.static_floor,
             self.beam,
         )
-        items = as_list(X)
-        self.features_ = learn_features(self.features, items, self.n_jobs)
-        recordings = open_all_frames([*items, *unlabelled], self.features_, self.n_jobs)
         classes = np.zeros(len(items), np.int64) if y is None else encode_labels(y, len(items))[1]
         whole = replace(self.features_, speech="keep") if self.features_.speech == "omit" else self.features_
         seeds: dict[str, list[Floats]] = {}
@@ -144,6 +152,10 @@ class AcousticUnits(TransformerMixin, Model):
             learned.class_models,
         )
         return self
+
+    def _rough_units(self, count: int, pieces: list[Floats]) -> "AcousticUnits":
+        rough = AcousticUnits(count, n_gaussians=1, n_rounds=3, random_state=self.random_state, n_jobs=1)
+        return rough.fit(pieces)
 
     def transcribe(self, audio: AudioOrFrames) -> Transcript:
         """The most likely units of one recording."""

@@ -15,6 +15,14 @@ SAMPLE_FRAMES = to_frame(2 * 3600), to_frame(12 * 3600)
 """The least and the most audio that the HMMs learn from, where the corpus has more."""
 
 
+def check_unit_count(count: int | str, order: int | None) -> None:
+    most = MAX_TRIGRAM_UNITS if order == 3 else MAX_UNITS
+    require(
+        count == "auto" if isinstance(count, str) else 2 <= count <= most,
+        f"the number of units must be from 2 to {most}, or auto, not {count}",
+    )
+
+
 @dataclass(frozen=True)
 class UnitSettings:
     """The parameters of `AcousticUnits`, checked."""
@@ -29,10 +37,7 @@ class UnitSettings:
 
     def __post_init__(self) -> None:
         require(self.order in (1, 2, 3), f"the n-gram order must be 1, 2 or 3, not {self.order}")
-        most = MAX_TRIGRAM_UNITS if self.order == 3 else MAX_UNITS
-        require(
-            2 <= self.n_units <= most, f"the number of units must be from 2 to {most}, not {self.n_units}"
-        )
+        check_unit_count(self.n_units, self.order)
         require(
             min(self.n_gaussians, self.n_rounds, self.language_weight, self.beam) > 0,
             "the Gaussians, the rounds, the language weight and the beam must be positive",

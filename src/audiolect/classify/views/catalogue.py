@@ -56,7 +56,7 @@ class SoundViews(Model):
         self,
         names: Sequence[str] = AUDIO_VIEWS,
         *,
-        n_units: int = 64,
+        n_units: int | str = 64,
         n_domains: int | str = 64,
         features: FeatureSettings | None = None,
         random_state: int | None = 0,
