@@ -12,6 +12,7 @@ from scipy.io import wavfile
 import audiolect as al
 from audiolect.detect import estimator
 from audiolect.detect.annotations import annotated_recordings
+from audiolect.detect.examples import read_annotations, sustained_classes
 from audiolect.report.simulation import simulate, write_wav
 
 RATE = 16_000
@@ -234,3 +235,19 @@ def test_useless_annotations_are_explained(rows, message, nights, cli, tmp_path)
 def test_birdsong(real_data, quick):
     detector = al.train(real_data / "birdsong/train.csv", method="detector")
     assert al.evaluate(real_data / "birdsong/test.csv", model=detector).f1 > 0.93
+
+
+def test_clips_tell_sustained_sounds_from_closely_cut_calls_and_ticking_from_strokes(rng):
+    fading = simulate("siren", 2, rng) * np.minimum(1, np.linspace(20, 0, 2 * RATE))
+    ticking = np.tile(np.pad(rng.standard_normal(400), (0, RATE - 400)), 5) + 1e-3 * rng.standard_normal(
+        5 * RATE
+    )
+    sounds = {
+        "call": fading,
+        "note": call("buzz", rng),
+        "rain": simulate("rain", 4, rng),
+        "tick": 0.1 * ticking,
+    }
+    _, examples = read_annotations([al.Clip.from_samples(each) for each in sounds.values()], list(sounds))
+    assert [len(each.events) for each in examples] == [1, 1, 1, 1]
+    assert sustained_classes(examples, 4).tolist() == [False, False, True, True]

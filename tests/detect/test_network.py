@@ -18,7 +18,7 @@ def network(rng):
 def test_outputs_and_gradients_are_pytorchs(network, rng):
     torch = pytest.importorskip("torch")
     functional = torch.nn.functional
-    inputs, targets, weights = (rng.random(shape, np.float32) for shape in ((77, 20, 8), (77, 3), 77))
+    inputs, targets, weights = (rng.random(shape, np.float32) for shape in ((77, 20, 8), (77, 3), (77, 3)))
     parameters = [torch.tensor(each, dtype=torch.float64, requires_grad=True) for each in network.parameters]
     values = torch.tensor(inputs, dtype=torch.float64).reshape(-1, 8).T
     for layer, taps, bias in zip(network.layers, parameters[::2], parameters[1::2], strict=True):
@@ -31,7 +31,7 @@ def test_outputs_and_gradients_are_pytorchs(network, rng):
             sums = functional.max_pool1d(sums.relu(), layer.pool)
         values = sums + values if layer.residual else sums
     logits = values.T[:, :3]
-    expected = torch.tensor(targets, dtype=torch.float64), torch.tensor(weights)[:, None]
+    expected = torch.tensor(targets, dtype=torch.float64), torch.tensor(weights)
     functional.binary_cross_entropy_with_logits(logits, *expected, reduction="sum").backward()
 
     np.testing.assert_allclose(network.probabilities(inputs), logits.sigmoid().detach(), atol=1e-5)

@@ -106,7 +106,7 @@ def test_runs_found_a_block_at_a_time_are_those_of_the_whole(seed, size):
 
 def test_a_rival_is_the_likeliest_other_class():
     assert rivals_of(np.array([[0.5, 0.25, 0], [0.5, 0.5, 1]])).tolist() == [[0.25, 0.5, 0.5], [1, 1, 0.5]]
-    assert rivals_of(np.array([[0.5]])).tolist() == [[0]]
+    assert rivals_of(np.array([[0.5]]), np.array([False])).tolist() == [[0]]
 
 
 def test_scores_are_the_chance_of_being_right(rng):
@@ -120,7 +120,7 @@ def test_scores_are_the_chance_of_being_right(rng):
         starts = 60.0 * np.flatnonzero(real) + 20
         return HeldOut(probabilities.reshape(-1, 1), np.column_stack([starts, starts + 20, 0 * starts])), real
 
-    [rule] = choose_rules([recording(2000)[0]], np.array([[np.log(20), 0.5]]))
+    [rule] = choose_rules([recording(2000)[0]], np.array([[np.log(20), 0.5]]), np.array([False]))
     fresh, real = recording(4000)
     scores = rule.scores(rule.runs(fresh.probabilities[:, 0], 0 * fresh.probabilities[:, 0]))
     for some in np.array_split(np.argsort(scores), 5):

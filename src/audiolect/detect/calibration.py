@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from audiolect.core.arrays import Doubles, Floats, Integers
+from audiolect.core.arrays import Doubles, Flags, Floats, Integers
 from audiolect.detect.decoding import Rule, logistic, rivals_of
 from audiolect.detect.matching import matched_overlaps
 
@@ -17,6 +17,8 @@ CLASS_DEVIATION = 0.5
 """Of a class's own offset, in log odds."""
 EDGES = (0.3, 0.15, 0.5)
 LONGEST_SMOOTHING = 128
+SUSTAINED_SMOOTHING = 16
+"""The least for a sustained class, whose held-out clips may be too short to show the need."""
 
 
 class HeldOut(NamedTuple):
@@ -26,15 +28,19 @@ class HeldOut(NamedTuple):
     """(events, 3): start and stop in steps, and the class."""
 
 
-def choose_rules(held_out: Sequence[HeldOut], lengths: Doubles) -> list[Rule]:
+def choose_rules(held_out: Sequence[HeldOut], lengths: Doubles, sustained: Flags) -> list[Rule]:
     """`lengths` has each class's `log_steps` and `spread`."""
     probabilities, events = _end_to_end(held_out, len(lengths))
     rivals, rules, evidence, right, counts = rivals_of(probabilities), [], [], [], []
     for number, (log_steps, spread) in enumerate(lengths.tolist()):
         own, true = probabilities[:, number], events[events[:, 2] == number, :2]
-        rule = _best_extents(
-            Rule(0, 0.0, log_steps, spread, PRIOR_WEIGHTS, 0.5), own, rivals[:, number], true
-        )
+        usual = min(np.exp(log_steps) / 12, LONGEST_SMOOTHING / 4)
+        least = SUSTAINED_SMOOTHING * int(sustained[number])
+        smoothings = dict.fromkeys(max(int(each * usual + 0.25), least) for each in (1, 0.5, 2, 4, 0.2))
+        choices = [
+            Rule(each, edge, log_steps, spread, PRIOR_WEIGHTS, 0.5) for each in smoothings for edge in EDGES
+        ]
+        rule = _best_extents(choices, own, rivals[:, number], true)
         runs = rule.runs(own, rivals[:, number])
         rules.append(rule)
         evidence.append(rule.evidence(runs))
@@ -58,11 +64,8 @@ def _end_to_end(held_out: Sequence[HeldOut], n_classes: int) -> HeldOut:
     return HeldOut(np.concatenate(blocks), np.concatenate(events))
 
 
-def _best_extents(rule: Rule, own: Floats, rival: Floats, true: Doubles) -> Rule:
-    """The smoothing and the edge whose events overlap the true ones most. The first wins unless it is clearly worse."""
-    usual = min(np.exp(rule.log_steps) / 12, LONGEST_SMOOTHING / 4)
-    smoothings = dict.fromkeys(int(each * usual + 0.25) for each in (1, 0.5, 2, 4, 0.2))
-    rules = [replace(rule, smoothing=smoothing, edge=edge) for smoothing in smoothings for edge in EDGES]
+def _best_extents(rules: list[Rule], own: Floats, rival: Floats, true: Doubles) -> Rule:
+    """The rule whose events overlap the true ones most. The first wins unless it is clearly worse."""
     merits = np.zeros(len(rules))
     for place, each in enumerate(rules):
         runs = each.runs(own, rival)

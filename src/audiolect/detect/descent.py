@@ -18,19 +18,16 @@ def train_network(
     network: Network,
     mixer: Mixer,
     inputs: Inputs,
-    class_weights: Floats,
     updates: int,
     rng: np.random.Generator,
 ) -> None:
-    """Changes the network in place. A step weighs as much as its heaviest class, and the background weighs 1."""
+    """Changes the network in place."""
     optimiser = Optimiser(network.parameters)
     for update in range(1, updates + 1):
-        scenes = [mixer.scene() for _ in range(SCENES_AN_UPDATE)]
+        spectra, targets, weights = zip(*(mixer.example() for _ in range(SCENES_AN_UPDATE)), strict=True)
         # The scenes follow each other like cuts in one recording.
-        seen = np.concatenate([_masked(inputs.of(scene.spectra), rng) for scene in scenes])
-        targets = np.concatenate([scene.targets for scene in scenes])
-        targets = targets.reshape(len(seen), inputs.spectra_a_step, -1).mean(axis=1)
-        gradients = network.gradients(seen, targets, 1 + (targets * (class_weights - 1)).max(axis=1))
+        seen = np.concatenate([_masked(inputs.of(each), rng) for each in spectra])
+        gradients = network.gradients(seen, np.concatenate(targets), np.concatenate(weights))
         optimiser.descend(
             gradients, RATE * min(1, update / WARM_UP, (updates + 1 - update) / (0.7 * updates))
         )

@@ -17,9 +17,11 @@ from audiolect.detect.examples import (
     excerpt_folds,
     read_annotations,
     sample_excerpts,
+    sustained_classes,
     typical_frames,
 )
 from audiolect.detect.inputs import Inputs
+from audiolect.detect.mixing import Classes
 from audiolect.detect.network import WIDEST_VECTOR
 from audiolect.features import DEFAULT_FRONT_END, Audio, Clip, FrontEnd, as_clip, as_list
 from audiolect.models.estimator import Model
@@ -127,11 +129,14 @@ class EventDetector(Model):
         updates = max(1, round(self.effort * np.clip(3 * np.sqrt(event_steps), 150, 1000)))
         # Otherwise a class of brief events would count for as little as the time that it takes.
         class_weights = np.minimum(np.exp(0.7 * (lengths[:, 0].max() - lengths[:, 0])), 6).astype(np.float32)
-        work = MemberTraining(excerpts, folds, self.inputs_, class_weights, self.mixing, self.width, updates)
+        classes = Classes(class_weights, sustained_classes(examples, len(lengths)))
+        work = MemberTraining(excerpts, folds, self.inputs_, classes, self.mixing, self.width, updates)
         seeds = rng.integers(1 << 32, size=self.n_networks).tolist()
         trained = self._each(work, list(enumerate(seeds)), "Training networks", portable=True, saved=True)
         self.networks_ = [network for network, _ in trained]
-        self.rules_ = choose_rules([each for _, held_out in trained for each in held_out], lengths)
+        self.rules_ = choose_rules(
+            [each for _, held_out in trained for each in held_out], lengths, classes.sustained
+        )
         return self
 
     @parallel.one_blas_thread()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from audiolect.core.arrays import Floats, Integers
+from audiolect.core.arrays import Flags, Floats, Integers
 from audiolect.core.errors import require
 from audiolect.core.timeline import FRAMES_PER_SECOND, runs_of, to_frame
 from audiolect.detect.inputs import Inputs
@@ -23,6 +23,9 @@ MOST_SPECTRA = 1 << 20
 """Those in memory together: 160 MB, and three to six hours."""
 LOUD_DB = 20
 LONGEST_PAUSE = to_frame(0.4)
+LONGEST_CLICK = to_frame(0.15)
+"""A clip of several briefer sounds, such as ticking or crackling, is one event."""
+SUSTAINED = to_frame(20)
 
 Label = Any
 Annotation = Label | Sequence[Label] | Sequence[tuple[float, float, Label]]
@@ -105,7 +108,10 @@ def loud_stretches(loudness: Floats) -> list[list[int]]:
     least = peak - LOUD_DB * NATS_PER_DB
     if peak - quiet > LOUD_DB / 2 * NATS_PER_DB:
         least = max(least, quiet + 0.3 * (peak - quiet))
-    return runs_of((loudness > least) & has_sound(loudness), LONGEST_PAUSE).tolist()  # type: ignore[no-any-return]
+    stretches = runs_of((loudness > least) & has_sound(loudness), LONGEST_PAUSE)
+    if len(stretches) >= 3 and np.median(np.diff(stretches)) < LONGEST_CLICK:
+        return [[int(stretches[0, 0]), int(stretches[-1, 1])]]
+    return stretches.tolist()  # type: ignore[no-any-return]
 
 
 def typical_frames(examples: Sequence[Example], n_classes: int) -> np.ndarray:
@@ -115,6 +121,21 @@ def typical_frames(examples: Sequence[Example], n_classes: int) -> np.ndarray:
     return np.array(
         [[np.median(each), np.sqrt((each.var() * len(each) + 0.5) / (len(each) + 1))] for each in logs]
     )
+
+
+def sustained_classes(examples: Sequence[Example], n_classes: int) -> Flags:
+    """Whether each class mostly goes on and on, as rain does: its events are very long, or outlast their clips."""
+    votes = np.zeros(n_classes)
+    for clip, events, is_isolated in examples:
+        enough = 0.8 * clip.n_frames if is_isolated and _is_cut_off(clip.loudness) else SUSTAINED
+        lengths = events[:, 1] - events[:, 0]
+        np.add.at(votes, events[:, 2], np.where(lengths >= min(enough, SUSTAINED), lengths, -lengths))
+    return votes > 0
+
+
+def _is_cut_off(loudness: Floats) -> bool:
+    """A call that was cut out closely fills its clip too, but it is brief or dies away."""
+    return len(loudness) >= to_frame(1.5) and bool(loudness[-8:-2].mean() >= np.percentile(loudness, 10))
 
 
 def sample_excerpts(

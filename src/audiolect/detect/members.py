@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audiolect.core.arrays import Floats, Integers
+from audiolect.core.arrays import Integers
 from audiolect.detect.backgrounds import background_energies
 from audiolect.detect.calibration import HeldOut
 from audiolect.detect.descent import train_network
 from audiolect.detect.examples import Excerpt
 from audiolect.detect.inputs import Inputs
-from audiolect.detect.mixing import Mixer
+from audiolect.detect.mixing import Classes, Mixer
 from audiolect.detect.network import Network
 
 SCENES_A_CLIP = 2
@@ -23,30 +23,43 @@ class MemberTraining:
     excerpts: list[Excerpt]
     folds: Integers
     inputs: Inputs
-    class_weights: Floats
+    classes: Classes
     mixing: float
     width: int
     updates: int
 
     def __call__(self, fold_and_seed: tuple[int, int]) -> tuple[Network, list[HeldOut]]:
         training, held = self._split(fold_and_seed[0])
-        rng, inputs, n_classes = np.random.default_rng(fold_and_seed[1]), self.inputs, len(self.class_weights)
+        rng, inputs, n_classes = (
+            np.random.default_rng(fold_and_seed[1]),
+            self.inputs,
+            len(self.classes.weights),
+        )
         count = int(np.clip(self.updates // 2, 16, 400))
         simulated = [inputs.spectra(background_energies(number)) for number in range(count)]
         network = Network.random(inputs.channels, self.width, n_classes, rng)
-        mixer = Mixer(training, simulated, inputs, n_classes, self.mixing, rng)
-        train_network(network, mixer, inputs, self.class_weights, self.updates, rng)
+        mixer = Mixer(training, simulated, inputs, self.classes, self.mixing, rng)
+        train_network(network, mixer, inputs, self.updates, rng)
         if not held:
             return network, []
-        mixer, scenes = Mixer(held, simulated, inputs, n_classes, self.mixing, rng), []
-        for each in held:
-            scenes += (
-                [mixer.in_background(each) for _ in range(SCENES_A_CLIP)] if each.is_isolated else [each]
-            )
-        scale = [inputs.spectra_a_step, inputs.spectra_a_step, 1]
-        return network, [
-            HeldOut(network.probabilities(inputs.of(each.spectra)), each.events / scale) for each in scenes
-        ]
+        mixer = Mixer(held, simulated, inputs, self.classes, self.mixing, rng)
+        scenes = [each for each in held if not each.is_isolated]
+        scenes += [mixer.in_background(each) for each in held * SCENES_A_CLIP if each.is_isolated]
+        return network, [self._tried(network, each) for each in scenes]
+
+    def _tried(self, network: Network, scene: Excerpt) -> HeldOut:
+        probabilities, per_step = (
+            network.probabilities(self.inputs.of(scene.spectra)),
+            self.inputs.spectra_a_step,
+        )
+        events = scene.events / [per_step, per_step, 1]
+        if scene.is_isolated:
+            # Its added background may really sound like a sustained class, so only such a clip tests those.
+            tested = np.zeros(len(probabilities), np.bool_)
+            for start, stop, _ in events[self.classes.sustained[scene.events[:, 2]]].astype(int):
+                tested[start:stop] = True
+            probabilities[np.ix_(~tested, self.classes.sustained)] = 0
+        return HeldOut(probabilities, events)
 
     def _split(self, fold: int) -> tuple[list[Excerpt], list[Excerpt]]:
         """Where the fold has all of a class, that is not held out."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from audiolect.core.arrays import Floats, Integers
+from audiolect.core.arrays import Flags, Floats, Integers
 from audiolect.detect.examples import Excerpt
 from audiolect.detect.inputs import Inputs
 from audiolect.detect.kernels import reverberate
@@ -18,6 +18,8 @@ BACKGROUND_ALONE, SIMULATED = 0.3, 0.5
 """The chance that a scene has no event of its own, and that a background is simulated."""
 SECOND_EVENT, ADDED_BACKGROUND = (0.3, 0.55), (0.5, 0.9)
 """Their chances for an event of a long recording, which may have both already, and for an isolated one."""
+DOUBTFUL_WEIGHT = 0.15
+"""A simulated background may sound just like a sustained class, such as rain, so it counts little against one."""
 STRETCH = 0.3
 """The logarithm of the most that time is stretched by."""
 SHIFT_BANDS = 2.5
@@ -29,13 +31,23 @@ _RIPPLES = (
 ).astype(np.float32)
 
 
+class Classes(NamedTuple):
+    """What training must know of each class."""
+
+    weights: Floats
+    """A step weighs as much as its heaviest class, and the background weighs 1."""
+    sustained: Flags
+
+
 class Scene(NamedTuple):
     spectra: Floats
     targets: Floats
     """(spectra, classes): 1 where a class is heard."""
+    has_simulated: bool = False
 
     def plus(self, other: "Scene", gain: float) -> "Scene":
-        return Scene(self.spectra + other.spectra * gain, np.maximum(self.targets, other.targets))
+        targets = np.maximum(self.targets, other.targets)
+        return Scene(self.spectra + other.spectra * gain, targets, self.has_simulated or other.has_simulated)
 
 
 class Mixer:
@@ -46,63 +58,79 @@ class Mixer:
         excerpts: Sequence[Excerpt],
         simulated: Sequence[Floats],
         inputs: Inputs,
-        n_classes: int,
+        classes: Classes,
         mixing: float,
         rng: np.random.Generator,
     ) -> None:
-        self._excerpts, self._inputs, self._n_classes, self._rng = excerpts, inputs, n_classes, rng
+        self._excerpts, self._inputs, self._classes = excerpts, inputs, classes
         self._simulated = [Excerpt(each, np.empty((0, 3), np.int64), False, -1) for each in simulated]
-        self._mixing = mixing
-        self._length = SCENE_STEPS * inputs.spectra_a_step
+        self._mixing, self._rng, self._length = mixing, rng, SCENE_STEPS * inputs.spectra_a_step
         events = np.concatenate(
             [np.insert(each.events, 0, place, axis=1) for place, each in enumerate(excerpts)]
         )
-        self._events = [own for number in range(n_classes) if len(own := events[events[:, 3] == number, :3])]
+        self._events = [events[events[:, 3] == number] for number in np.unique(events[:, 3])]
         # A short stretch that someone marked as background is a hard case, and counts as a whole scene.
         weights = [0 if each.is_isolated else max(len(each.spectra), self._length) for each in excerpts]
         self._background_weights = np.cumsum(weights)
 
-    def scene(self) -> Scene:
-        """`SCENE_STEPS` of a background, or of one or two events over their own and perhaps another."""
-        rng = self._rng
-        if rng.random() < BACKGROUND_ALONE:
-            scene = self._background()
-            if rng.random() < self._mixing * 0.3:
-                scene = scene.plus(self._background(), self._gain(-10, 10))
-        else:
-            scene, is_isolated = self._event()
-            if rng.random() < self._mixing * SECOND_EVENT[is_isolated]:
-                scene = scene.plus(self._event()[0], self._gain(-10, 10))
-            if rng.random() < self._mixing * ADDED_BACKGROUND[is_isolated]:
-                behind = self._background()
-                # Events that come with it must stay audible.
-                scene = scene.plus(behind, self._gain(-12 if behind.targets.any() else -25, 0))
-        return scene._replace(spectra=scene.spectra * LEVEL)
+    def example(self) -> tuple[Floats, Floats, Floats]:
+        """A scene's spectra, and for each of its `SCENE_STEPS` and each class the target and its weight."""
+        scene, (weights, sustained) = self._scene(), self._classes
+        targets = scene.targets.reshape(SCENE_STEPS, self._inputs.spectra_a_step, -1).mean(axis=1)
+        in_doubt = scene.has_simulated * ~targets[:, sustained].any(axis=1, keepdims=True) * sustained
+        weights = 1 + (targets * (weights - 1)).max(axis=1, keepdims=True)
+        return scene.spectra * LEVEL, targets, np.where(in_doubt, DOUBTFUL_WEIGHT, weights)
 
     def in_background(self, clip: Excerpt) -> Excerpt:
         """An isolated clip as it might be heard in a long recording, undistorted, with background on both sides."""
         margin, count = self._length // 2, len(clip.spectra) + self._length
-        spectra = np.pad(
-            _at_unit_level(clip.spectra, self._targets(clip, np.arange(len(clip.spectra)))),
-            ((margin, margin), (0, 0)),
-        )
+        own = _at_unit_level(clip.spectra, self._targets(clip, np.arange(len(clip.spectra))))
         while (behind := self._background()).targets.any():
             pass
-        spectra += np.resize(behind.spectra, (count, BANDS)) * self._gain(-25, 0)
+        most_db = -10 if self._classes.sustained[clip.events[:, 2]].any() else 0
+        spectra = np.resize(behind.spectra, (count, BANDS)) * self._gain(-25, most_db)
+        spectra[margin:-margin] += own
         return clip._replace(spectra=spectra * LEVEL, events=clip.events + np.array([margin, margin, 0]))
+
+    def _scene(self) -> Scene:
+        """A background, or one or two events over their own and perhaps another."""
+        rng = self._rng
+        if rng.random() < BACKGROUND_ALONE:
+            scene = self._background()
+            return (
+                scene.plus(self._background(), self._gain(-10, 10))
+                if rng.random() < self._mixing * 0.3
+                else scene
+            )
+        scene, is_isolated = self._event()
+        if rng.random() < self._mixing * SECOND_EVENT[is_isolated]:
+            brief, other = sorted([scene, self._event()[0]], key=self._is_sustained)
+            # A sustained sound is a background to a brief one. Of two, one would hide the other throughout.
+            if not self._is_sustained(brief):
+                scene = brief.plus(
+                    other, self._gain(-20, 0) if self._is_sustained(other) else self._gain(-10, 10)
+                )
+        if rng.random() < self._mixing * ADDED_BACKGROUND[is_isolated]:
+            behind = self._background()
+            # The events of both must stay audible.
+            least_db, most_db = (
+                (-12, 0) if behind.targets.any() else (-35, -12) if self._is_sustained(scene) else (-25, 0)
+            )
+            scene = scene.plus(behind, self._gain(least_db, most_db))
+        return scene
+
+    def _is_sustained(self, scene: Scene) -> bool:
+        return bool(scene.targets[:, self._classes.sustained].any())
 
     def _event(self) -> tuple[Scene, bool]:
         """A scene around an event, and whether that has next to nothing around it."""
         own = self._events[self._rng.integers(len(self._events))]
-        place, start, stop = own[self._rng.integers(len(own))]
+        place, start, stop, number = own[self._rng.integers(len(own))]
         excerpt = self._excerpts[place]
-        # A sound that fills its clip may go on for much longer.
-        endless = (
-            excerpt.is_isolated and stop - start > 0.9 * len(excerpt.spectra) and self._rng.random() < 0.5
-        )
+        looped = excerpt.is_isolated and self._classes.sustained[number] and self._rng.random() < 0.6
         centre = self._rng.uniform(start, stop) + self._rng.uniform(-0.4, 0.4) * self._length
         is_isolated = excerpt.is_isolated or len(excerpt.spectra) < self._length // 2
-        return self._distorted(excerpt, centre, SHIFT_BANDS, looped=endless), is_isolated
+        return self._distorted(excerpt, centre, SHIFT_BANDS, looped=looped), is_isolated
 
     def _background(self) -> Scene:
         """Sometimes one gives way to another, or to silence."""
@@ -117,7 +145,11 @@ class Mixer:
         ).item()
         share = np.clip(fade / rng.uniform(1, self._length / 8), 0, 1)[:, None]
         spectra = first.spectra * share**2 + second.spectra * ((1 - share) ** 2 * self._gain(-10, 10))
-        return Scene(spectra, np.where(share > 0.5, first.targets, second.targets))
+        return Scene(
+            spectra,
+            np.where(share > 0.5, first.targets, second.targets),
+            first.has_simulated or second.has_simulated,
+        )
 
     def _steady_background(self) -> Scene:
         rng, total = self._rng, self._background_weights[-1]
@@ -143,20 +175,19 @@ class Mixer:
             spectra = _reverberated(
                 spectra, np.exp(-self._inputs.hop / rng.uniform(2, 15)), self._gain(-13, 0)
             )
-        sources = np.clip(
-            _BANDS + rng.uniform(-shift, shift) + rng.uniform(-1, 1) * (_BANDS / 20 - 1), 0, BANDS - 1
-        )
-        filters = np.maximum(0, 1 - abs(_BANDS[:, None] - sources)) * np.exp(
-            rng.standard_normal(6, np.float32) @ _RIPPLES
-        )
         targets = self._targets(excerpt, places)
-        return Scene(_at_unit_level(spectra @ filters, targets), targets)
+        # A steady sound has little but its spectrum to be known by.
+        strength = 0.35 if targets[:, self._classes.sustained].any() else 1.0
+        moves = rng.uniform(-shift, shift) + rng.uniform(-1, 1) * (_BANDS / 20 - 1)
+        filters = np.maximum(0, 1 - abs(_BANDS[:, None] - np.clip(_BANDS + strength * moves, 0, BANDS - 1)))
+        filters *= np.exp(strength * rng.standard_normal(6, np.float32) @ _RIPPLES)
+        return Scene(_at_unit_level(spectra @ filters, targets), targets, excerpt.owner < 0)
 
     def _targets(self, excerpt: Excerpt, places: Integers) -> Floats:
-        targets, events = np.zeros((len(places), self._n_classes), np.float32), excerpt.events
+        targets, events = np.zeros((len(places), len(self._classes.weights)), np.float32), excerpt.events
         # Repeats that touch could not be told from one long event, so the earlier one ends a little sooner.
         gap = 2 * self._inputs.spectra_a_step
-        heard_until = np.full(self._n_classes, -1)
+        heard_until = np.full(len(self._classes.weights), -1)
         for start, stop, number in events[
             (events[:, 0] <= places.max() + gap) & (events[:, 1] > places.min())
         ].tolist():

@@ -135,11 +135,11 @@ class Network:
         return self._forward(inputs, None)
 
     def gradients(self, inputs: Floats, targets: Floats, weights: Floats) -> list[Floats]:
-        """For each of the `parameters`, of the cross-entropy with `targets`, summed with the steps' `weights`."""
+        """For each of the `parameters`, of the cross-entropy with `targets`, summed with `weights`."""
         trace: list[tuple[_Padded, Floats]] = []
         errors, gradients = self._forward(inputs, trace) - targets, []
         slopes = aligned(trace[-1][1].shape)
-        slopes[:, : self.n_classes] = errors * weights[:, None]
+        slopes[:, : self.n_classes] = errors * weights
         for layer in reversed(self.layers):
             rows, sums = trace.pop()
             after = slopes
