@@ -183,7 +183,7 @@ def mark_changed(connection: sqlite3.Connection) -> None:
 
 
 def locate(stored: bytes, folder: Path, home: Path) -> Path:
-    """The file of a `stored_path`: from the archive's folder, or from its last home if it moved alone."""
+    """Find the file of a `stored_path`: from the archive's folder, or from its last home if it moved alone."""
     here, there = (Path(os.path.normpath(start / os.fsdecode(stored))) for start in (folder, home))
     return there if here != there and not os.path.exists(here) and os.path.exists(there) else here  # noqa: PTH110
 
@@ -201,5 +201,5 @@ def shown(path: Path) -> str:
 
 
 def as_text(value: object) -> str:
-    """Text that SQLite and a page can hold, though it came from a file name in another encoding."""
+    """Give text that SQLite and a page can hold, though it came from a file name in another encoding."""
     return str(value).encode(errors="replace").decode()

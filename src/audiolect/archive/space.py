@@ -35,9 +35,9 @@ class SoundSpace:
 
     centre: Floats
     axes: Floats
-    """(statistics, DIMENSIONS)"""
+    """Its shape is (statistics, DIMENSIONS)."""
     by_length: Floats | None = None
-    """(powers, statistics) How a texture shifts as its sound gets shorter. Format 1 has none, and principal axes."""
+    """It tells how a texture shifts as its sound gets shorter, as (powers, statistics). Format 1 has none."""
 
     @classmethod
     def learn(cls, sample: Sequence[Rows], rng: np.random.Generator) -> "SoundSpace":
@@ -107,7 +107,7 @@ def quantised(vectors: np.ndarray) -> Vectors:
 
 
 def nearest_in_runs(vectors: Vectors, query: Vectors, runs: Integers) -> tuple[Integers, Doubles]:
-    """For each (first, stop) run of rows, the one nearest to the query, and its cosine."""
+    """For each (first, stop) run of rows, give the one nearest to the query, and its cosine."""
     rows, products = np.empty(len(runs), np.int64), np.empty(len(runs), np.int64)
     _nearest(vectors, query, runs, rows, products)
     return rows, np.clip(products / _UNIT**2, -1, 1)

@@ -25,7 +25,7 @@ _BROADENING = np.eye(_BROAD_BANDS).repeat(BANDS // _BROAD_BANDS, axis=1) / (BAND
 _PAIRS = np.triu_indices(_BROAD_BANDS, 1)
 
 GROUP_SIZES = (7, 13, 26, 5, 8, 64, 64, 16, 28, 24)
-"""The statistics of each kind, in the order of `textures`."""
+"""These count the statistics of each kind, in the order of `textures`."""
 
 
 def window_count(frames: int) -> int:
@@ -33,13 +33,13 @@ def window_count(frames: int) -> int:
 
 
 def window_starts(frames: int) -> Integers:
-    """The first frame of each window. They overlap by about half, and the last ends with the recording."""
+    """Give the first frame of each window. They overlap by about half, and the last ends with the recording."""
     count = window_count(frames)
     return np.arange(count) * max(frames - WINDOW_FRAMES, 0) // max(count - 1, 1)
 
 
 def textures(energies: Rows) -> Doubles:
-    """(windows, statistics) of a recording."""
+    """Give the (windows, statistics) textures of a recording."""
     if len(energies) < _SHORTEST:
         energies = np.resize(energies[:], (_SHORTEST, BANDS + 1))
     starts, found = window_starts(len(energies)).tolist(), []
@@ -50,7 +50,7 @@ def textures(energies: Rows) -> Doubles:
 
 
 def _textures(relative: Doubles) -> Doubles:
-    """From (windows, bands, time) energies, which it changes. NumPy sums quickly along the last axis."""
+    """Describe (windows, bands, time) energies, which this changes. NumPy sums quickly along the last axis."""
     relative -= relative[:, BANDS].max(axis=1)[:, None, None]
     np.maximum(relative, _FLOOR, out=relative)
     bands, loudness = relative[:, :BANDS], np.exp(relative[:, BANDS:] / 4)
@@ -63,7 +63,7 @@ def _textures(relative: Doubles) -> Doubles:
 
 
 def _timbre(bands: Doubles, weights: Doubles) -> list[Doubles]:
-    """The cepstra's mean and spread, and how far they move in 20 and 80 ms."""
+    """Give the cepstra's mean and spread, and how far they move in 20 and 80 ms."""
     cepstra = _COSINES @ bands
     mean = np.vecdot(cepstra, weights)
     squares = [np.vecdot((cepstra - mean[..., None]) ** 2, weights)]
@@ -76,7 +76,7 @@ def _timbre(bands: Doubles, weights: Doubles) -> list[Doubles]:
 
 
 def _envelopes(bands: Doubles) -> list[Doubles]:
-    """For broad bands: how much they vary, at which rates, how abruptly, and whether together."""
+    """Tell how much broad bands vary, at which rates, how abruptly, and whether together."""
     envelopes, count = _BROADENING @ np.exp(0.3 * bands), bands.shape[2]
     mean = envelopes.sum(axis=2) / count
     centred = envelopes - mean[..., None]
@@ -97,7 +97,7 @@ def _envelopes(bands: Doubles) -> list[Doubles]:
 
 
 def _ripple(bands: Doubles, weights: Doubles) -> Doubles:
-    """How far bands stand out from their neighbours, as tones and harmonics do, and for how long."""
+    """Tell how far bands stand out from their neighbours, as tones and harmonics do, and for how long."""
     ripple = bands[:, 2:] + bands[:, :-2]
     ripple *= -0.5
     ripple += bands[:, 1:-1]

@@ -13,12 +13,12 @@ from audiolect.kernels.simd import LANES, aligned, fma, kernel, load, splat, tot
 PERPLEXITY = 30
 EXAGGERATION = 12.0
 STEPS = 250
-"""With the attraction exaggerated, and as many again without."""
+"""This many have the attraction exaggerated, and as many again do not."""
 _FAR = 1e7
 
 
 def affinities(vectors: Floats) -> sparse.csr_array:
-    """Symmetric probabilities of neighbours, which sum to 1."""
+    """Give symmetric probabilities of neighbours, which sum to 1."""
     perplexity = min(PERPLEXITY, len(vectors) / 3)
     count = min(len(vectors) - 1, int(3 * perplexity + 1))
     lengths = np.einsum("id,id->i", vectors, vectors)
@@ -40,7 +40,7 @@ def affinities(vectors: Floats) -> sparse.csr_array:
 
 
 def gradient(joint: sparse.csr_array, points: Floats, exaggeration: float = 1.0) -> Floats:
-    """Of the divergence, at the (2, count) points."""
+    """Give the gradient of the divergence at the (2, count) points."""
     padded, pull, push = aligned((3, 2, whole_vectors(points.shape[1])), _FAR)
     padded[:, : points.shape[1]] = points
     closeness = _forces(padded, joint.indptr, joint.indices, joint.data, pull, push)
@@ -48,7 +48,7 @@ def gradient(joint: sparse.csr_array, points: Floats, exaggeration: float = 1.0)
 
 
 def embed(vectors: Floats) -> Doubles:
-    """(count, 2) places, starting from the principal components."""
+    """Give (count, 2) places, starting from the principal components."""
     joint, centred = affinities(vectors), vectors - vectors.mean(axis=0)
     points = np.linalg.eigh(centred.T @ centred).eigenvectors[:, :-3:-1].T @ centred.T
     points *= 1e-4 / points[0].std()
@@ -67,7 +67,7 @@ def embed(vectors: Floats) -> Doubles:
 def _forces(
     points: Floats, starts: np.ndarray, others: np.ndarray, joint: Floats, pull: Floats, push: Floats
 ) -> float:
-    """Returns the sum of all pairs' closeness, by which `push` is still to be divided."""
+    """Return the sum of all pairs' closeness, by which `push` is still to be divided."""
     closeness, one = 0.0, np.float32(1)
     for i in range(len(starts) - 1):
         x, y = points[0, i], points[1, i]

@@ -48,7 +48,7 @@ def update_map(catalogue: Catalogue, seed: int) -> None:
 
 @parallel.one_blas_thread()
 def _embed(vectors: Floats) -> Doubles:
-    """Centred, and with a spread of one."""
+    """Give places that are centred, and have a spread of one."""
     varied = len(np.unique(vectors, axis=0)) > _NEIGHBOURS
     points = embed(vectors) if varied else vectors[:, :2].astype(np.float64)
     points -= points.mean(axis=0)
@@ -56,7 +56,7 @@ def _embed(vectors: Floats) -> Doubles:
 
 
 def _beside(vectors: Floats, landmarks: Floats, positions: Doubles, rng: np.random.Generator) -> Doubles:
-    """The median place of the nearest landmarks, moved a little so that no point hides another."""
+    """Give the median place of the nearest landmarks, moved a little so that no point hides another."""
     count = min(_NEIGHBOURS, len(landmarks))
     nearest = np.argpartition(-vectors @ landmarks.T, count - 1, axis=1)[:, :count]
     return np.asarray(np.median(positions[nearest], axis=1) + rng.normal(0, 0.03, (len(vectors), 2)))

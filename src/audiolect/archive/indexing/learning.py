@@ -34,7 +34,7 @@ class ModelChoice(NamedTuple):
 
     model: PathName | Model | None
     brought: Model | None
-    """The `model`, loaded."""
+    """This is the `model`, loaded."""
     relearn: bool
     units: int | None
     domains: int | str | None

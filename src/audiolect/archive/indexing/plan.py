@@ -62,14 +62,14 @@ class Listed:
     words_stamp: bytes | None
     listed_in: bytes | None = None
     is_named: bool = True
-    """Whether this run's corpus has it. Otherwise it stays from an earlier run."""
+    """This run's corpus has it. Otherwise it stays from an earlier run."""
     size: int = 0
     modified: int = 0
     digest: bytes | None = None
     error: FileError | None = None
     row: Row | None = None
     was_misread: bool = False
-    """Whether an older decoder, which analysed it, took other audio from its file."""
+    """An older decoder, which analysed it, took other audio from its file."""
 
     @property
     def cut(self) -> Cut:
