@@ -3,6 +3,8 @@
 A model always prefers the frames that it was adapted to, so no frame is ever scored by such a model.
 """
 
+from collections.abc import Iterator
+from math import erf, log, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +14,6 @@ from audiolect.models.trellis import smoothest_path
 from audiolect.programme.speakers.statistics import Background
 from audiolect.programme.speakers.voices import moving_mean
 
-MOST_CLUSTERS = 14
-SYLLABLES_A_CLUSTER = 16
 LEAST_FRAMES = 80
 """A speaker has at least this many clear frames."""
 CHANGE_COST = 250.0
@@ -21,9 +21,10 @@ PAUSE_SHARE = 0.12
 """Of the cost of a change of speaker, which is left in a pause."""
 FINAL_SHARE = 0.6
 """Of that cost once the speakers are known. Until then a high one stops clusters from following the words."""
-APART = 2.3
-"""The `divergences` of two speakers."""
-SIZE_POWER = 0.15
+APART = 3.3
+APART_SPREAD = 0.5
+"""The `divergences` at which two clusters are as likely one speaker as two, and how its logarithm varies."""
+SIZE_POWER = 0.3
 FOLDS = 3
 _ALIGNMENT_FOLDS, _FOLD_SYLLABLES = 8, 12
 
@@ -39,17 +40,31 @@ def speakers_of(syllables: Statistics, pauses: Doubles, background: Background) 
     """Each syllable's speaker, from 0. `pauses` is how quiet it is before each, from 0 to 1."""
     frames = background.frames_in(syllables.heard)
     costs = CHANGE_COST * (1 - (1 - PAUSE_SHARE) * pauses) * min(1, np.sqrt(frames.sum() / 3000))
+    best, most, passed = np.zeros(len(frames), np.int64), -1.0, 0.0
+    # No one threshold suits all recordings. The grouping that holds for the likeliest range of them is taken.
+    for labels, apart in _merges(syllables, costs, background):
+        reached = (1 + erf(log(max(apart, 1e-3) / APART) / APART_SPREAD / sqrt(2))) / 2
+        if reached - passed > most:
+            best, most = labels, reached - passed
+        if 1 - (passed := max(passed, reached)) < most:
+            break
+    return _realigned(best, syllables, FINAL_SHARE * costs, background, 2)
+
+
+def _merges(
+    syllables: Statistics, costs: Doubles, background: Background
+) -> Iterator[tuple[Integers, float]]:
+    """Groupings with ever fewer speakers, each with the divergence of its closest two."""
     labels = _realigned(_first_clusters(syllables.mixed, background), syllables, costs, background, 4)
     while labels.any():
         folds = by_folds(syllables, labels, background)
         apart = divergences(folds, folds, background)
         np.fill_diagonal(apart, np.inf)
         kept, joined = sorted(np.unravel_index(apart.argmin(), apart.shape))
-        if apart[kept, joined] > APART:
-            return _realigned(labels, syllables, FINAL_SHARE * costs, background, 2)
+        yield labels, float(apart[kept, joined])
         labels = np.where(labels == joined, kept, labels - (labels > joined))
         labels = _realigned(labels, syllables, costs, background, 2)
-    return labels
+    yield labels, np.inf
 
 
 def by_folds(syllables: Statistics, labels: Integers, background: Background) -> Statistics:
@@ -61,29 +76,33 @@ def by_folds(syllables: Statistics, labels: Integers, background: Background) ->
     return Statistics(chosen @ syllables.heard, chosen @ syllables.mixed)
 
 
-def divergences(first: Statistics, second: Statistics, background: Background) -> Floats:
-    """(first's speakers, second's): how much better, in nats a frame, each explains itself than the other does.
+def divergences(first: Statistics, second: Statistics, background: Background, shared: float = 1.0) -> Floats:
+    """(first's speakers, second's): how unlike they are, in nats a frame.
 
-    The lesser of the two directions counts, since speech over music is unlike the clean but not the reverse.
+    It is how much better a speaker's own model explains them than the other's does, less `shared` times what
+    the other's gains over the background. The lesser direction counts: speech over music is unlike the clean,
+    but not the reverse.
     """
 
-    def losses(own: Statistics, other: Statistics) -> tuple[Floats, Floats]:
+    def scores(own: Statistics, other: Statistics) -> tuple[Floats, Floats, Floats]:
         ours, theirs = (background.adapted(each.mixed.sum(axis=0) - each.mixed) for each in (own, other))
         frames = background.frames_in(own.heard).sum(axis=0)[:, None] + 1
-        gains = (own.heard * ours).sum(axis=(0, 2))[:, None] - (own.heard @ theirs.mT).sum(axis=0)
-        return gains / frames, frames
+        crossed = (own.heard @ theirs.mT).sum(axis=0) / frames
+        return (own.heard * ours).sum(axis=(0, 2))[:, None] / frames - crossed, crossed, frames
 
-    (forward, rows), (backward, columns) = losses(first, second), losses(second, first)
+    (forward, ahead, rows), (backward, behind, columns) = scores(first, second), scores(second, first)
     # A few sentences differ from the rest of their speaker's by chance.
     certainty = np.minimum(1 / (1000 / rows + 1000 / columns.T), 3) ** SIZE_POWER
-    return np.asarray(2 * np.minimum(forward, backward.T) * certainty)
+    apart = 2 * (np.minimum(forward, backward.T) - shared * np.maximum(ahead, behind.T))
+    return np.asarray(apart * certainty)
 
 
 def _first_clusters(statistics: Floats, background: Background) -> Integers:
     """More clusters than there are speakers, of windows of about two seconds."""
     from scipy.cluster.hierarchy import fcluster, linkage  # It would slow the start of every command.
 
-    count = int(np.clip(len(statistics) // SYLLABLES_A_CLUSTER, 3, MOST_CLUSTERS))
+    # One for each five seconds or so at first, and for each twenty in a long passage.
+    count = int(np.clip(len(statistics) // 16, 3, max(14, len(statistics) // 60)))
     points = background.embedded(7 * moving_mean(moving_mean(statistics, 7), 5)[::2].astype(np.float32))
     points -= points.mean(axis=0)
     strengths, axes = np.linalg.eigh(points @ points.T)
@@ -104,15 +123,8 @@ def _realigned(
         for rows in folds == np.unique(folds)[:, None]:
             others = background.adapted(total - members[:, rows] @ syllables.mixed[rows])
             scores[rows] = syllables.heard[rows] @ others.T
-        labels = _best_path(scores, costs)
+        labels = smoothest_path(scores, costs)
         sizes = np.bincount(labels, frames, len(members))
-        labels = _best_path(scores[:, sizes >= min(LEAST_FRAMES, sizes.max())], costs)
+        labels = smoothest_path(scores[:, sizes >= min(LEAST_FRAMES, sizes.max())], costs)
         labels = np.unique(labels, return_inverse=True)[1]
     return labels
-
-
-def _best_path(scores: Doubles, costs: Doubles) -> Integers:
-    """`smoothest_path` with a cost for each step: a change goes through a label that pays the difference back."""
-    spaced = np.zeros((2 * len(scores), scores.shape[1] + 1))
-    spaced[1::2, :-1], spaced[1::2, -1], spaced[::2, -1] = scores, -np.inf, 2 * costs.max() - costs
-    return smoothest_path(spaced, costs.max())[1::2]

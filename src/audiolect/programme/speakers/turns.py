@@ -33,7 +33,7 @@ PASSAGE_FRAMES = to_frame(8 * 60)
 """Of speech that is clustered at once."""
 GAUSSIANS = 64
 LINKING_GAUSSIANS = 128
-LINKED = 2.4
+LINKED = 0.8
 """The divergence under which speakers of two passages are one."""
 COPIES = 2
 _SAMPLE_FRAMES = 40_000
@@ -134,7 +134,7 @@ def _linked(
             yield labels
             continue
         with parallel.one_blas_thread():
-            apart = divergences(own, known, background)
+            apart = divergences(own, known, background, shared=0)
         new = apart.min(axis=1) > LINKED
         numbers = np.where(new, apart.shape[1] + new.cumsum() - 1, apart.argmin(axis=1))
         known = Statistics(*(np.pad(each, ((0, 0), (0, new.sum()), (0, 0))) for each in known))

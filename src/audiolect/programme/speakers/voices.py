@@ -16,6 +16,8 @@ CLEAR_DB = 11
 """A frame counts if the better half of its bands stand this far above the background."""
 QUIET_DB = 20
 """Nor may it lie further than this under the speech around it."""
+PAUSE_DB = 11
+"""A pause comes this close to the quietest frame within half a second."""
 _BLOCK = 5
 """Frames that share one estimate of the background."""
 
@@ -55,7 +57,7 @@ def with_other_backgrounds(bands: Floats, count: int) -> list[Floats]:
     """
     power = bands.sum(axis=1)
     level = moving_mean(power, 151).astype(np.float32)[:, None]
-    pauses = (bands / level)[power <= 3 * moving_least(power, 101)]
+    pauses = (bands / level)[power <= 10 ** (PAUSE_DB / 10) * moving_least(power, 101)]
     shifts = np.arange(1, count + 1) * len(pauses) // (count + 1)
     return [bands + level * pauses[(np.arange(len(bands)) // 2 + shift) % len(pauses)] for shift in shifts]
 
