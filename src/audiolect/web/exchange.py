@@ -12,6 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from audiolect.archive import Archive
+from audiolect.core import progress
 from audiolect.core.errors import AudiolectError, FileError, UsageError, require
 from audiolect.web.session import Session
 
@@ -29,7 +30,8 @@ def route(path: str, handler: Callable[[Request], Response], method: str = "GET"
         stamp = request.headers.get("audiolect-stamp")
         if stamp is not None and stamp != session_of(request).state()[0]:
             raise OutOfDateError("the archive has been replaced, or has other models now")
-        return handler(request)
+        with progress.showing(None):
+            return handler(request)
 
     async def endpoint(request: Request) -> Response:
         request.state.body = b""

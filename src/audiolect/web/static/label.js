@@ -35,9 +35,9 @@ function question(current, give) {
     h(
       "div.row",
       {},
-      guess && singleButton(withKey(`Accept “${guess}”`, "Y"), () => give(guess), ".primary"),
+      guess && singleButton(withKey(`Accept “${guess}”`, "Y"), () => give(guess), current.label ? "" : ".primary"),
       guess && h("span.muted", {}, `${percent(confidence)} sure`),
-      current.label && singleButton(`Keep “${current.label}”`, () => give(current.label)),
+      current.label && singleButton(withKey(`Keep “${current.label}”`, "K"), () => give(current.label)),
     ),
   ];
 }
@@ -165,6 +165,7 @@ export async function labelView({ query, number, remember, signal }) {
       ...training.keys,
       n: field.focus,
       y: () => give(queue[0]?.guess?.[0]),
+      k: () => give(queue[0]?.label),
       s: skip,
       z: undo,
     },

@@ -53,12 +53,14 @@ export class Lane {
   }
 
   show(frame, width) {
-    Object.assign(this, { frame, width });
+    const scale = Math.round((1000 * width) / lengthOf(frame));
+    if (scale !== this.scale) this.#content.style.minHeight = null;
+    Object.assign(this, { frame, width, scale });
     const visible = this.#visible();
     const isCrowded = visible.length * LEAST_PIXELS > width * this.rows;
     fill(this.#content, isCrowded ? this.#canvas : visible.map((each, at) => this.#block(each, visible[at + 1])));
     if (isCrowded) this.#paint();
-    // It never shrinks, so that what lies below holds still.
+    // At one zoom it never shrinks, so that what lies below holds still.
     if (this.wraps) this.#content.style.minHeight = `${this.#content.offsetHeight}px`;
   }
 
@@ -75,7 +77,7 @@ export class Lane {
     const room =
       Math.min(this.wraps ? Math.max(end, Math.min(next?.start ?? Infinity, 2 * end - start)) : end, frame.end) - start;
     const pixels = (room * this.width) / lengthOf(frame);
-    const fits = pixels > 22 && (!this.wraps || text.length * LETTER_PIXELS < pixels * MOST_LINES);
+    const fits = this.wraps ? pixels > Math.max(7, text.length / MOST_LINES) * LETTER_PIXELS : pixels > 22;
     const block = h(
       look ? `div.stretch.${look}` : "div.stretch",
       { stretch, title: `${text} (${span(stretch)})` },

@@ -128,7 +128,9 @@ export function reviewing({ id, timeline, marks, stored, lanes: [events, labels,
 
   // A detector that was trained in the explorer speaks in place of the archive's.
   async function detect() {
-    const found = await ask(`recordings/${id}/detections`).catch(() => null);
+    if (!(await ask("stretches/training")).report) return;
+    fill(source, "The detector that was last trained here is listening to this recording…");
+    const found = await ask(`recordings/${id}/detections`).finally(() => fill(source));
     if (!found || signal.aborted) return;
     detections = found.map((each) => asDetection({ ...each, colour: colourOf(each.label) }));
     fill(source, "The events are those of the detector that was last trained here.");

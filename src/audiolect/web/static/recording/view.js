@@ -39,7 +39,7 @@ function lanesOf(name, tier) {
 function asPlay({ start, end, id, title, reference_start: from, speed }) {
   const pace = Math.abs(speed - 1) >= 0.005 ? `, at ${percent(speed)} speed` : "";
   const href = view(`recording/${id}`, { start: round(from), end: round(from + (end - start) * speed) });
-  return { start, end, href, text: `${title} from ${clock(from, 0)}${pace}`, label: title };
+  return { start, end, href, text: `${title.split("/").at(-1)} from ${clock(from, 0)}${pace}`, label: title };
 }
 
 const pickName = (stretch) => stretch && `${stretch.lane} ${stretch.start} ${stretch.label ?? ""}`.trim();
