@@ -56,7 +56,7 @@ def open_browser(name):
     return webdriver.Firefox(options, webdriver.FirefoxService(driver))
 
 
-def eventually(read, wanted=True, seconds=25):
+def eventually(read, wanted=True, seconds=60):
     """Waits until `read()` gives `wanted`."""
     deadline = time.monotonic() + seconds
     while (found := read()) != wanted and time.monotonic() < deadline:

@@ -17,13 +17,19 @@ DETECTIONS = [(100, 102, "dog", 0.9), (101, 104, "owl", 0.8), (200, 201, "dog", 
 
 @pytest.fixture(scope="session")
 def programme(radio, tmp_path_factory):
-    """The radio archive, and `long.wav`: eight minutes with a line every three seconds, and some detections."""
+    """The radio archive, and `long.wav`: eight minutes with a line every 3 s, some detections and two voices."""
     folder = shutil.copytree(radio, tmp_path_factory.mktemp("programme") / "radio")
     write_wav(np.tile(tune(20, np.random.default_rng(1)), 24), folder / "media/long.wav")
     lines = [Cue(at, at + 2.8, f"This is what was said after {at} seconds of it") for at in range(0, 480, 3)]
     write_subtitles(lines, folder / "media/long.srt")
     index([folder / "radio.csv", folder / "media/long.wav"], folder / "index", jobs=1)
     plant(folder / "index", "events", "long.wav", DETECTIONS)
+    plant(
+        folder / "index",
+        "speakers",
+        "long.wav",
+        [(0, 9, "speaker 1", 1), (9, 12, "speaker 2", 1), (12, 14, "speaker 1", 1)],
+    )
     return folder
 
 

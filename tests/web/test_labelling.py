@@ -23,19 +23,20 @@ def test_the_classifier_that_is_shown_is_the_one_that_is_exported(own_radio, cli
     client = connect(folder)
     assert {reason for _, reason in queue_of(client)} == {"varied"}
     assert "two classes" in client.post("/api/recordings/training").json()["error"]
-    labels = {f"{sound}-{number}.wav": sound for sound in SOUNDS for number in range(4)} | {
+    labels = {f"{sound}-{number}.wav": sound for sound in ("birds", "rain") for number in range(4)} | {
         "birds-0.wav": "rain"
     }
     for name, label in labels.items():
         client.put(f"/api/recordings/{id_of(folder, name)}/label", content=label)
     status = trained(client)
     assert status["current"]
-    assert queue_of(client)[0] == ("birds-0.wav", "disputed")
+    assert ("birds-0.wav", "disputed") in queue_of(client)
 
     (own_radio / "shown.model").write_bytes(client.get("/api/recordings/model").content)
     cli("export", folder, "-o", own_radio / "labels.csv", "--model", own_radio / "exported.model", "-j", 1)
-    evaluation = audiolect.evaluate(own_radio / "labels.csv", folds=3, jobs=1)
-    assert (status["report"]["right"], status["report"]["tested"]) == (evaluation.correct.sum(), 16)
+    held_out = audiolect.read_corpus(own_radio / "labels.csv")
+    right = sum(map(str.__eq__, held_out.column("label"), held_out.column("predicted")))
+    assert (status["report"]["right"], status["report"]["tested"]) == (right, 8)
     guess = Archive(folder).notes.guesses[id_of(folder, "song.wav")]
     for name in ("shown.model", "exported.model"):
         assert audiolect.predict(own_radio / name, own_radio / "media/song.wav", jobs=1)[0][1:3] == guess

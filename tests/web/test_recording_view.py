@@ -5,8 +5,8 @@ from browsers import ENTER, RIGHT, chromium_only, eventually
 
 from audiolect.archive import Archive
 from audiolect.archive.labelling import export
+from audiolect.archive.searching import class_names, search
 
-SELECTION = 'input[aria-label$="of the selection"]'
 IS_IN_VIEW = (
     "(({ x, y }) => each.contains(document.elementFromPoint(x + 9, y + 9)))(each.getBoundingClientRect())"
 )
@@ -93,6 +93,16 @@ def test_stretches_are_labelled_and_detections_accepted_moved_and_rejected(page,
     bell, *others = (row[1:] for row in export(Archive(folder))[1])
     assert bell == [pytest.approx(15, abs=0.1), pytest.approx(20, abs=0.1), "bell", 10, 30]
     assert others == [[101, 104, "owl", 100, 104], [200, 202.5, "dog", 200, 202.5]]
+
+
+@chromium_only
+def test_a_speaker_is_named_and_renamed_in_every_turn(page, folder, long_view):
+    page.visit(long_view)
+    for name in ("Ann", "Bo"):
+        page.fill("Name of speaker 1", name + ENTER)
+        page.expect("[data-lane=speakers] .stretch", [name, "speaker 2", name])
+    assert [hit[1:3] for hit in search(folder, label="Bo")] == [(0, 9), (12, 14)]
+    assert "Ann" not in class_names(Archive(folder))
 
 
 @chromium_only

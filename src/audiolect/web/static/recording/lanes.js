@@ -34,6 +34,7 @@ export class Lane {
   // The text of a lane that `wraps` is shown whole, and the lane grows to hold it.
   constructor(name, stretches, wraps = false) {
     Object.assign(this, { name, wraps, element: track(wraps ? "lane.wraps" : "lane", name, this.#content) });
+    this.element.dataset.lane = name;
     this.set(stretches);
   }
 
