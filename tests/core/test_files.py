@@ -4,7 +4,7 @@ import stat
 import pytest
 
 import audiolect as al
-from audiolect.core.files import check_outputs, replacing
+from audiolect.core.files import check_outputs, is_own_output, replacing
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 
@@ -25,7 +25,9 @@ def test_what_a_user_wrote_or_edited_is_kept_once_and_our_own_output_is_replaced
     assert texts(tmp_path) == {"talk.txt": "third", "talk.txt.bak": "typed"}
     for text in ("fixed", "typed", "fixed"):
         talk.write_text(text)
+        assert not is_own_output(talk)
         write(talk, "fourth")
+        assert is_own_output(talk)
     assert texts(tmp_path) == {"talk.txt": "fourth", "talk.txt.bak": "typed", "talk.txt.2.bak": "fixed"}
     assert [line.split()[-1] for line in caplog.messages] == ["talk.txt.bak", "talk.txt.2.bak"] * 2
 

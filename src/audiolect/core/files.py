@@ -112,6 +112,13 @@ def check_outputs(outputs: Sequence[PathName], inputs: Iterable[PathName] = ()) 
         require(clash is None, f"{clash} is an input of this command; choose another output")
 
 
+def is_own_output(path: PathName) -> bool:
+    """Whether a file is still as audiolect wrote it."""
+    with suppress(OSError):
+        return _digest_written(os.path.realpath(path)) == _digest(path)
+    return False
+
+
 def _put_in_place(name: str, draft: str, target: str) -> None:
     """`name` is the target as the user typed it."""
     fresh = _digest(draft)
