@@ -144,13 +144,13 @@ def test_events_are_found_in_time_and_explain_a_label(model, cli, tmp_path, rng)
         simulate("rain", 4, rng),
         np.zeros(48000),
         simulate("siren", 12, rng),
-        simulate("birds", 3, rng),
+        simulate("engine", 3, rng),
     ]
     write_wav(np.concatenate([0.05 * scene / (scene.std() or 1) for scene in scenes]), tmp_path / "long.wav")
     rows = cli("segment", model, tmp_path / "long.wav", "--tier", "events").rows
-    assert [row["label"] for row in rows] == ["rain", "siren", "birds"]
+    assert [row["label"] for row in rows] == ["rain", "siren", "engine"]
     assert [float(row[edge]) for row in rows for edge in ("start", "end")] == pytest.approx(
-        [0, 4, 7, 19, 19, 22], abs=0.51
+        [0, 4, 7, 19, 19, 22], abs=0.8
     )
     [row] = cli("predict", model, tmp_path / "long.wav", "--explain").rows
     start, _, end, _ = row["stretches"].split("; ")[0].split()

@@ -137,3 +137,16 @@ def test_the_band_is_chosen_for_bats_and_stored(method, bats, cli, tmp_path):
 def test_evaluate_chooses_the_band_unless_it_is_given(bats):
     assert al.evaluate(bats, folds=2, method="class-gmm").accuracy == 1
     assert al.evaluate(bats, folds=2, method="class-gmm", band="20-8000").accuracy < 0.7
+
+
+def test_a_detector_is_trained_and_judged_by_the_same_commands(archive, cli, tmp_path):
+    model = tmp_path / "model"
+    assert (
+        "--units"
+        in cli("train", archive / "new", "-o", model, "--method", "detector", "--units", 8, status=2).stderr
+    )
+    al.EventDetector(1, effort=0.3).fit(
+        al.read_corpus(archive / "new"), al.read_corpus(archive / "new").labels()
+    ).save(model)
+    assert "segment" in cli("predict", model, archive / "new", status=2).stderr
+    assert "precision" in cli("evaluate", archive / "train", "--model", model).rows[0]

@@ -9,12 +9,18 @@ import numpy as np
 from scipy.special import expit
 
 from audiolect.classify.augmentation import is_narrowband, narrowed, recoloured
-from audiolect.classify.base import FORMAT_2_ATTRIBUTES, Classifier, Scores
-from audiolect.classify.events import windows_of
-from audiolect.classify.familiarity import Familiarity, chance_of_known
+from audiolect.classify.base import FORMAT_2_ATTRIBUTES, Classifier, Scores, lent_audio
+from audiolect.classify.events import detector_step_scores
+from audiolect.classify.familiarity import chance_of_known
 from audiolect.classify.folds import shards_of
-from audiolect.classify.heads import DISPENSABLE, Head, HeadTrainer, Plan, blended, stacked, targets_of
-from audiolect.classify.labels import encode_memberships, indicator_matrix, label_sets, rarest_labels
+from audiolect.classify.heads import Head, HeadTrainer, Plan, blended, stacked, targets_of
+from audiolect.classify.labels import (
+    encode_memberships,
+    importance_of,
+    indicator_matrix,
+    label_sets,
+    rarest_labels,
+)
 from audiolect.classify.metadata import Metadata
 from audiolect.classify.neighbours import Neighbours
 from audiolect.classify.ridge import MOST_SOLVED_DIRECTLY, Blocks, Ridge, fit_ridge
@@ -36,7 +42,7 @@ from audiolect.core.errors import require
 from audiolect.core.migrations import Migration
 from audiolect.core.store import stored
 from audiolect.core.timeline import Detections, Timeline
-from audiolect.detect.estimator import EventDetector
+from audiolect.detect.estimator import MOST_CLASSES, EventDetector
 from audiolect.features import (
     DEFAULT_FRONT_END,
     Audio,
@@ -154,7 +160,7 @@ class AutoClassifier(TransformerMixin, Classifier):
         front_end, rng = (self.features or FeatureSettings()).front_end, self._rng()
         everything = [as_clip(each) for each in as_list(X, front_end)]
         self.classes_, members, self.indicator_ = encode_memberships(y, len(everything))
-        importance = _importance(sample_weight, members)
+        importance = importance_of(sample_weight, members)
         used = np.flatnonzero(importance)
         self.multi_label_ = bool((members.sum(axis=1) != 1).any())
         shards = shards_of(rarest_labels(members[used]), MOST_AT_ONCE if self.audio else len(used), rng)
@@ -166,7 +172,7 @@ class AutoClassifier(TransformerMixin, Classifier):
         copies = 2 if self.audio and 2 * len(clips) <= MOST_SOLVED_DIRECTLY else 1
         trainer = HeadTrainer(members[first], groups, importance[first], rng, copies=copies)
         versions = clips + [recoloured(clip, rng) for clip in clips if copies > 1]
-        extra = [as_clip(each) for each in as_list(unlabelled, front_end)] if len(unlabelled) else []
+        extra = [as_clip(each) for each in lent_audio(unlabelled, front_end)]
         self._learn_views([everything[i] for i in used], rarest_labels(members[used]), extra)
         plans = self._learn_heads(versions, extra, trainer, rng)
         self.held_out = first[self.held_out[0]], self.held_out[1]
@@ -174,9 +180,9 @@ class AutoClassifier(TransformerMixin, Classifier):
         self.windows_: WindowRidge | None = None
         self.narrow_head_: Head | None = None
         self.detector_: EventDetector | None = None
-        if self.audio and self.events:
+        if self.audio and self.events and len(self.classes_) <= MOST_CLASSES:
             names = [list(map(str, self.classes_[own])) for own in trainer.members]
-            self.detector_ = self._fit_part(EventDetector(2, effort=0.5, front_end=front_end), clips, names)
+            self.detector_ = self._fit_part(EventDetector(1, front_end=front_end), clips, names)
         if self.audio and self.narrowband and front_end == DEFAULT_FRONT_END:
             self._learn_narrow_head(versions, trainer, plans[-1], rng)
         if rest:
@@ -240,11 +246,7 @@ class AutoClassifier(TransformerMixin, Classifier):
         if not self.detector_:
             return super().step_scores(audio)
         clip = as_clip(audio, self.detector_.front_end_)
-        ends, found = windows_of(clip.n_frames)[0], self.detector_.probabilities(clip)
-        steps = np.minimum(np.append(0, ends[:-1]) // self.detector_.inputs_.step, len(found) - 1)
-        # The detector has no class for the background, or for silence.
-        places = np.equal.outer(self.detector_.classes_.astype(str), self.classes_.astype(str))
-        return ends, np.maximum.reduceat(found, steps) @ places.astype(np.float64)
+        return detector_step_scores(self.detector_, clip, self.classes_)
 
     def has_input(self, recording: Any) -> bool:
         if self.audio or hasattr(self, "heads_"):
@@ -363,7 +365,7 @@ class AutoClassifier(TransformerMixin, Classifier):
         audio = scaled({name: vectors.pop(name)[:count] for name in list(vectors)}, self.scalers_)
         blocks = audio.directions | self._other_blocks(versions[:count])
         require(blocks, "there is nothing to learn from")
-        plans = self._plans(blocks, trainer)
+        plans = trainer.plans(blocks, self.scalers_, self.metadata_.origins() if self.metadata_ else {})
         progress.say("Views: " + ", ".join(f"{name} {share:.0%}" for name, share in plans[0][0].items()))
 
         self.neighbours_, votes = Neighbours.learn(audio.directions, trainer, rng)
@@ -375,32 +377,11 @@ class AutoClassifier(TransformerMixin, Classifier):
         fitted = [trainer.fit(blocks, plan, votes) for plan in plans]
         self.heads_ = [head for head, _ in fitted]
         if self.audio:
-            self.heads_[-1] = _with_familiarity(*fitted[-1], audio, trainer, rng)
+            self.heads_[-1] = trainer.with_familiarity(*fitted[-1], audio, rng)
         if not any(head.vote_scale for head in self.heads_):
             self.neighbours_ = None
         rows, places = np.unique(trainer.judged[trainer.held_out.rows], return_index=True)
         self.held_out = rows, fitted[0][1][places]
-        return plans
-
-    def _plans(self, blocks: Blocks, trainer: HeadTrainer) -> list[Plan]:
-        """For the heads: of all the views; of all but the text or one column, where it matters; of the audio alone.
-
-        A source that settles the task leaves the others no weight, so a recording without it needs its own head.
-        """
-        origins: dict[str, tuple[str, ...]] = {"text": ()} if self.text_ else {}
-        origins |= (
-            {aspect: (column,) for aspect, column in self.metadata_.origins().items()}
-            if self.metadata_
-            else {}
-        )
-        plans, shares = [trainer.weigh(blocks, self.scalers_)], dict.fromkeys(origins.values(), 0.0)
-        for name, origin in origins.items():
-            shares[origin] += plans[0][0][name]
-        lacking = [*({origin} for origin, share in shares.items() if share > DISPENSABLE), set(shares)]
-        choices = (tuple(name for name in blocks if origins.get(name) not in missing) for missing in lacking)
-        for names in dict.fromkeys(choices):
-            if 0 < len(names) < len(blocks):
-                plans.append(trainer.weigh({name: blocks[name] for name in names}, self.scalers_))
         return plans
 
     def _learn_narrow_head(
@@ -414,7 +395,7 @@ class AutoClassifier(TransformerMixin, Classifier):
             vectors = self.views_.transform(list(map(narrowed, versions)), plan[0])
         self.narrow_scalers_ = learn_scalers(vectors)
         audio = scaled(vectors, self.narrow_scalers_)
-        self.narrow_head_ = _with_familiarity(*trainer.fit(audio.directions, plan, None), audio, trainer, rng)
+        self.narrow_head_ = trainer.with_familiarity(*trainer.fit(audio.directions, plan, None), audio, rng)
 
     def _learn_from_shards(self, shards: list[tuple[list[Clip], Flags, Doubles]], plans: list[Plan]) -> None:
         """Each head's regression becomes the mean of those of all shards (Zhang, Duchi and Wainwright, 2013)."""
@@ -447,28 +428,6 @@ class AutoClassifier(TransformerMixin, Classifier):
         if self.metadata_:
             blocks |= {name: bins.astype(np.float32) for name, bins in self.metadata_.aspects(clips).items()}
         return blocks
-
-
-def _with_familiarity(
-    head: Head, logits: Doubles, audio: Scaled, trainer: HeadTrainer, rng: np.random.Generator
-) -> Head:
-    """`logits` are the head's for the trainer's held-out rows."""
-    points = audio.points(head.likeness_weights)[: len(trainer.labels)]
-    held_out = trainer.judged[trainer.held_out.rows], logits
-    return replace(
-        head, familiarity=Familiarity.learn(points, trainer.members, trainer.groups, held_out, rng)
-    )
-
-
-def _importance(sample_weight: Any, members: Flags) -> Doubles:
-    """The weights, with a mean of 1 among those that are not 0."""
-    weights = np.ones(len(members)) if sample_weight is None else np.asarray(sample_weight, np.float64)
-    require(
-        weights.shape == (len(members),) and np.isfinite(weights).all() and weights.min() >= 0,
-        f"sample_weight needs a finite number of at least 0 for each of the {len(members)} recordings",
-    )
-    require((weights @ members).all(), "sample_weight leaves a class with no recording")
-    return np.asarray(weights / weights[weights > 0].mean())
 
 
 def _filled(block: Any) -> Flags:

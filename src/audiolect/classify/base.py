@@ -13,7 +13,7 @@ from audiolect.classify.labels import rarest_labels
 from audiolect.classify.silence import Content, content_of
 from audiolect.core.arrays import Doubles, Flags, Integers
 from audiolect.core.timeline import Detections, Timeline
-from audiolect.features import Audio, AudioOrFrames, Clip, as_clip, as_list
+from audiolect.features import Audio, AudioOrFrames, Clip, FrontEnd, as_clip, as_list
 from audiolect.models.estimator import Model
 from audiolect.models.protocol import ClassifierMixin, check_is_fitted
 from audiolect.pipeline.loading import front_end_of, inputs_of
@@ -165,6 +165,11 @@ class Classifier(ClassifierMixin, Model):
             [np.quantile(contents[own], QUIET_SHARE, method="lower") for own in members.T], np.int64
         )
         return training_groups(items, rarest_labels(members), fingerprints, self.n_jobs)
+
+
+def lent_audio(unlabelled: Any, front_end: FrontEnd | None = None) -> list[Any]:
+    """`as_list` of recordings that may be none."""
+    return as_list(unlabelled, front_end) if len(getattr(unlabelled, "recordings", unlabelled)) else []
 
 
 def are_clips(items: Sequence[Any]) -> bool:

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from audiolect.classify.base import FORMAT_2_ATTRIBUTES, Classifier, Scores
+from audiolect.classify.base import FORMAT_2_ATTRIBUTES, Classifier, Scores, lent_audio
 from audiolect.classify.fusion import fit_fusion
 from audiolect.classify.labels import encode_classes
 from audiolect.core import progress
@@ -65,7 +65,11 @@ class CombinedClassifier(Classifier):
         """Learn from the recordings `X` and their labels `y`. `unlabelled` and `named` go to the source "audio"."""
         recordings = as_list(X)
         self.classes_, labels = encode_classes(y, len(recordings))
-        for_audio = {name: each for name, each in (("unlabelled", unlabelled), ("named", named)) if len(each)}
+        for_audio = {
+            name: each
+            for name, each in (("unlabelled", lent_audio(unlabelled)), ("named", named))
+            if len(each)
+        }
         self.sources_: dict[str, Classifier] = {}
         held_out, judged = [], np.ones(len(labels), np.bool_)
         for name, template in self.sources.items():

@@ -6,6 +6,7 @@ import numpy as np
 
 from audiolect.core.arrays import Doubles, Flags, Integers
 from audiolect.core.timeline import Detections, Timeline, even_ends, to_frame
+from audiolect.detect.estimator import EventDetector
 from audiolect.features import NATS_PER_DB, Clip, has_sound
 from audiolect.models.trellis import smoothest_path
 
@@ -56,6 +57,16 @@ def step_scores(
     share = (steps % stride / stride)[:, None]
     scores[steps] = (1 - share) * scores[before[steps]] + share * scores[after[steps]]
     return ends, scores
+
+
+def detector_step_scores(
+    detector: EventDetector, clip: Clip, classes: np.ndarray
+) -> tuple[Integers, Doubles]:
+    """`step_scores` from a detector, which has no class for the background or for silence."""
+    ends, found = windows_of(clip.n_frames)[0], detector.probabilities(clip)
+    steps = np.minimum(np.append(0, ends[:-1]) // detector.inputs_.step, len(found) - 1)
+    places = np.equal.outer(detector.classes_.astype(str), classes.astype(str))
+    return ends, np.maximum.reduceat(found, steps) @ places.astype(np.float64)
 
 
 def event_timeline(ends: Integers, scores: Doubles, names: Sequence[str]) -> Timeline:

@@ -1,7 +1,7 @@
 """A calibrated decision from some views: their weights, a regression, and the neighbours' vote."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from audiolect.classify.ridge import (
     kernel_system,
     weigh_blocks,
 )
-from audiolect.classify.views import KINDS
+from audiolect.classify.views import KINDS, Scaled
 from audiolect.classify.views.view import ViewKind
 from audiolect.core.arrays import Doubles, Flags, Integers
 from audiolect.core.migrations import Migration
@@ -96,7 +96,30 @@ class HeadTrainer:
             for rows, count in ((self._tuned, 1), (self.judged, copies))
         )
 
-    def weigh(self, blocks: Blocks, audio_views: Collection[str]) -> Plan:
+    def plans(self, blocks: Blocks, audio_views: Collection[str], columns: Mapping[str, str]) -> list[Plan]:
+        """For the heads: of all the views; of all but the text or one column, where it matters; of the audio alone.
+
+        A source that settles the task leaves the others no weight, so a recording without it needs its own head.
+        `columns` gives the column of each block of metadata.
+        """
+        origins = {
+            name: (name in columns, columns.get(name, name)) for name in blocks if name not in audio_views
+        }
+        plans, shares = [self._weigh(blocks, audio_views)], dict.fromkeys(origins.values(), 0.0)
+        for name, origin in origins.items():
+            shares[origin] += plans[0][0][name]
+        lacking = [*({origin} for origin, share in shares.items() if share > DISPENSABLE), set(shares)]
+        choices = (tuple(name for name in blocks if origins.get(name) not in missing) for missing in lacking)
+        fewer = (names for names in dict.fromkeys(choices) if 0 < len(names) < len(blocks))
+        return plans + [self._weigh({name: blocks[name] for name in names}, audio_views) for names in fewer]
+
+    def with_familiarity(self, head: Head, logits: Doubles, audio: Scaled, rng: np.random.Generator) -> Head:
+        """`logits` are the head's for `held_out.rows`."""
+        points = audio.points(head.likeness_weights)[: len(self.labels)]
+        held_out = self.judged[self.held_out.rows], logits
+        return replace(head, familiarity=Familiarity.learn(points, self.members, self.groups, held_out, rng))
+
+    def _weigh(self, blocks: Blocks, audio_views: Collection[str]) -> Plan:
         kinds = {
             name: KINDS[name] if name in audio_views else TEXT if name == "text" else COLUMN
             for name in blocks

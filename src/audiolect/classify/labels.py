@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from audiolect.core.arrays import Flags, Integers
+from audiolect.core.arrays import Doubles, Flags, Integers
 from audiolect.core.errors import require
 from audiolect.models.estimator import encode_labels
 
@@ -44,6 +44,17 @@ def indicator_matrix(y: Any) -> Flags | None:
         return None
     matrix = y.toarray() if hasattr(y, "toarray") else np.asarray(y)
     return np.asarray(matrix == 1) if ((matrix == 0) | (matrix == 1)).all() else None
+
+
+def importance_of(sample_weight: Any, members: Flags) -> Doubles:
+    """The weights, with a mean of 1 among those that are not 0."""
+    weights = np.ones(len(members)) if sample_weight is None else np.asarray(sample_weight, np.float64)
+    require(
+        weights.shape == (len(members),) and np.isfinite(weights).all() and weights.min() >= 0,
+        f"sample_weight needs a finite number of at least 0 for each of the {len(members)} recordings",
+    )
+    require((weights @ members).all(), "sample_weight leaves a class with no recording")
+    return np.asarray(weights / weights[weights > 0].mean())
 
 
 def label_sets(y: Any) -> list[list[Any]]:

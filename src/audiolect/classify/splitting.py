@@ -53,6 +53,10 @@ def assign_folds(
     if kept:
         progress.say(f"Made {how}")
     labels = np.unique(examples.labels, return_inverse=True)[1]
-    return (stratified_folds(labels, groups, folds, np.random.default_rng(settings.seed)) + 1).astype(
-        str
-    ), how
+    assigned = stratified_folds(labels, groups, folds, np.random.default_rng(settings.seed))
+    require(
+        all(len(np.unique(labels[assigned != fold])) > 1 for fold in range(folds)),
+        f"with {how}, one would be trained on a single class. More independent recordings are needed"
+        + ", or --group none" * any(speakers),
+    )
+    return (assigned + 1).astype(str), how

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from audiolect.classify.base import lent_audio
 from audiolect.classify.folds import ENOUGH_HELD_OUT, inner_splits
 from audiolect.classify.machines import train_svms
 from audiolect.classify.single import TO_FORMAT_2, SingleSourceClassifier
@@ -76,7 +77,7 @@ class SvmClassifier(SingleSourceClassifier):
         self.view_, rng = self._inner(self.view or identification_domains()), self._rng()
         front_end = (getattr(self.view_, "features", None) or FeatureSettings()).front_end
         recordings, labels, groups = self._begin(as_list(X, front_end), y, audio=self.view_.reads == "audio")
-        vectors = _roots(self.view_.fit_transform([*recordings, *unlabelled]))[: len(recordings)]
+        vectors = _roots(self.view_.fit_transform([*recordings, *lent_audio(unlabelled)]))[: len(recordings)]
         self.machine_ = train_svms(vectors, labels, self.cost, self.width, rng, self.n_jobs)
 
         scores = np.full((len(labels), len(self.classes_)), np.nan)

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from audiolect.classify.base import lent_audio
 from audiolect.classify.generative import GenerativeClassifier, tempered
 from audiolect.classify.mira import train_mira
 from audiolect.classify.single import TO_FORMAT_2
@@ -110,7 +111,7 @@ class UnitClassifier(GenerativeClassifier):
         )
         items, labels, groups = self._training_set(X, y)
         self.units_, rows, held_out = self._fit_with_held_out_scores(
-            items, labels, groups, partial(self._learn_units, unlabelled, named), self._evidence
+            items, labels, groups, partial(self._learn_units, lent_audio(unlabelled), named), self._evidence
         )
         self.units_.with_jobs(self.n_jobs)
         evidence = np.reshape(held_out, (len(rows), len(self.classes_), 3))
