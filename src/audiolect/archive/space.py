@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 
 from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.core.store import stored
-from audiolect.features.cepstra import NATS_PER_DB
+from audiolect.features import BANDS, NATS_PER_DB
 from audiolect.features.rows import ReadAhead, Rows
-from audiolect.features.settings import BANDS
 from audiolect.features.texture import GROUP_SIZES, WINDOW_FRAMES, textures, window_starts
 from audiolect.kernels.simd import kernel
 

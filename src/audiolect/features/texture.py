@@ -7,8 +7,9 @@ import numpy as np
 
 from audiolect.core.arrays import Doubles, Integers
 from audiolect.features.cepstra import cosine_basis
+from audiolect.features.front_end import BANDS
 from audiolect.features.rows import Rows
-from audiolect.features.settings import BANDS, CEPSTRA
+from audiolect.features.settings import CEPSTRA
 
 WINDOW_FRAMES = 500
 _HOP_FRAMES = WINDOW_FRAMES // 2
