@@ -1,11 +1,14 @@
 """The map, search, comparisons and reports in a browser."""
 
+from queue import Queue
+
 import numpy as np
 from archive_material import MARKUP
 from browsers import ENTER, ESCAPE, LEFT, chromium_only, eventually
 
 from audiolect import Evaluation
 from audiolect.report.reporting import write_report
+from audiolect.web import _open_privately
 
 IS_CUT = "each.scrollWidth > each.clientWidth + 1"
 
@@ -75,6 +78,30 @@ def test_a_row_of_a_comparison_leads_to_its_own_parts(page):
     page.choose("A name leads to", "year")
     page.find(".bar-row a", "talk").click()
     page.expect(".bar-row a", ["1990", "1995", "2000"])
+
+
+@chromium_only
+def test_a_sound_in_one_tab_pauses_another_tabs(page, long_view):
+    page.visit(long_view)
+    page.press(" ")
+    page.expect(".play", ["Pause"])
+    first = page.driver.current_window_handle
+    page.driver.switch_to.new_window("tab")
+    page.visit("domains")
+    page.press(" ")
+    page.find("audio[src]")
+    page.driver.close()
+    page.driver.switch_to.window(first)
+    page.expect(".play", ["Play"])
+
+
+def test_the_file_that_a_browser_is_given_leads_to_the_page(page, tmp_path, monkeypatch):
+    opened = Queue()
+    monkeypatch.setattr("webbrowser.open", opened.put)
+    _open_privately(page.address, tmp_path)
+    page.driver.get(opened.get(timeout=60))
+    eventually(lambda: page.driver.current_url.startswith(page.address))
+    page.find("h1", "Map")
 
 
 def test_a_report_cuts_no_name_and_plays_one_excerpt_at_a_time(page, radio, tmp_path):

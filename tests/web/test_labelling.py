@@ -83,7 +83,7 @@ def test_a_change_of_marks_that_is_out_of_date_is_refused_and_a_repeated_one_is_
         }
         return client.put(f"/api/recordings/1/marks?seen={seen}", json=body)
 
-    dog, owl = ("event", 1, 2, "dog"), ("event", 5, 6, "owl")
+    dog, owl = ("event", 1, 2, " dog "), ("event", 5, 6, "owl")
     assert [change(0, [each]).status_code for each in (dog, dog, owl, ("rejected", 1.5, 3, "dog"))] == [
         200,
         200,

@@ -111,9 +111,7 @@ class Notes:
         self, recording: int, add: Collection[Mark], remove: Collection[Mark] = (), *, seen: int | None = None
     ) -> None:
         """Make some marks and take others back. A change that is already in force does nothing."""
-        wanted = dict.fromkeys(remove, False) | {
-            mark._replace(label=tidied(mark.label)): True for mark in add
-        }
+        wanted = {mark._replace(label=tidied(mark.label)): mark in add for mark in (*remove, *add)}
         for mark in wanted:
             require(mark.kind in KINDS, f"a mark is one of {', '.join(KINDS)}")
             require(0 <= mark.start < mark.end, "a stretch must end after it starts")
