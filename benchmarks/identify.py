@@ -32,7 +32,7 @@ def indexed(table):
 
 
 def recordings_of(table):
-    return read_corpus(table).recordings
+    return list(read_corpus(table).recordings)
 
 
 def samples_of(recording):

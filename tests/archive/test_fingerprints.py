@@ -6,6 +6,7 @@ from archive_material import RATE, noisy, tune
 
 from audiolect import Clip
 from audiolect.archive.fingerprints import quads
+from audiolect.archive.fingerprints.matches import Match, joined
 from audiolect.archive.fingerprints.peaks import (
     KNEE_HERTZ,
     PITCH_SCALE,
@@ -81,6 +82,19 @@ def test_the_index_finds_the_quads_that_brute_force_does(rng):
         for asking, asked in keys.items()
         if rank < quads.ANCHORS and stored and stored == asked
     )
-    found = quads.QuadIndex(peaks).hits(peaks, np.arange(8), slice(0, 1), quads.Effort(STORED_PEAKS, 3, 99))
+    found = quads.QuadIndex(peaks).hits(
+        peaks, np.arange(8), slice(0, 1), quads.Effort(STORED_PEAKS, STORED_PEAKS, 3, 99)
+    )
     assert Counter(map(tuple, found.tolist())) == expected
     assert len(expected) > 150
+
+
+def test_a_fragment_that_crosses_a_line_is_not_joined_to_it():
+    play, rest = (
+        Match(0, (100, 1500), (7100, 8500), 900, 0.9),
+        Match(0, (1900, 3300), (8900, 10300), 300, 0.3),
+    )
+    crossing = Match(0, (90, 400), (7060, 7400), 30, 0.3, 1.1)
+    found = {match.here: match for match in joined([rest, crossing, play])}
+    assert list(found) == [(90, 400), (100, 3300)]
+    assert found[100, 3300][2:6] == ((7100, 10300), 1200, pytest.approx(0.6), 1)

@@ -257,6 +257,11 @@ def test_a_jingle_in_many_recordings_is_one_group_with_any_threads(archive_of, r
     assert repeats(archive, jobs=2) == repeats(archive, jobs=1)
 
 
+def test_many_copies_of_a_short_sound_are_one_group(archive_of, rng):
+    archive = archive_of(**{f"{n:02}": [noisy(part(SONG, 0, 1.5), 30, rng)] for n in range(80)})
+    assert [len(group) for group in groups(archive, "duplicate")] == [80]
+
+
 def test_the_first_format_answers_without_its_media_and_says_how_to_gain_peaks(tmp_path, cli):
     shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path)
     first, archive = tmp_path / "media/first.mp3", tmp_path / "index"

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 from audiolect.archive.fingerprints.finding import PLAYS
 from audiolect.archive.fingerprints.matches import Match, claims_from, length, shared
-from audiolect.archive.fingerprints.peaks import PeakPicker
+from audiolect.archive.fingerprints.peaks import TICKS, PeakPicker
 from audiolect.archive.fingerprints.stored import Fingerprints
 from audiolect.archive.opening import as_archive, guard_archive
 from audiolect.archive.reader import Archive
 from audiolect.core.errors import FileError
 from audiolect.core.files import PathName
-from audiolect.core.timeline import to_frame, to_seconds
+from audiolect.core.timeline import FRAMES_PER_SECOND, to_frame, to_seconds
 from audiolect.features import Clip
 from audiolect.features.clips import MIN_FRAMES
 from audiolect.io import Identifiers, Recording
@@ -46,7 +46,7 @@ class Play(NamedTuple):
     speed: float
     """1.04 is 4% faster than in the archive."""
     score: float
-    """The share of the reference's spectral peaks that are heard: about 0.9 for a clean copy, 0.3 under speech."""
+    """The share of the reference's spectral peaks that are heard: about 0.9 for a clean copy, 0.5 under speech."""
     id: int
     """The reference's id in the archive."""
 
@@ -222,8 +222,8 @@ def _one_for_each_play(matches: Sequence[Match], own: set[int]) -> list[Match]:
 
 
 def _play(archive: Archive, recording: Recording, frames: int, match: Match) -> Play:
-    # A drift of under 30 ms cannot be told from none.
-    speed = 1.0 if abs(length(match.there) - length(match.here)) <= 3 else match.speed
+    # A drift of under a tick cannot be told from none.
+    speed = 1.0 if abs(match.speed - 1) * length(match.here) < FRAMES_PER_SECOND / TICKS else match.speed
     before = min(match.here[0], match.there[0] / speed)
     after = min(frames - match.here[1], (archive.frames[match.place] - match.there[1]) / speed)
     start = match.here[0] - (before if before < _UNSURE_EDGE else 0)

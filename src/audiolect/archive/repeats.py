@@ -112,7 +112,7 @@ def _recurring(
     index: PeakIndex, frames: list[int], twins: dict[int, list[int]], shortest: int, jobs: int | None
 ) -> list[list[Hearing]]:
     """Give the groups of recurring stretches, and move each duplicate into its first copy's `twins`."""
-    groups = _Groups()
+    groups, first_copy = _Groups(), {copy: place for place, copies in twins.items() for copy in copies}
 
     def search(place: int) -> list[Match]:
         # Audio that is in a group already is not looked for again, or n hearings would make n² pairs.
@@ -126,9 +126,13 @@ def _recurring(
             if place not in twins:
                 continue
             for match in matches:
-                if match.place != place and match.place in twins and _is_whole(index, place, match):
-                    twins[place] += twins.pop(match.place)
-            groups.gather(place, [match for match in matches if match.place in twins], shortest)
+                # Among many copies, a search may miss some, which later find one that is taken already.
+                first, later = sorted((first_copy[place], first_copy[match.place]))
+                if first != later and _is_whole(index, place, match):
+                    first_copy |= dict.fromkeys(twins[later], first)
+                    twins[first] += twins.pop(later)
+            if place in twins:
+                groups.gather(place, [match for match in matches if match.place in twins], shortest)
     return [each for each in groups.worth_listing(shortest) if sum(at in twins for at, _ in each) > 1]
 
 

@@ -1,16 +1,11 @@
-"""From a shared quad to a match: follow the archive's peaks both ways while the query has them too.
+"""From a shared quad to a match: follow the archive's peaks both ways while the query has them too."""
 
-Evidence is a log-likelihood ratio in nats, of the archive's sound being in the query against chance. A peak that
-is heard counts for little if the query often has peaks at that pitch, as in a drone, or many at that
-moment, as in a click.
-"""
-
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from audiolect.archive.fingerprints.evidence import CLEAR, FAINT, cell_of, paint
 from audiolect.archive.fingerprints.peaks import (
     PITCH_SCALE,
     PITCH_SLOPES,
@@ -21,19 +16,14 @@ from audiolect.archive.fingerprints.peaks import (
     tick_of,
     transposed,
 )
-from audiolect.archive.fingerprints.quads import ANCHORS, GUESSES, Counts
+from audiolect.archive.fingerprints.quads import ANCHORS, GUESSES, Counts, slot_of
 from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.kernels.simd import inlined, kernel
 
 PAUSE = TICKS // 4
 """More time than this between two peaks is silence."""
-_REACH = 2
-"""A peak is heard if the query has one within so many ticks and pitches."""
-_SIDE, _BAND = 2 * _REACH + 1, 128
-_FAINT, _CLEAR, _GAP, _START = range(4)
-"""The states of a match: the archive's sound is under other sound, alone, or missing."""
-_SURVIVAL = np.array([0.22, 0.65])
-"""The share of the archive's peaks that the query keeps in the first two."""
+_GAP, _START = 2, 3
+"""Beside `FAINT` and `CLEAR`, the states of a match: its sound is missing, or it has not begun."""
 _GAP_LOSS, _SWITCH_LOSS = 0.12, 5.0
 _PROMISING, _GIVE_UP, _LEAST_EVIDENCE = 7.0, 50.0, 20.0
 _SPEED_PRIOR, _PITCH_PRIOR = 1e4, 2e4
@@ -70,7 +60,7 @@ def traces(peaks: Peaks, bounds: Integers, query: Peaks, hits: Counts) -> list[T
     The query has fewer than 65,536 peaks.
     """
     grid = np.zeros(len(query) * TICKS * PITCHES, np.uint16)
-    gains = _paint(query, grid)
+    gains = paint(query, grid)
     promise, anchors = _promise(peaks, query, hits, grid, gains)
     chosen = np.flatnonzero(promise >= _PROMISING)
     chosen = chosen[np.argsort(-promise[chosen], kind="stable")]
@@ -87,52 +77,6 @@ def traces(peaks: Peaks, bounds: Integers, query: Peaks, hits: Counts) -> list[T
 
 
 @kernel
-def _paint(query: Peaks, grid: Peaks) -> Floats:
-    """Write each peak's number, from 1, in the cells around it, and give the (2, numbers) evidence of each.
-
-    The rows are for faint and for clear sound, and number 0 is a miss.
-    """
-    seconds, width = query.shape
-    # How many peaks cover each pitch in a second, and each band in a tick.
-    at_pitch = np.zeros((seconds, PITCHES), np.uint8)
-    at_tick = np.zeros((seconds * TICKS, PITCHES // _BAND + 2), np.uint8)
-    for rank in range(width - 1, -1, -1):
-        for second in range(seconds):
-            peak = query[second, rank]
-            if peak:
-                tick, low = second * TICKS + tick_of(peak), min(pitch_of(peak) - _REACH, PITCHES - _SIDE)
-                for step in range(_SIDE):
-                    at_pitch[second, low + step] += 1
-                for row in range(max(tick - _REACH, 0), min(tick + _REACH + 1, seconds * TICKS)):
-                    at_tick[row, pitch_of(peak) // _BAND + 1] += 1
-                    for step in range(_SIDE):
-                        grid[row * PITCHES + low + step] = second * width + rank + 1
-    gains = np.empty((2, query.size + 1), np.float32)
-    gains[_FAINT, 0], gains[_CLEAR, 0] = np.log(1 - _SURVIVAL)
-    for second in range(seconds):
-        first, last = max(second - 2, 0), min(second + 3, seconds)
-        for rank in range(width):
-            tick, pitch = second * TICKS + tick_of(query[second, rank]), pitch_of(query[second, rank])
-            alike, together = 0.5, 0
-            for each in range(first, last):
-                alike += at_pitch[each, pitch]
-            for band in range(3):
-                together += at_tick[tick, pitch // _BAND + band]
-            chance = _SIDE * max(alike / ((last - first) * TICKS), together / (3 * _BAND))
-            for state in (_FAINT, _CLEAR):
-                gain = math.log(1 + _SURVIVAL[state] * max(1 / chance - 1, 0))
-                gains[state, second * width + rank + 1] = gain
-    return gains
-
-
-@inlined
-def _cell(cells: int, tick: float, pitch: float) -> Any:
-    """A place's cell in the grid, or else the first, which is always empty."""
-    cell = np.uint64(np.int64(tick + 0.5) * PITCHES + np.int64(pitch + 0.5))
-    return cell if cell < np.uint64(cells) else np.uint64(0)
-
-
-@kernel
 def _promise(peaks: Peaks, query: Peaks, hits: Counts, grid: Peaks, gains: Floats) -> Any:
     """The evidence in the two seconds around each hit, and its (hits, 2) ticks in the archive and in the query."""
     promise, anchors = np.zeros(len(hits), np.float32), np.empty((len(hits), 2), np.int64)
@@ -142,7 +86,7 @@ def _promise(peaks: Peaks, query: Peaks, hits: Counts, grid: Peaks, gains: Float
             second, rank = hits[at, 0] // ANCHORS, hits[at, 0] % ANCHORS
             anchors[at, 0] = second * TICKS + tick_of(peaks[second, rank])
             anchors[at, 1] = hits[at, 1] * TICKS + tick_of(query[hits[at, 1], hits[at, 2]])
-            promise[at] = peaks[max(second - 1, 0), 0] | peaks[second + 1, 0]
+            promise[at] = peaks[max(second - 1, 0), 0] | peaks[second + 1, 0]  # Only to have them read.
         for at in range(batch, min(batch + 64, len(hits))):
             slope, pitches = _SLOPES[hits[at, 3]], _PITCHES[hits[at, 3]]
             first, total = max(anchors[at, 0] - TICKS // 3, 0) // TICKS, np.float32(0)
@@ -151,17 +95,12 @@ def _promise(peaks: Peaks, query: Peaks, hits: Counts, grid: Peaks, gains: Float
                     offset = anchors[at, 1] + slope * (second * TICKS - anchors[at, 0])
                     for rank in range(ranks, ranks + _FIRST_RANKS):
                         peak = peaks[np.uint64(second), np.uint64(rank)]
-                        cell = _cell(len(grid), offset + slope * tick_of(peak), pitches[pitch_of(peak)])
-                        total += gains[_FAINT, grid[cell]] * np.float32(peak > 0)
+                        cell = cell_of(len(grid), offset + slope * tick_of(peak), pitches[pitch_of(peak)])
+                        total += gains[FAINT, grid[cell]] * np.float32(peak > 0)
                 if total < (0.8 * _PROMISING if len(hits) > _MANY_HITS else 0):
                     break
             promise[at] = total
     return promise, anchors
-
-
-@inlined
-def _slot(key: int, slots: int) -> int:
-    return (key * 0x2545F4914F6CDD1D >> 32 & 0xFFFFFFFF) * slots >> 32
 
 
 @kernel
@@ -171,15 +110,11 @@ def _lines(peaks: Peaks, query: Peaks, seeds: Integers, grid: Peaks, gains: Floa
     # The archive's seconds that a line has passed, each with the eighth of a second at which the query has it.
     visited = np.full(min(256 * len(seeds), 4 * _MOST_SECONDS) + 1, -1, np.int64)
     for at in range(len(seeds)):
-        there, here, slope, interval = (
-            seeds[at, 0],
-            seeds[at, 1],
-            _SLOPES[seeds[at, 2]],
-            GUESSES[seeds[at, 2], 1],
-        )
+        there, here, guess = seeds[at, 0], seeds[at, 1], seeds[at, 2]
+        slope, interval = _SLOPES[guess], GUESSES[guess, 1]
         second = there // TICKS
         cell = (second << 16) + int(here + slope * ((second + 0.5) * TICKS - there) + TICKS) // 8
-        if visited[_slot(cell, len(visited))] == cell:
+        if visited[slot_of(cell, len(visited))] == cell:
             continue
         line = lines[count]
         line[0], line[1], line[2], line[3] = there, here, slope, interval
@@ -190,7 +125,7 @@ def _lines(peaks: Peaks, query: Peaks, seeds: Integers, grid: Peaks, gains: Floa
                 middle = line[1] + line[2] * ((second + 0.5) * TICKS - line[0]) + TICKS
                 for side in (-4, 4):
                     cell = (second << 16) + int(middle + side) // 8
-                    visited[_slot(cell, len(visited))] = cell
+                    visited[slot_of(cell, len(visited))] = cell
         if budget < 0:
             break
     return lines[:count]
@@ -207,12 +142,9 @@ def _follow(peaks: Peaks, limits: Integers, query: Peaks, grid: Peaks, gains: Fl
     n, sum_x, sum_y, sum_xx, sum_xy = 1.0, 0.0, 0.0, _SPEED_PRIOR, _SPEED_PRIOR * slope
     pitch_weight, pitch_sum = _PITCH_PRIOR, _PITCH_PRIOR * interval
     home, offset, steps = int(there) // TICKS, 0.0, 0
-    nexts, reached, totals, bests = (
-        np.array([home - 1, home]),
-        np.array([home, home]),
-        np.zeros(2),
-        np.zeros(2),
-    )
+    # For the way back and the way on: the next second, the best evidence so far, and where that ends.
+    nexts, reached = np.array([home - 1, home]), np.array([home, home])
+    totals, bests = np.zeros(2), np.zeros(2)
     side, closed = 1, 0
     while closed < 2:
         second = nexts[side]
@@ -224,8 +156,8 @@ def _follow(peaks: Peaks, limits: Integers, query: Peaks, grid: Peaks, gains: Fl
                 if not peak:
                     break
                 x, pitch = second * TICKS + tick_of(peak) - there, transposed(pitch_of(peak), interval)
-                number = np.int64(grid[_cell(len(grid), here + offset + slope * x, pitch)])
-                weight = gains[_FAINT, number]
+                number = np.int64(grid[cell_of(len(grid), here + offset + slope * x, pitch)])
+                weight = gains[FAINT, number]
                 totals[side] += weight
                 if not number:
                     continue
@@ -270,16 +202,13 @@ def _settle(
             if peak:
                 at, tick = firsts[tick_of(peak)], (first + row) * TICKS + tick_of(peak)
                 firsts[tick_of(peak)] += 1
-                here = line[1] + line[2] * (tick - line[0])
-                ticks[at], numbers[at] = (
-                    tick,
-                    grid[_cell(len(grid), here, transposed(pitch_of(peak), line[3]))],
-                )
+                here, pitch = line[1] + line[2] * (tick - line[0]), transposed(pitch_of(peak), line[3])
+                ticks[at], numbers[at] = tick, grid[cell_of(len(grid), here, pitch)]
 
     scores, sources = np.full(3, -np.inf), np.empty((count, 3), np.uint8)
-    best, last, state = 0.0, -1, _FAINT
+    best, last, state = 0.0, -1, FAINT
     for at in range(count):
-        leader = _FAINT if scores[_FAINT] > scores[_CLEAR] else _CLEAR
+        leader = FAINT if scores[FAINT] > scores[CLEAR] else CLEAR
         leader = leader if scores[leader] > scores[_GAP] else _GAP
         switched, number = scores[leader] - _SWITCH_LOSS, numbers[at]
         for each in range(3):
@@ -289,7 +218,7 @@ def _settle(
             if scores[each] < 0 and each != _GAP:
                 scores[each], sources[at, each] = 0.0, _START
         scores[_GAP] -= _GAP_LOSS
-        for each in (_FAINT, _CLEAR):
+        for each in (FAINT, CLEAR):
             scores[each] += gains[each, number]
             if scores[each] > best:
                 best, last, state = scores[each], at, each
@@ -299,7 +228,7 @@ def _settle(
         at -= 1
         if state != _GAP:
             lasting = min(ticks[at + 1] - ticks[at], PAUSE) if at < last else 0
-            heard, alone, hit = heard + lasting, alone + lasting * (state == _CLEAR), hit + (numbers[at] > 0)
+            heard, alone, hit = heard + lasting, alone + lasting * (state == CLEAR), hit + (numbers[at] > 0)
             row, rank = divmod(numbers[at] - 1, width)
             if numbers[at] and rank < 64:
                 claims[row] |= np.uint64(1) << np.uint64(rank)

@@ -31,17 +31,14 @@ class Match(NamedTuple):
     evidence: float
     score: float
     """From 0 to 1: how much of the recording's fingerprint the query has in this stretch."""
+    speed: float = 1.0
+    """Above 1 where the query plays faster than the recording."""
     heard: float = 0
     """The recording's frames that the query has, without silences and gaps."""
     clear: float = 0
     """The part of those that no other sound covers."""
     claims: int = 0
     """A bit for each of the query's peaks that matched: 64 bits a second, from the second in which it starts."""
-
-    @property
-    def speed(self) -> float:
-        """Above 1 where the query plays faster than the recording."""
-        return length(self.there) / length(self.here)
 
     def at(self, frame: float) -> int:
         """Give the recording's frame at one of the query's, which may lie outside the match."""
@@ -90,18 +87,18 @@ def _leaders(matches: Integers) -> Integers:
     leaders, growing, count = np.arange(len(matches)), np.empty(len(matches), np.int64), 0
     for row in range(len(matches)):
         place, start, end, first, last = matches[row]
-        kept = 0
+        kept, speed = 0, (last - first) / (end - start)
         for other in growing[:count]:
             other_start, other_end = matches[other, 1], matches[other, 2]
             if matches[other, 0] != place or other_end + _LONGEST_GAP < start:
                 continue
             growing[kept], kept = other, kept + 1
-            # The longer one's speed is the surer, so it is extended to the nearer end of the other.
-            if other_end - other_start >= end - start:
-                speed = (matches[other, 4] - matches[other, 3]) / (other_end - other_start)
-            else:
-                speed = (last - first) / (end - start)
-            if abs(matches[other, 4] + speed * (start - other_end) - first) <= _DRIFT and leaders[row] == row:
+            other_speed = (matches[other, 4] - matches[other, 3]) / (other_end - other_start)
+            # The longer one's speed is the surer, so it bridges the gap.
+            surer = other_speed if other_end - other_start >= end - start else speed
+            apart = abs(matches[other, 4] + surer * (start - other_end) - first)
+            askew = abs(speed - other_speed) * min(other_end - other_start, end - start)
+            if max(apart, askew) <= _DRIFT and leaders[row] == row:
                 leaders[row] = leaders[other]
         growing[kept], count = row, kept + 1
     return leaders
@@ -112,14 +109,16 @@ def _join(first: Match, second: Match) -> Match:
     weaker, stronger = sorted((first, second), key=lambda match: match.evidence)
     new = 1 - max(shared(first.here, second.here), 0) / length(weaker.here)
     last = max(first, second, key=lambda match: match.here[1])
+    if 2 * length(weaker.here) < length(stronger.here):
+        line = stronger.over(first.here[0], last.here[1])
+    else:
+        here, there = (first.here[0], last.here[1]), (first.there[0], last.there[1])
+        line = stronger._replace(here=here, there=there, speed=max(length(there), 1) / length(here))
     weight = new * length(weaker.here) / (new * length(weaker.here) + length(stronger.here))
-    return Match(
-        first.place,
-        (first.here[0], last.here[1]),
-        (first.there[0], max(last.there[1], first.there[0] + 1)),
-        stronger.evidence + new * weaker.evidence,
-        stronger.score + weight * (weaker.score - stronger.score),
-        stronger.heard + new * weaker.heard,
-        stronger.clear + new * weaker.clear,
-        first.claims | claims_from(second, first.here[0]),
+    return line._replace(
+        evidence=stronger.evidence + new * weaker.evidence,
+        score=stronger.score + weight * (weaker.score - stronger.score),
+        heard=stronger.heard + new * weaker.heard,
+        clear=stronger.clear + new * weaker.clear,
+        claims=first.claims | claims_from(second, first.here[0]),
     )

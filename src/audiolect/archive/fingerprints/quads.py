@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from audiolect.archive.fingerprints.peaks import PITCHES, TICKS, Peaks, pitch_of, tick_of, transposed
-from audiolect.core.arrays import Floats, Integers
+from audiolect.core.arrays import Flags, Floats, Integers
 from audiolect.core.errors import require
 from audiolect.kernels.simd import LANES, bits, first_lane, inlined, kernel, load, splat
 
@@ -36,6 +36,8 @@ class Effort(NamedTuple):
 
     peaks: int
     """Of each second, from the most prominent."""
+    anchors: int
+    """So many of those start quads."""
     partners: int
     """Each peak is tried with any three of so many."""
     most_hits: int
@@ -67,10 +69,31 @@ class QuadIndex:
         lags, pitches = _steps()
         found = _look_up(
             self._buckets, self._entries, self._position_bits, query, seconds, _codes(), _room(query.shape[1]),
-            lags[guesses], pitches[guesses], effort.partners, effort.most_hits,
+            lags[guesses], pitches[guesses], effort.anchors, effort.partners, effort.most_hits,
         )  # fmt: skip
         found[:, 3] += guesses.start
         return found
+
+
+@kernel
+def seconded(hits: Counts) -> Flags:
+    """Which hits follow one of another quad, under the same guess and at the same offset to within a second."""
+    slots = 4 * len(hits) + 1
+    lines, positions = np.full(slots, -1, np.int64), np.zeros(slots, np.uint32)
+    found, speeds = np.zeros(len(hits), np.bool_), np.exp(GUESSES[:, 0])
+    for at in range(len(hits)):
+        position, second, guess = hits[at, 0], hits[at, 1], hits[at, 3]
+        line = (position // ANCHORS - int(speeds[guess] * second) + (1 << 16)) << 8 | guess
+        slot = slot_of(line, slots)
+        found[at] = lines[slot] == line and positions[slot] != position
+        lines[slot], positions[slot] = line, position
+    return found
+
+
+@inlined
+def slot_of(key: Any, slots: int) -> Any:
+    """A place in a hash table."""
+    return (key * 0x2545F4914F6CDD1D >> 32 & 0xFFFFFFFF) * slots >> 32
 
 
 @cache
@@ -180,18 +203,19 @@ def _look_up(
     nearby: Floats,
     lag_steps: NDArray[np.uint8],
     pitch_steps: NDArray[np.uint8],
+    anchors: int,
     most_partners: int,
     most_hits: int,
 ) -> Counts:
     found, hits = np.empty((_BATCH, 4), np.uint32), 0
-    partners, own = np.zeros((query.shape[1], most_partners, 2), np.int64), np.zeros(most_partners, np.int64)
-    counts = np.zeros(query.shape[1], np.int64)
-    keys = np.empty(query.shape[1] * len(lag_steps) * most_partners**3 // 6 + 1, np.int64)
+    partners, own = np.zeros((anchors, most_partners, 2), np.int64), np.zeros(most_partners, np.int64)
+    counts = np.zeros(anchors, np.int64)
+    keys = np.empty(anchors * len(lag_steps) * most_partners**3 // 6 + 1, np.int64)
     origins, slots, ahead = np.empty_like(keys), np.empty_like(keys), np.empty_like(keys)
     for second in seconds:
         _find_partners(query, second, nearby, partners, counts)
         count = 0
-        for rank in range(query.shape[1]):
+        for rank in range(anchors):
             for guess in range(len(lag_steps)):
                 anchor = codes[_ANCHOR_CODES, pitch_steps[guess, pitch_of(query[second, rank])]]
                 for a in range(counts[rank]):
@@ -201,11 +225,13 @@ def _look_up(
                         for c in range(b):
                             keys[count], origins[count] = anchor + own[a] + own[b] + own[c], rank << 8 | guess
                             count += 1
+        for at in range(count):
+            ahead[at] = buckets[_bucket(keys[at], buckets), 1]
         passed = 0
         for at in range(count):
             key = keys[at]
             keys[passed], origins[passed] = key, origins[at]
-            passed += buckets[_bucket(key, buckets), 1] & _filter(key) == _filter(key)
+            passed += ahead[at] & _filter(key) == _filter(key)
         for at in range(passed):  # The first entry to try is read ahead, for the same reason as in `_invert`.
             bucket = np.int64(_bucket(keys[at], buckets))
             size = np.uint32(buckets[bucket + 1, 0] - buckets[bucket, 0])
