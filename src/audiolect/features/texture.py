@@ -46,11 +46,11 @@ def textures(energies: Rows) -> Doubles:
     starts, found = window_starts(len(energies)).tolist(), []
     for first in range(0, len(starts), _WINDOWS_AT_ONCE):
         windows = [energies[at : at + WINDOW_FRAMES].T for at in starts[first : first + _WINDOWS_AT_ONCE]]
-        found.append(_textures(np.array(windows, np.float64, order="C")))
+        found.append(window_textures(np.array(windows, np.float64, order="C")))
     return np.concatenate(found)
 
 
-def _textures(relative: Doubles) -> Doubles:
+def window_textures(relative: Doubles) -> Doubles:
     """Describe (windows, bands, time) energies, which this changes. NumPy sums quickly along the last axis."""
     relative -= relative[:, BANDS].max(axis=1)[:, None, None]
     np.maximum(relative, _FLOOR, out=relative)
