@@ -11,7 +11,7 @@ from pathlib import Path
 
 import av
 import numpy as np
-from common import heading, main, percent, row, run_audiolect, timed
+from common import heading, main, row, run_audiolect, timed
 from scipy import signal
 from simulated_peaks import pool_of, varied
 
@@ -205,17 +205,22 @@ def changes(arguments):
 
 def excerpts(arguments):
     archives, path = references(arguments), SCRATCH / "excerpt.mp3"
-    heading("Of 200 excerpts as MP3 at 32 kb/s: source first, %", "Seconds", "SNR, dB", *archives)
+    heading(
+        "Of 100 excerpts as MP3 at 32 kb/s: the source comes first, as the same audio",
+        "Seconds",
+        "SNR, dB",
+        *archives,
+    )
     for seconds, decibels in ((5, 15), (5, 5), (5, 0), (2, 15)):
-        shares = []
+        counts = []
         for archive in archives.values():
             rng, right = np.random.default_rng(0), 0
-            for place in np.resize(rng.permutation(len(archive)), 200):
+            for place in np.resize(rng.permutation(len(archive)), 100):
                 path.write_bytes(encoded(noisy(excerpt(archive, place, seconds, rng)[1], decibels, rng)))
                 best = search(archive, path, top=1)[0]
                 right += best.match == "same" and best.id == archive.ids[place]
-            shares.append(percent(right / 200))
-        row(seconds, decibels, *shares)
+            counts.append(right)
+        row(seconds, decibels, *counts)
     others = recordings_of(arguments.data / "phones-ru/recordings.csv")
     mistaken = sum(search(archives["Speech"], each, top=1)[0].match == "same" for each in others)
     print(f"\n{mistaken} of {len(others)} recordings of phones-ru are taken for audio that is in shows.")

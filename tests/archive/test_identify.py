@@ -1,6 +1,7 @@
 """Known audio in other audio: `identify`, and the same strength in `search` and `repeats`."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import av
@@ -255,6 +256,13 @@ def test_a_jingle_in_many_recordings_is_one_group_with_any_threads(archive_of, r
     )
     assert [len(group) for group in groups(archive, "recurring")] == [60]
     assert repeats(archive, jobs=2) == repeats(archive, jobs=1)
+
+
+def test_copies_of_a_jingle_are_duplicates_though_a_show_holds_it(archive_of, rng, monkeypatch):
+    monkeypatch.setattr(sys.modules[repeats.__module__], "_BATCH_FRAMES", 1)
+    archive = archive_of(a=[talk(3, rng), JINGLE, talk(3, rng)], b=[JINGLE], c=[noisy(JINGLE, 30, rng)])
+    assert groups(archive, "duplicate") == [near(("b", 0, 3), ("c", 0, 3))]
+    assert groups(archive, "recurring") == [near(("a", 3, 6), ("b", 0, 3), ("c", 0, 3))]
 
 
 def test_many_copies_of_a_short_sound_are_one_group(archive_of, rng):

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -116,7 +118,10 @@ def _recurring(
 
     def search(place: int) -> list[Match]:
         # Audio that is in a group already is not looked for again, or n hearings would make n² pairs.
-        return index.find_again(place, groups.spans(place), jobs) if place in twins else []
+        # A recording that has little else may still have duplicates.
+        known = groups.spans(place)
+        is_known = 10 * reduce(or_, map(_tenths, known), 0).bit_count() >= _MOST * frames[place]
+        return index.find_again(place, [] if is_known else known, jobs) if place in twins else []
 
     # The groups change only between batches, so the number of threads does not change the result.
     batches = parallel.batches(frames, _BATCH_FRAMES)

@@ -70,7 +70,7 @@ def traces(peaks: Peaks, bounds: Integers, query: Peaks, hits: Counts) -> list[T
     for line in lines:
         claims = np.zeros(len(query), np.uint64)
         start, end, *rest = _settle(peaks, line, grid, gains, query.shape[1], claims)
-        if rest[2] >= _LEAST_EVIDENCE:
+        if rest[2] >= _LEAST_EVIDENCE and end > start + 1:
             place = int(bounds.searchsorted(line[4], side="right")) - 1
             found.append(Trace(place, start, end, *rest, claims[int(start // TICKS) :]))  # type: ignore[call-arg]
     return found

@@ -31,6 +31,8 @@ _WHOLE_EVIDENCE, _PART_EVIDENCE = 24.0, 40.0
 _WHOLE, _SHORTEST_PART = 0.6, to_frame(1)
 """A match is whole with this share of the query's or the recording's sound. A part is trusted less, since two
 sayings of one vowel can agree in every peak, and two songs of one bird in many."""
+_SHORT_QUERY_SECONDS = 15
+"""It has few chances of that, so half as long a part will do, such as a sneeze in noise."""
 _TICK = FRAMES_PER_SECOND / TICKS
 
 
@@ -70,20 +72,19 @@ class PeakIndex:
         self, query: Peaks, sought: Flags, efforts: Efforts, own: int | None, seconds: int, jobs: int | None
     ) -> list[Match]:
         """The query may be the archive's own rows from `own`, and is one of `seconds` that are compared with it."""
-        work, firsts = (
-            partial(self._in_piece, query, sought, efforts, own),
-            range(0, len(query), _PIECE_SECONDS),
-        )
+        work = partial(self._in_piece, query, sought, efforts, own)
+        firsts = range(0, len(query), _PIECE_SECONDS)
         pieces = parallel.map_in_order(work, firsts, jobs) if len(firsts) > 1 else map(work, firsts)
         chance, query_sound = math.log(1 + seconds * len(self._peaks)), cache(partial(sounding, query))
+        shortest = _SHORTEST_PART / (2 if seconds <= _SHORT_QUERY_SECONDS else 1)
 
         def is_sure(match: Match) -> bool:
             evidence, frames = match.evidence - chance, length(match.here)
-            if evidence >= _PART_EVIDENCE and frames >= _SHORTEST_PART:
+            if evidence >= _PART_EVIDENCE and frames >= shortest:
                 return True
-            return evidence >= _WHOLE_EVIDENCE and frames >= _WHOLE * min(
-                query_sound(), self.sounding(match.place)
-            )
+            if evidence < _WHOLE_EVIDENCE:
+                return False
+            return frames >= _WHOLE * min(query_sound(), self.sounding(match.place))
 
         found = filter(is_sure, joined(list(chain.from_iterable(pieces))))
         return sorted(found, key=lambda match: -match.evidence)
@@ -108,12 +109,10 @@ class PeakIndex:
     def _match(self, trace: Trace, first_second: int) -> Match:
         offset, origin = first_second * TICKS, int(self._bounds[trace.place]) * TICKS
         here = int((trace.start + offset) * _TICK), math.ceil((trace.end + offset) * _TICK)
-        there = (
-            int((trace.reference_start - origin) * _TICK),
-            math.ceil((trace.reference_end - origin) * _TICK),
-        )
+        first, last = trace.reference_start - origin, trace.reference_end - origin
+        there = int(first * _TICK), math.ceil(last * _TICK)
         claims = int.from_bytes(trace.claims.astype("<u8").tobytes(), "little")
-        speed = (trace.reference_end - trace.reference_start) / (trace.end - trace.start)
+        speed = (last - first) / (trace.end - trace.start)
         heard, clear = trace.heard * _TICK, trace.clear * _TICK
         return Match(trace.place, here, there, trace.evidence, trace.share, speed, heard, clear, claims)
 
