@@ -54,8 +54,11 @@ def content_of(clip: Clip) -> Content:
     loudness = clip.loudness[inner]
     if len(loudness) < 2 * _MOMENT or loudness.max() - np.median(loudness) > 2 * STEADY_DB * NATS_PER_DB:
         return Content.SOUND
-    clip = clip.part(inner)
     to_power, chance = _white_noise(clip.front_end)
+    could_be_faint = np.median(loudness) + np.log(to_power.min()) < FAINT_DB * NATS_PER_DB
+    if not could_be_faint and loudness.std() > STEADY_DB / 2 * NATS_PER_DB:
+        return Content.SOUND
+    clip = clip.part(inner)
     moments, is_noise = [], True
     for start in range(0, max(1, clip.n_frames - _JUDGED_FRAMES // 10), _JUDGED_FRAMES):
         powers = np.exp(clip.rows[start : start + _JUDGED_FRAMES][:, :BANDS], dtype=np.float64)

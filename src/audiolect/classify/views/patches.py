@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
-from audiolect.classify.views.sound import Sound, contrasts, end_to_end
+from audiolect.classify.views.sound import Sound, end_to_end
 from audiolect.classify.views.view import ViewKind
 from audiolect.core.arrays import Floats, Integers
 from audiolect.core.errors import require
@@ -60,7 +60,7 @@ class PatchShape:
 
     def spectrograms(self, sounds: Sequence[Sound]) -> tuple[Floats, Integers]:
         """The sounds' steps in one array, and where each sound ends."""
-        bands = [contrasts(sound) if self.contrast else sound.bands for sound in sounds]
+        bands = [sound.contrasts if self.contrast else sound.bands for sound in sounds]
         return end_to_end(bands, self.steps + 1, self.step_frames, mirrored=self.mirrored)
 
     @cached_property

@@ -9,6 +9,7 @@ from audiolect.classify.silence import RANGE_DB
 from audiolect.core.arrays import Floats, Integers
 from audiolect.features import BANDS, NATS_PER_DB, Clip, FeatureSettings, cosine_basis, level
 from audiolect.features.cepstra import cepstra
+from audiolect.runtime.locks import cached_property
 
 WIDE_RANGE_DB = 80
 FINE_CEPSTRA = 30
@@ -34,13 +35,13 @@ class Sound:
         around = static[:, :FINE_DELTAS].take(np.arange(-2, len(static) + 2), axis=0, mode="clip")
         self.fine: Floats = np.hstack([static, around[3:-1] - around[1:-3] + 2 * (around[4:] - around[:-4])])
 
-
-def contrasts(sound: Sound) -> Floats:
-    """The bands, each measured from its own mean power. Neither a microphone nor a steady noise shows in them."""
-    powers = np.exp(sound.bands)
-    powers *= powers.mean(axis=0) ** np.float32(-0.9)
-    powers += np.float32(0.05)
-    return np.asarray(np.log(powers, out=powers))
+    @cached_property
+    def contrasts(self) -> Floats:
+        """The bands, each measured from its own mean power. A microphone or a steady noise hardly shows in them."""
+        powers = np.exp(self.bands)
+        powers *= powers.mean(axis=0) ** np.float32(-0.9)
+        powers += np.float32(0.05)
+        return np.asarray(np.log(powers, out=powers))
 
 
 def centred_cepstra(sound: Sound) -> Floats:
