@@ -14,9 +14,11 @@ from sklearn.kernel_ridge import KernelRidge
 import audiolect as al
 from audiolect.classify import ridge
 from audiolect.classify.views import SoundViews
+from audiolect.classify.views.contours import Contour
 from audiolect.classify.views.patches import PATCHES, PatchDictionary
 from audiolect.classify.views.sound import Sound
-from audiolect.classify.views.summaries import RELEVANCE, FisherVector, Modulation
+from audiolect.classify.views.summaries import RELEVANCE, FisherVector, Modulation, Texture
+from audiolect.features.texture import textures
 from audiolect.models.gaussian import expectation
 from audiolect.report.simulation import SOUNDS, simulate, write_wav
 
@@ -46,6 +48,21 @@ def test_pooled_patches_equal_the_naive_ones(name, rng):
         for pool in (np.mean, np.std, np.max)
     ]
     np.testing.assert_allclose(dictionary.vectors(sounds[::-1])[-1], np.concatenate(expected), atol=5e-3)
+
+
+def test_textures_made_together_equal_those_of_an_archive(rng):
+    sounds = [sound(simulate("birds", seconds, rng)) for seconds in (0.1, 1, 13, 1, 5)]
+    expected = [textures(each.energies).mean(axis=0) for each in sounds]
+    np.testing.assert_allclose(Texture().vectors(sounds), expected, rtol=1e-5, atol=1e-5)
+
+
+def test_a_contour_tells_a_sound_from_its_reverse_whatever_its_length():
+    def sweep(seconds):
+        return np.sin(2 * np.pi * np.linspace(400, 3000, round(16000 * seconds)).cumsum() / 16000)
+
+    up, slowly, down = Contour(8).vectors([sound(sweep(0.5)), sound(sweep(2)), sound(sweep(0.5)[::-1])])
+    assert np.corrcoef(up, slowly)[0, 1] > 0.9
+    assert np.corrcoef(up, down)[0, 1] < 0.3
 
 
 def test_the_fisher_vector_is_the_gradient_of_the_likelihood(rng):

@@ -3,9 +3,12 @@
 Archives store what is made of these numbers, so they belong to that format.
 """
 
+from collections import defaultdict
+from collections.abc import Sequence
+
 import numpy as np
 
-from audiolect.core.arrays import Doubles, Integers
+from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.features.cepstra import cosine_basis
 from audiolect.features.front_end import BANDS
 from audiolect.features.rows import Rows
@@ -48,6 +51,23 @@ def textures(energies: Rows) -> Doubles:
         windows = [energies[at : at + WINDOW_FRAMES].T for at in starts[first : first + _WINDOWS_AT_ONCE]]
         found.append(window_textures(np.array(windows, np.float64, order="C")))
     return np.concatenate(found)
+
+
+def mean_textures(sounds: Sequence[Floats]) -> Doubles:
+    """The mean of `textures` for the energies of each of some short sounds. Windows of one length go together."""
+    windows: dict[int, list[tuple[int, Floats]]] = defaultdict(list)
+    for place, energies in enumerate(sounds):
+        if len(energies) < _SHORTEST:
+            energies = np.resize(energies, (_SHORTEST, BANDS + 1))
+        for at in window_starts(len(energies)).tolist():
+            windows[min(len(energies), WINDOW_FRAMES)].append((place, energies[at : at + WINDOW_FRAMES].T))
+    sums = np.zeros((len(sounds), sum(GROUP_SIZES)))
+    for length, alike in windows.items():
+        step = _WINDOWS_AT_ONCE * WINDOW_FRAMES // length
+        for first in range(0, len(alike), step):
+            places, some = zip(*alike[first : first + step], strict=True)
+            np.add.at(sums, list(places), window_textures(np.array(some, np.float64, order="C")))
+    return sums / np.array([window_count(len(each)) for each in sounds])[:, None]
 
 
 def window_textures(relative: Doubles) -> Doubles:

@@ -11,7 +11,7 @@ from audiolect.classify.views.view import ViewKind
 from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.core.store import stored
 from audiolect.features import BANDS, FeatureSettings, variance_floor
-from audiolect.features.texture import textures
+from audiolect.features.texture import mean_textures
 from audiolect.models.gaussian import Mixtures, MixtureStatistics, grow_mixture, mean_and_variance
 
 MODULATION_FRAMES = 128
@@ -29,7 +29,7 @@ class Texture:
     """The mean of the statistics by which archives describe each few seconds."""
 
     def vectors(self, sounds: Sequence[Sound]) -> Floats:
-        return np.array([textures(sound.energies).mean(axis=0) for sound in sounds], np.float32)
+        return mean_textures([sound.energies for sound in sounds]).astype(np.float32)
 
 
 @stored("modulation-view")
