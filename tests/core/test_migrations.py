@@ -33,7 +33,6 @@ UNRELEASED = {
     "convolutional-network",
 }
 """Kinds that are new in the present format. Each gets an example when that is released."""
-IN_CHECKPOINTS_ONLY = {"descent", "network-training"}
 
 
 @pytest.fixture
@@ -68,7 +67,7 @@ def test_every_released_kind_has_a_stored_example():
                 pinned.update(
                     re.findall('"kind": "(.+)"', zipfile.ZipFile(content).read("model.json").decode())
                 )
-    assert set(MODULES) - pinned <= UNRELEASED | IN_CHECKPOINTS_ONLY
+    assert set(MODULES) - pinned <= UNRELEASED
 
 
 def test_the_table_of_kinds_says_where_each_is_defined():

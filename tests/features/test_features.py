@@ -9,9 +9,9 @@ from scipy.linalg import solve_toeplitz
 from scipy.ndimage import correlate1d
 
 from audiolect import Clip, FeatureSettings, FileError
-from audiolect.features import cache, load_frames
+from audiolect.features import FrontEnd, cache, load_frames
 from audiolect.features.cepstra import _perceptual_linear_prediction
-from audiolect.features.filterbank import band_edges, log_mel_energies
+from audiolect.features.filterbank import log_mel_energies
 from audiolect.report.simulation import simulate, write_wav
 
 
@@ -44,7 +44,7 @@ def test_deltas_are_regressions_over_five_frames(rng):
 
 def test_plp_is_the_cepstrum_of_an_all_pole_fit(rng):
     bands = rng.normal(size=(40, 1))
-    squared = (700 * np.expm1(band_edges()[1:-1] / 1127)) ** 2
+    squared = (700 * np.expm1(FrontEnd().band_edges()[1:-1] / 1127)) ** 2
     weighted = (
         np.exp(bands[:, 0]) * (squared / (squared + 1.6e5)) ** 2 * (squared + 1.44e6) / (squared + 9.61e6)
     )

@@ -1,15 +1,35 @@
 import wave
 
 import numpy as np
+import pandas
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from audiolect import AcousticUnits, Clip, FeatureSettings, FileError, Recording, UsageError, load_model
-from audiolect.features import NATS_PER_DB, FrontEnd, as_clip, cache, choose_front_end, clips, load_frames
+from audiolect import (
+    AcousticUnits,
+    Clip,
+    FeatureSettings,
+    FileError,
+    Recording,
+    UsageError,
+    extract_features,
+    load_model,
+)
+from audiolect.features import (
+    NATS_PER_DB,
+    FrontEnd,
+    as_clip,
+    as_list,
+    cache,
+    choose_front_end,
+    clips,
+    load_frames,
+)
 from audiolect.features.filterbank import log_mel_energies
 from audiolect.features.front_end import parse_band, to_mel
+from audiolect.pipeline.inputs import as_corpus
 from audiolect.pipeline.loading import front_end_of
 
 BATS = FrontEnd.for_band("20k-120k")
@@ -191,3 +211,17 @@ def test_samples_of_any_type_and_layout_give_the_same_energies(rng):
         whole.astype("i4") << 16,
     ):
         np.testing.assert_allclose(as_clip((samples, 16_000)).energies, expected, atol=1e-4)
+
+
+def test_audio_in_memory_is_heard_through_a_corpus(rng):
+    sounds = [calling(48_000, 12_000, 0.1, rng) for _ in range(2)]
+    assert choose_front_end(as_corpus(sounds).recordings) == choose_front_end(sounds) != FrontEnd()
+    np.testing.assert_array_equal(extract_features(sounds[0]), load_frames(sounds[0]))
+
+
+def test_an_estimator_takes_a_data_frame(archive):
+    paths = sorted(archive.glob("new/rain/*.wav"))
+    found = as_list(pandas.DataFrame({"path": list(map(str, paths)), "site": "north"}))
+    assert [(each.recording.path, each.recording.columns["site"]) for each in found] == [
+        (p, "north") for p in paths
+    ]

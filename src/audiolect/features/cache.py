@@ -20,11 +20,11 @@ from audiolect.core.folders import cache_folder, report_unusable_cache
 from audiolect.features.entries import Entry, write_entry
 from audiolect.features.front_end import CONSTANTS, FrontEnd
 from audiolect.features.rates import check_rate
-from audiolect.io import Recording, own_rate
+from audiolect.io import DECODER_VERSION, Recording, own_rate
 from audiolect.io.audio.decoders import decoded
 from audiolect.runtime.memory import Lazy
 
-# Raise this when decoding or an analysis gives other numbers.
+# Raise this when an analysis gives other numbers.
 _VERSION = 2
 DEFAULT_LIMIT_GB = 20
 LONG_VALUES = 1 << 20
@@ -195,4 +195,6 @@ def audio_version(recording: Recording) -> tuple[object, ...]:
 
 
 def _entry_name(recording: Recording, analysis: object) -> str:
-    return hashlib.sha256(ascii((_VERSION, analysis, audio_version(recording))).encode()).hexdigest()[:32]
+    return hashlib.sha256(
+        ascii((_VERSION, DECODER_VERSION, analysis, audio_version(recording))).encode()
+    ).hexdigest()[:32]

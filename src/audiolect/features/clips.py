@@ -25,6 +25,7 @@ from audiolect.features.rows import BLOCK_ROWS, Altered, Chosen, Rows, by_blocks
 from audiolect.features.settings import FeatureSettings
 from audiolect.io import Corpus, Recording, recording_text
 from audiolect.io.audio.decoders import decoded
+from audiolect.io.sources import corpus_of_rows
 from audiolect.runtime.memory import Lazy
 
 MIN_FRAMES = 5
@@ -252,6 +253,9 @@ def as_clip(audio: Audio, front_end: FrontEnd | None = None) -> Clip:
     """Through `front_end`. With none, a clip keeps its own."""
     if _is_sampled(audio):
         audio = Clip.from_samples(audio[0], rate=audio[1])
+    if isinstance(audio, Recording) and hasattr(audio, "clip"):  # A corpus's stand-in for a clip in memory.
+        clip = copy(audio.clip)
+        clip.recording, audio = audio, clip
     if isinstance(audio, Clip):
         return audio.through(front_end or audio.front_end)
     if isinstance(audio, str | os.PathLike):
@@ -269,12 +273,20 @@ def _is_sampled(audio: object) -> TypeGuard[tuple[np.ndarray, int]]:
     )
 
 
+def corpus_of_data_frame(table: Any) -> Corpus:
+    """A pandas DataFrame, as if it were a table in the current folder."""
+    cells = table.astype(object).where(table.notna(), None).rename(columns=str)
+    return corpus_of_rows(cells.to_dict("records"), "DataFrame")
+
+
 def as_list(recordings: Iterable[AudioOrFrames] | Corpus, front_end: FrontEnd | None = None) -> list[Any]:
     """An estimator's X as a list of clips, or of the user's own arrays."""
     require(not isinstance(recordings, str | os.PathLike), "pass a list of recordings, not a single path")
     require(not _is_sampled(recordings), "pass a list of recordings, not a single (samples, rate)")
     if isinstance(recordings, Corpus):
         recordings = recordings.recordings
+    elif hasattr(recordings, "iterrows"):
+        recordings = corpus_of_data_frame(recordings).recordings
     items = [item if isinstance(item, np.ndarray) else as_clip(item, front_end) for item in recordings]
     require(items, "there are no recordings")
     return items

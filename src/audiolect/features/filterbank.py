@@ -14,11 +14,7 @@ from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.features.front_end import BANDS, DEFAULT_FRONT_END, WINDOW_POWER, FrontEnd, to_mel
 from audiolect.kernels.simd import LANES, aligned, fma, inlined, kernel, load, log, maximum, splat, store
 
-PRE_EMPHASIS = DEFAULT_FRONT_END.pre_emphasis
-band_edges, band_centres = DEFAULT_FRONT_END.band_edges, DEFAULT_FRONT_END.band_centres
 _SMALLEST_ENERGY = float(np.finfo(np.float32).eps)
-
-__all__ = ["PRE_EMPHASIS", "band_centres", "band_edges", "energy_blocks", "log_mel_energies", "to_mel"]
 
 
 class _Tables(NamedTuple):

@@ -1,8 +1,8 @@
 """Training reads recordings as pieces, and a large corpus as a sample of them."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,10 +14,7 @@ from audiolect.features.settings import FeatureSettings
 from audiolect.runtime import parallel
 from audiolect.runtime.memory import Lazy
 
-Long = TypeVar("Long", bound=Sized)
-
 PIECE_FRAMES = 3000
-_TASK_FRAMES = 1 << 14
 _THINNING = 16
 """A sample of single frames comes from pieces that hold this many times more."""
 
@@ -108,12 +105,6 @@ def _opened(settings: FeatureSettings, audio: Any) -> Rows:
     frames = open_frames(audio, settings)
     len(frames)
     return frames
-
-
-def in_tasks(pieces: Sequence[Long], frames: int = _TASK_FRAMES) -> tuple[list[Sequence[Long]], list[int]]:
-    """Runs of pieces, or of whole recordings' frames, that make one task each, and their frames."""
-    runs = [pieces[run] for run in parallel.batches(map(len, pieces), frames)]
-    return runs, [sum(map(len, run)) for run in runs]
 
 
 def sample_frames(sources: Sequence[Rows], count: int, rng: np.random.Generator, jobs: int | None) -> Floats:

@@ -8,10 +8,8 @@ from audiolect.core.errors import require
 from audiolect.core.migrations import Migration
 from audiolect.core.store import stored
 from audiolect.features import pretrained
-from audiolect.features.front_end import BANDS, DEFAULT_FRONT_END, SAMPLE_RATE, FrontEnd
+from audiolect.features.front_end import DEFAULT_FRONT_END, FrontEnd
 from audiolect.features.snapshots import revision_of
-
-__all__ = ["BANDS", "SAMPLE_RATE", "FeatureSettings"]
 
 CEPSTRA = 13
 LIFTER = 22

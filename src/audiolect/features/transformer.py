@@ -14,7 +14,20 @@ from audiolect.runtime import parallel
 
 
 class Cepstra(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Turns recordings into a list of (frames, 39) arrays. It learns nothing."""
+    """Turns recordings into a list of (frames, 39) arrays. It learns nothing.
+
+    Parameters
+    ----------
+    features : FeatureSettings, optional
+        By default, MFCC with Δ and ΔΔ of 16 kHz audio.
+    n_jobs : int, optional
+        The number of threads. By default there is one for each core.
+
+    Examples
+    --------
+    >>> audiolect.Cepstra().transform(["night.wav"])[0].shape
+    (1000, 39)
+    """
 
     def __init__(self, features: FeatureSettings | None = None, *, n_jobs: int | None = None) -> None:
         self.features = features

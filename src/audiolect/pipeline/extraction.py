@@ -7,15 +7,35 @@ from audiolect.core.errors import require
 from audiolect.core.files import PathName, replacing
 from audiolect.features import FeatureSettings, Rows, blocks_of, open_frames, whole
 from audiolect.io.tables.writing import output_ending
-from audiolect.pipeline.inputs import Source, as_corpus, guard
+from audiolect.pipeline.inputs import Source, as_corpus
+from audiolect.pipeline.outputs import guard
 
 
 def extract_features(
     recording: Source, output: PathName | None = None, *, features: str = "mfcc", absolute: bool = False
 ) -> Floats:
-    """(frames, 39) at 100 frames a second, as the models see them.
+    """Compute one recording's cepstra, as the models see them.
 
-    `absolute` keeps the recording's volume in the first cepstrum, and floors nothing, as Kaldi does.
+    Parameters
+    ----------
+    recording : path, Recording, Clip or (samples, rate)
+        The audio.
+    output : path, optional
+        A .npy file to write them to.
+    features : {"mfcc", "plp"}, default="mfcc"
+        The kind of cepstra.
+    absolute : bool, default=False
+        Whether to keep the recording's volume in the first cepstrum and floor nothing, as Kaldi does.
+
+    Returns
+    -------
+    ndarray of shape (frames, 39)
+        13 cepstra with their Δ and ΔΔ, 100 times a second.
+
+    Examples
+    --------
+    >>> audiolect.extract_features("night.wav").shape
+    (1000, 39)
     """
     frames = whole(_open(recording, output, features, absolute))
     if output is not None:

@@ -19,10 +19,6 @@ def feature_settings(
     return FeatureSettings(kind, encoder=name, layer=layer, speech=speech, front_end=front_end).pinned()
 
 
-def encoder_version(settings: FeatureSettings) -> object:
-    return settings.revision
-
-
 def given(**options: Any) -> dict[str, Any]:
     """The options that the user set."""
     return {name: value for name, value in options.items() if value is not None}

@@ -1,7 +1,6 @@
 """A bank of Gaussian mixtures with diagonal covariances, one mixture for each state."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from audiolect.core.errors import UsageError, require
 from audiolect.core.store import stored
 from audiolect.kernels.simd import LANES, LaidOutPerMachine, aligned, whole_vectors
 from audiolect.models.gaussian import kernels
+from audiolect.runtime.locks import cached_property
 
 
 @stored("mixtures")

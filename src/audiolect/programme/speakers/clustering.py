@@ -24,7 +24,8 @@ FINAL_SHARE = 0.6
 APART = 3.3
 APART_SPREAD = 0.5
 """The `divergences` at which two clusters are as likely one speaker as two, and how its logarithm varies."""
-SIZE_POWER = 0.3
+EVIDENCE_POWER = 0.3
+"""A divergence counts for more with the frames and the turns behind it, up to a minute or so and 8 turns."""
 FOLDS = 3
 _ALIGNMENT_FOLDS, _FOLD_SYLLABLES = 8, 12
 
@@ -58,7 +59,9 @@ def _merges(
     labels = _realigned(_first_clusters(syllables.mixed, background), syllables, costs, background, 4)
     while labels.any():
         folds = by_folds(syllables, labels, background)
-        apart = divergences(folds, folds, background)
+        # Some one turn is always unlike the rest. A difference that recurs is more likely a speaker.
+        turns = np.bincount(labels[np.diff(labels, prepend=-1) != 0]).clip(max=8) / 4
+        apart = divergences(folds, folds, background) * np.minimum.outer(turns, turns) ** EVIDENCE_POWER
         np.fill_diagonal(apart, np.inf)
         kept, joined = sorted(np.unravel_index(apart.argmin(), apart.shape))
         yield labels, float(apart[kept, joined])
@@ -92,7 +95,7 @@ def divergences(first: Statistics, second: Statistics, background: Background, s
 
     (forward, ahead, rows), (backward, behind, columns) = scores(first, second), scores(second, first)
     # A few sentences differ from the rest of their speaker's by chance.
-    certainty = np.minimum(1 / (1000 / rows + 1000 / columns.T), 3) ** SIZE_POWER
+    certainty = np.minimum(1 / (1000 / rows + 1000 / columns.T), 3) ** EVIDENCE_POWER
     apart = 2 * (np.minimum(forward, backward.T) - shared * np.maximum(ahead, behind.T))
     return np.asarray(apart * certainty)
 

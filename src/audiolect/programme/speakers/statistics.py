@@ -21,7 +21,7 @@ TRAINING_FRAMES = 150
 BROAD_SOUNDS = 16
 BROAD_CEPSTRA = 6
 """Broad sounds are told by the lowest cepstra alone, so that they do not become speakers."""
-WEIGHT_PRIOR = 100
+WEIGHT_PRIOR = 60
 MEAN_PRIOR = 20
 """In frames: what the background counts for in a speaker's weights, and in each of their means."""
 

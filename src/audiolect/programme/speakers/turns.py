@@ -1,6 +1,6 @@
 """The speakers of a whole recording: found a few minutes at a time, and then linked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -82,12 +82,17 @@ def find_speakers(clip: Audio, speech: Flags, *, jobs: int | None = None) -> Tim
     -------
     Timeline
         The speakers are "speaker1", "speaker2" and so on, in the order of their first turns. '' is no speech.
+
+    Examples
+    --------
+    >>> from audiolect.programme.speakers import find_speakers
+    >>> find_speakers("new/engine/engine-01.wav", [False] * 150 + [True] * 50).labels
+    ['', 'speaker1']
     """
     clip, speech = as_clip(clip), np.asarray(speech, np.bool_)
     require(speech.shape == (clip.n_frames,), f"`speech` needs one value for each of {clip.n_frames} frames")
-    ends = np.append(np.flatnonzero(speech[1:] != speech[:-1]) + 1, len(speech))
     if not speech.any():
-        return Timeline(ends, [""])
+        return Timeline(np.array([len(speech)]), [""])
     rows = clip.through(DEFAULT_FRONT_END).rows
     places = pieces_of(np.flatnonzero(speech), PASSAGE_FRAMES)
     passages = [Chosen(rows, np.minimum(each, len(rows) - 1)) for each in places]
@@ -125,7 +130,7 @@ def _linking_background(passages: Sequence[Rows]) -> Background:
 
 def _linked(
     passages: Iterable[tuple[Integers, Statistics | None]], background: Background | None
-) -> Iterable[Integers]:
+) -> Iterator[Integers]:
     """The passages' labels, where each speaker takes the number of the closest earlier one, if that is close."""
     known: Statistics | None = None
     for labels, own in passages:

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from audiolect.core.arrays import Doubles, Flags, Floats, Integers
 from audiolect.features import BANDS, NATS_PER_DB, cosine_basis
 
-CEPSTRA = 28
+CEPSTRA = 22
 """More than a recogniser takes: the higher ones hold the harmonics, and so the pitch."""
 DEPTH_DB = 30
 """A frame is floored this far under its own peak, where music would fill its valleys."""
