@@ -20,15 +20,20 @@ VOICES = {"bass": (105, 0.9), "alto": (190, 1.1), "treble": (290, 1.3)}
 
 
 def sentence(voice, rng):
+    """Syllables of a hiss and a glide from one vowel to another."""
     pitch, scale = VOICES[voice]
     syllables = []
-    for formants in VOWELS[rng.integers(len(VOWELS), size=rng.integers(8, 16))]:
-        count = round(rng.uniform(0.15, 0.3) * RATE)
-        hertz = pitch * np.linspace(*rng.normal(1, 0.07, 2), count)
-        sound = np.diff(np.floor(hertz.cumsum() / RATE), prepend=0)
-        for formant in formants * scale * rng.normal(1, 0.05, 3):
-            sound = signal.lfilter([1], [1, -1.94 * np.cos(2 * np.pi * formant / RATE), 0.97**2], sound)
-        syllables += [sound / sound.std() * np.hanning(count), np.zeros(400)]
+    for ends in VOWELS[rng.integers(len(VOWELS), size=(rng.integers(10, 18), 2))]:
+        steps = rng.integers(6, 11)
+        hertz = pitch * np.linspace(*rng.normal(1, 0.07, 2), 320 * steps)
+        source = np.diff(np.floor(hertz.cumsum() / RATE), prepend=0) + 0.02 * rng.normal(size=len(hertz))
+        source, sound = source.reshape(steps, -1), []
+        states = np.zeros((3, 2))
+        for formants, piece in zip(np.linspace(*ends, steps) * scale, source, strict=True):
+            poles = [[1, 0, 0, 1, -1.9 * np.cos(2 * np.pi * each / RATE), 0.95**2] for each in formants]
+            piece, states = signal.sosfilt(poles, piece, zi=states)
+            sound = np.append(sound, piece)
+        syllables += [0.1 * rng.normal(size=500), sound / sound.std() * signal.windows.tukey(len(sound))]
     return np.concatenate(syllables)
 
 

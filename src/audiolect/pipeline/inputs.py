@@ -12,11 +12,10 @@ from audiolect.core import progress
 from audiolect.core.errors import AudiolectError, FileError
 from audiolect.features import BANDS, DEFAULT_FRONT_END, Audio, Clip, FrontEnd, as_clip
 from audiolect.features.cache import size_limit
+from audiolect.features.clips import corpus_of_data_frame
 from audiolect.io import Corpus, Recording, read_corpus
 from audiolect.io.corpus import join_corpora
-from audiolect.io.sources import corpus_of_rows
 from audiolect.pipeline.loop import RecordingInMemory, over_recordings
-from audiolect.pipeline.outputs import guard as guard
 
 Source = Audio | Corpus | Iterable[Audio | Corpus]
 """A path to a recording, a folder, a table or a manifest; a `Recording`, a `Clip` or `(samples, rate)`; a corpus
@@ -36,7 +35,7 @@ def as_corpus(source: Source, **reading: Any) -> Corpus:
     if isinstance(source, Corpus):
         return source
     if hasattr(source, "columns") and hasattr(source, "iterrows"):
-        return _of_data_frame(source)
+        return corpus_of_data_frame(source)
     items: list[Any] = [source] if _is_one(source) or not isinstance(source, Iterable) else list(source)
     parts = []
     for are_paths, run in groupby(enumerate(items, 1), lambda each: isinstance(each[1], str | os.PathLike)):
@@ -95,9 +94,3 @@ def _of_item(item: Any, number: int) -> Corpus:
     if clip.given_rate:
         described["name"] = f"samples {number}"
     return Corpus((RecordingInMemory(**described, clip=clip),))
-
-
-def _of_data_frame(table: Any) -> Corpus:
-    """As if it were a table in the current folder."""
-    cells = table.astype(object).where(table.notna(), None).rename(columns=str)
-    return corpus_of_rows(cells.to_dict("records"), "DataFrame")

@@ -21,12 +21,14 @@ PAUSE_SHARE = 0.12
 """Of the cost of a change of speaker, which is left in a pause."""
 FINAL_SHARE = 0.6
 """Of that cost once the speakers are known. Until then a high one stops clusters from following the words."""
-APART = 3.3
-APART_SPREAD = 0.5
+APART = 2.8
+APART_SPREAD = 0.7
 """The `divergences` at which two clusters are as likely one speaker as two, and how its logarithm varies."""
 EVIDENCE_POWER = 0.3
 """A divergence counts for more with the frames and the turns behind it, up to a minute or so and 8 turns."""
+TURN_FRAMES = 120
 FOLDS = 3
+"""One is scored by a model of the other two."""
 _ALIGNMENT_FOLDS, _FOLD_SYLLABLES = 8, 12
 
 
@@ -59,8 +61,7 @@ def _merges(
     labels = _realigned(_first_clusters(syllables.mixed, background), syllables, costs, background, 4)
     while labels.any():
         folds = by_folds(syllables, labels, background)
-        # Some one turn is always unlike the rest. A difference that recurs is more likely a speaker.
-        turns = np.bincount(labels[np.diff(labels, prepend=-1) != 0]).clip(max=8) / 4
+        turns = _turns_of(labels, background.frames_in(syllables.heard)).clip(1, 8) / 4
         apart = divergences(folds, folds, background) * np.minimum.outer(turns, turns) ** EVIDENCE_POWER
         np.fill_diagonal(apart, np.inf)
         kept, joined = sorted(np.unravel_index(apart.argmin(), apart.shape))
@@ -68,6 +69,12 @@ def _merges(
         labels = np.where(labels == joined, kept, labels - (labels > joined))
         labels = _realigned(labels, syllables, costs, background, 2)
     yield labels, np.inf
+
+
+def _turns_of(labels: Integers, frames: Floats) -> Doubles:
+    """How many turns each speaker has. One that is no longer than a word or two counts for little."""
+    starts = np.flatnonzero(np.diff(labels, prepend=-1))
+    return np.bincount(labels[starts], np.minimum(np.add.reduceat(frames, starts) / TURN_FRAMES, 1) ** 2)
 
 
 def by_folds(syllables: Statistics, labels: Integers, background: Background) -> Statistics:
@@ -88,7 +95,9 @@ def divergences(first: Statistics, second: Statistics, background: Background, s
     """
 
     def scores(own: Statistics, other: Statistics) -> tuple[Floats, Floats, Floats]:
-        ours, theirs = (background.adapted(each.mixed.sum(axis=0) - each.mixed) for each in (own, other))
+        ours, theirs = (
+            background.adapted_to_both(each.mixed[[1, 2, 0]], each.mixed[[2, 0, 1]]) for each in (own, other)
+        )
         frames = background.frames_in(own.heard).sum(axis=0)[:, None] + 1
         crossed = (own.heard @ theirs.mT).sum(axis=0) / frames
         return (own.heard * ours).sum(axis=(0, 2))[:, None] / frames - crossed, crossed, frames

@@ -79,6 +79,17 @@ class Background:
         flat = shifts.reshape(*counts.shape[:-1], -1)
         return np.concatenate([gains, -0.5 * (shifts**2).sum(axis=-1), flat], axis=-1)
 
+    def adapted_to_both(self, first: Floats, second: Floats) -> Floats:
+        """`adapted` to their sum, without the loss that chance errors in its estimates would bring on new frames.
+
+        That loss depends on how much speech there is and how slow it is, and says nothing of the speaker.
+        """
+        (counts, broad, _), (gaps, _, errors) = self._split(first + second), self._split(first - second)
+        gains, squares, _ = self._split(speakers := self.adapted(first + second))
+        gains += 0.5 * (gaps / (counts + WEIGHT_PRIOR * self.fine.weights.astype(np.float32))) ** 2
+        squares += 0.5 * ((errors / (broad[..., None] + MEAN_PRIOR)) ** 2).sum(axis=-1)
+        return speakers
+
     def embedded(self, statistics: Floats) -> Floats:
         """Rows as points that lie close where the speakers are alike."""
         counts, broad, sums = self._split(statistics)
