@@ -15,7 +15,7 @@ from audiolect.speech.scoring import count_errors, difference_interval
 from audiolect.speech.transcribers import open_speech_model
 
 WHISPER, CTC = "openai/whisper-base", "facebook/wav2vec2-base-960h"
-SUBSET = 3
+SUBSET = 2
 """The first programmes, for the pretrained models."""
 
 
@@ -93,9 +93,9 @@ def transcription(args):
         str(cache_folder() / "transcribers" / model.version), compute_type="int8", cpu_threads=1
     )
 
-    def by_peer(path, **options):
+    def by_peer(path):
         samples = np.concatenate(list(stream_audio(al.Recording(path), 16_000)))
-        return " ".join(segment.text for segment in peer.transcribe(samples, **options)[0])
+        return " ".join(segment.text for segment in peer.transcribe(samples)[0])
 
     heading(f"{WHISPER} in int8, on one thread", "System", *(path.name for path in heard), "All", "Seconds")
     for name, work in {
@@ -103,7 +103,6 @@ def transcription(args):
             al.decode_speech(WHISPER, path, times=True, jobs=1)[0].text
         ),
         "faster-whisper": by_peer,
-        "faster-whisper, `vad_filter=True`": lambda path: by_peer(path, vad_filter=True),
     }.items():
         seconds, found = timed(lambda work=work: list(map(work, heard)), 1)
         counts = count_errors(texts, found)
