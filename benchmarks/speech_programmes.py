@@ -4,7 +4,9 @@
 """
 
 import csv
+import wave
 from functools import cache
+from itertools import cycle
 
 import numpy as np
 from common import heading, main, percent, row, run_audiolect, timed
@@ -109,38 +111,73 @@ def transcription(args):
         row(name, *(rate(each[None]) for each in counts), rate(counts), f"{seconds:.0f}")
 
 
-def alignment(args):
-    heading(
-        "A fifth of the sentences left out",
-        "Model",
-        "Programmes",
-        "In their own sentence",
-        "Elsewhere",
-        "Seconds",
-    )
-    for name, model, count in (("mixtures", recogniser(args), None), (CTC, CTC, SUBSET)):
-        rng, table, spans = np.random.default_rng(0), [("path", "text")], []
-        for path, sentences in programmes(args, count).items():
-            kept = [each for each in sentences if rng.random() >= 0.2]
-            # Each word is marked with its number, in a form that changes neither its sound nor the sentence's end.
-            words = [(word, each) for each in kept for word in each["text"].split()]
-            table.append(
-                (path, " ".join(word + _mark(len(spans) + place) for place, (word, _) in enumerate(words)))
-            )
-            spans += [(float(each["start"]), float(each["end"])) for _, each in words]
-        inputs = write_rows(args.work / "dropped.csv", *table)
-        seconds, rows = timed(lambda model=model, inputs=inputs: al.align_speech(model, inputs, jobs=1), 1)
-        found = [
-            (spans[_number(word.label)], (word.start + word.end) / 2) for each in rows for word in each.words
-        ]
-        own = sum(start <= middle <= end for (start, end), middle in found)
-        row(
-            name,
-            len(table) - 1,
-            percent(own / len(spans)),
-            percent((len(found) - own) / len(spans)),
-            f"{seconds:.0f}",
+def aligned(args, name, model, sentences_of):
+    """Leave a fifth of the sentences out of each transcript, and run the command on what is left, as one line."""
+    rng, table, spans = np.random.default_rng(0), [("path", "text")], []
+    for path, sentences in sentences_of.items():
+        kept = [each for each in sentences if rng.random() >= 0.2]
+        words = [(word, each) for each in kept for word in each["text"].split()]
+        # Each word is marked with its number, in a form that changes neither its sound nor the sentence's end.
+        table.append(
+            (path, " ".join(word + _mark(len(spans) + place) for place, (word, _) in enumerate(words)))
         )
+        spans += [(float(each["start"]), float(each["end"])) for _, each in words]
+    inputs, output = write_rows(args.work / "dropped.csv", *table), args.work / "aligned.csv"
+    seconds, memory = run_audiolect("speech", "align", model, inputs, "-o", output, "-j", 1)
+    found = [(spans[_number(w["label"])], (float(w["start"]) + float(w["end"])) / 2) for w in rows_of(output)]
+    own = sum(start <= middle <= end for (start, end), middle in found)
+    shares = (percent(count / len(spans)) for count in (own, len(found) - own))
+    row(name, len(spans), *shares, f"{seconds:.0f}", f"{memory:.0f}")
+
+
+ALIGNED = "Model", "Words", "In their own sentence", "Elsewhere", "Seconds", "MiB"
+
+
+def alignment(args):
+    heading("A fifth of the sentences left out", *ALIGNED)
+    aligned(args, "mixtures", recogniser(args), programmes(args))
+    aligned(args, CTC, CTC, programmes(args, SUBSET))
+
+
+def three_hours(args):
+    """The programmes end to end, again and again."""
+    sentences, now = [], 0.0
+    with wave_file(args.work / "long.wav") as file:
+        for path, own in cycle(programmes(args).items()):
+            sentences += [each | {side: now + float(each[side]) for side in ("start", "end")} for each in own]
+            if (now := now + append(file, path)) > 3 * 3600:
+                break
+    heading(f"One recording of {now / 3600:.1f} hours", *ALIGNED)
+    aligned(args, "mixtures", recogniser(args), {(args.work / "long.wav").resolve(): sentences})
+
+
+def music(args):
+    """AN4's test as one recording, without and with 75 s of music in it."""
+    an4, model, tracks = args.data / "an4", args.work / "an4.model", args.corpora / "soundtracks"
+    al.train_speech(an4 / "train.csv", model, lexicon=an4 / "lexicon.txt", lm=an4 / "unigram.arpa")
+    test, tunes = rows_of(an4 / "test.csv"), rows_of(tracks / "tracks.csv")[::26]
+    heading("AN4 as one recording", "Sound", "Word errors")
+    for name, inserts in (("speech", {}), ("with music", dict(zip(range(0, 130, 26), tunes, strict=True)))):
+        with wave_file(args.work / "an4.wav") as file:
+            for place, each in enumerate(test):
+                if place in inserts:
+                    append(file, tracks / inserts[place]["path"], 30, 45, gain=0.3)
+                append(file, an4 / each["path"])
+        heard = al.decode_speech(model, args.work / "an4.wav")[0].text
+        row(name, rate(count_errors([" ".join(each["text"] for each in test)], [heard])))
+
+
+def wave_file(path):
+    file = wave.open(str(path), "wb")  # noqa: SIM115
+    file.setparams((1, 2, 16_000, 0, "NONE", ""))
+    return file
+
+
+def append(file, path, start=0.0, end=None, gain=1.0):
+    """Return the seconds that were added."""
+    samples = np.concatenate(list(stream_audio(al.Recording(path, start=start, end=end), 16_000)))
+    file.writeframes((32767 * gain * samples.clip(-1, 1)).astype("<i2").tobytes())
+    return len(samples) / 16_000
 
 
 def _mark(number):
@@ -182,5 +219,5 @@ def encoder(args):
 
 
 if __name__ == "__main__":
-    parts = [transcription, alignment, language, encoder]
+    parts = [transcription, music, alignment, three_hours, language, encoder]
     main(__doc__, parts, corpora="the folder of the built corpora", work="a folder for models and tables")

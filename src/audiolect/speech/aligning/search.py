@@ -63,7 +63,7 @@ class Evidence:
         self.pieces: list[slice] = []
         self.heard: list[Word] = []
         """A rough recognition, in the recording's frames."""
-        self._file, self._offsets = tempfile.TemporaryFile(), [0]  # noqa: SIM115
+        self._file, self._offsets = tempfile.SpooledTemporaryFile(1 << 22), [0]  # noqa: SIM115
 
     def chain(self, words: Sequence[str]) -> Chain:
         """Return the states of the words, as they are typed."""

@@ -3,16 +3,19 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from audiolect.core.errors import FileError
 from audiolect.io import Cue, Recording, read_text, recording_cues
 from audiolect.io.text.subtitles import MAX_SUBTITLE_BYTES
+from audiolect.pipeline.loop import RecordingInMemory
 from audiolect.speech.spelling import NON_WORD, UNSPACED, ends_sentence, plain_words
 
-_LABELS = re.compile(r"\s*([\d.,]+\t[\d.,]+|Selection\t)")
+_NO_WORDS = re.compile(r"\s*([\d.,]+\t[\d.,]+|Selection\t|\Z)")
 _BEFORE_UNSPACED = re.compile(f"(?<=.)(?={UNSPACED.pattern})")
 
 
@@ -58,24 +61,27 @@ class TypedText(NamedTuple):
 
 
 def transcript_file(recording: Recording) -> Path | None:
-    """Return the `.txt` file beside a recording, if there is one."""
+    """Return the `.txt` file of plain words beside a recording, if there is one. Labels with times are not that."""
     path = recording.path
-    names = (f"{stem}{ending}" for stem in (path.stem, path.name) for ending in (".txt", ".TXT"))
-    return next((beside for name in names if os.path.isfile(beside := path.parent / name)), None)  # noqa: PTH113
+    for name in (f"{stem}{ending}" for stem in (path.stem, path.name) for ending in (".txt", ".TXT")):
+        if os.path.isfile(beside := path.parent / name):  # noqa: PTH113 - Path.is_file raises on a long name
+            with suppress(FileError):  # Reading it as the transcript reports the cause.
+                if _NO_WORDS.match(_read(beside, recording)):
+                    continue
+            return beside
+    return None
 
 
 def read_transcript(recording: Recording) -> TypedText:
     """Return the first of a recording's `text` cell, its subtitles, and the plain words in a `.txt` beside it."""
-    if text := recording.columns.get("text", "").strip():
+    text = (
+        recording.clip.text if isinstance(recording, RecordingInMemory) else recording.columns.get("text", "")
+    )
+    if text.strip():
         return TypedText.of(text.splitlines())
     if cues := recording_cues(recording):
         return TypedText.of((cue.text for cue in cues), cues)
-    text = (
-        read_text(path, MAX_SUBTITLE_BYTES, recording.encoding)
-        if (path := transcript_file(recording))
-        else ""
-    )
-    return TypedText.of([] if _LABELS.match(text) else text.splitlines())
+    return TypedText.of(_read(path, recording).splitlines() if (path := transcript_file(recording)) else [])
 
 
 def retimed(text: TypedText, times: dict[int, tuple[float, float]]) -> list[Cue]:
@@ -93,3 +99,7 @@ def retimed(text: TypedText, times: dict[int, tuple[float, float]]) -> list[Cue]
         start = max(cue.start + shift, 0.0)
         cues.append(Cue(*spans.get(line, (round(start, 3), round(start + cue.end - cue.start, 3))), cue.text))
     return cues
+
+
+def _read(path: Path, recording: Recording) -> str:
+    return read_text(path, MAX_SUBTITLE_BYTES, recording.encoding)

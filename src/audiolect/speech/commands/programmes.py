@@ -27,12 +27,12 @@ def training_clips(
 
     With no `aligner`, a first recogniser learns from the subtitles' own times, and then aligns.
     """
-    utterances, programmes = [], dict[Recording, tuple[Clip, TypedText]]()
-    for _, clip in readable_clips(recordings, jobs=model.n_jobs, on_error=on_error):
+    utterances, programmes = [], dict[int, tuple[Clip, TypedText]]()
+    for place, clip in readable_clips(recordings, jobs=model.n_jobs, on_error=on_error):
         try:
             text = read_transcript(clip.recording) if clip.n_frames > PROGRAMME_FRAMES else None
             if text and (aligner or text.cues):
-                programmes[clip.recording] = clip, text
+                programmes[place] = clip, text
             else:
                 model.checked_words(clip, clip.text)
                 utterances.append(clip)
@@ -45,9 +45,12 @@ def training_clips(
         first = SpeechRecogniser(model.lexicon, features=model.features, random_state=model.random_state)
         aligner = resume.step("First recogniser", lambda: first.with_jobs(model.n_jobs).fit(rough))
         aligner.with_jobs(model.n_jobs)
-    aligned = align_recordings(aligner, list(programmes), False, model.n_jobs, on_error)
+    clips = {id(recordings[place]): clip for place, (clip, _) in programmes.items()}
+    aligned = align_recordings(
+        aligner, [recordings[place] for place in programmes], False, model.n_jobs, on_error
+    )
     parts = _usable(
-        model, (aligned_utterances(programmes[each][0], text, placed) for each, text, placed in aligned)
+        model, (aligned_utterances(clips[id(each)], text, placed) for each, text, placed in aligned)
     )
     minutes = to_seconds(sum(clip.n_frames for clip in parts)) / 60
     progress.say(

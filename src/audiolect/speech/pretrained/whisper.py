@@ -146,10 +146,8 @@ class WhisperNetwork:
                 (tokens,) = self._search([item], no_repeat_ngram_size=4)
             timed = self._timed(*item, tokens)
             words += [Word(text, *unbroken(window.frames[start:stop])) for text, start, stop in timed]
-            if timed and timed[-1].stop < len(window.frames) - UNHEARD_FRAMES:
-                rest = Window(
-                    window.samples[timed[-1].stop * FRAME_SAMPLES :], window.frames[timed[-1].stop :]
-                )
+            if timed and (heard := max(timed[-1].stop, to_frame(1))) < len(window.frames) - UNHEARD_FRAMES:
+                rest = Window(window.samples[heard * FRAME_SAMPLES :], window.frames[heard:])
                 words += self.transcribe([(rest, self.encode(rest), language)])
         return words
 
