@@ -162,3 +162,17 @@ def test_training_on_a_whole_subtitled_programme(
     train_with(tmp_path / "m", *aligner, corpus=beside(programme, tmp_path))
     quiet = [row for row in read_corpus(spoken / "test.csv").recordings if row.columns["room"] == "quiet"]
     assert load_model(tmp_path / "m").score(quiet) > 0.9
+
+
+def test_subtitles_from_a_text_file_can_be_made_twice(cli, plain_model, rng, tmp_path):
+    write_wav(say(["KAI", "SU"], rng)[0], tmp_path / "a.wav")
+    for text in ("Kai su", "KAI, su!"):
+        (tmp_path / "a.txt").write_text(text)
+        cli("speech", "align", plain_model, tmp_path / "a.wav", "-o", tmp_path / "a.srt")
+        assert [cue.text for cue in read_subtitles(tmp_path / "a.srt")] == [text]
+
+
+def test_music_gives_no_words(cli, plain_model, programme):
+    rows = cli("speech", "decode", plain_model, programme[0], "--times").rows
+    assert float(rows[0]["start"]) > 19
+    assert len(rows) == 24 * 8

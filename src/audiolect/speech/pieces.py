@@ -81,6 +81,7 @@ def cut_at_pauses(loudness: Floats, start: int, stop: int, longest: int) -> list
 
 
 def _quietest(loudness: Floats, low: int, high: int) -> int:
+    """Return the middle of the quietest pause between two frames."""
     around = loudness[low - PAUSE_FRAMES // 2 : high + PAUSE_FRAMES // 2]
     return low + int(np.convolve(around, np.hanning(PAUSE_FRAMES + 1), "valid").argmin())
 

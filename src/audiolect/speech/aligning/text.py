@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from audiolect.core.errors import FileError
-from audiolect.io import Cue, Recording, read_text, recording_cues
+from audiolect.core.files import is_own_output
+from audiolect.io import Cue, Recording, read_text, recording_cues, subtitle_file
 from audiolect.io.text.subtitles import MAX_SUBTITLE_BYTES
 from audiolect.pipeline.loop import RecordingInMemory
 from audiolect.speech.spelling import NON_WORD, UNSPACED, ends_sentence, plain_words
@@ -72,16 +73,27 @@ def transcript_file(recording: Recording) -> Path | None:
     return None
 
 
+def users_subtitles(recording: Recording) -> Path | None:
+    """Return a recording's subtitle file, unless it is a result of an earlier run."""
+    return path if (path := subtitle_file(recording)) and not is_own_output(path) else None
+
+
 def read_transcript(recording: Recording) -> TypedText:
-    """Return the first of a recording's `text` cell, its subtitles, and the plain words in a `.txt` beside it."""
+    """Return the first of a recording's `text` cell, its subtitles, and the plain words in a `.txt` beside it.
+
+    Subtitles that audiolect wrote yield to the `.txt`.
+    """
     text = (
         recording.clip.text if isinstance(recording, RecordingInMemory) else recording.columns.get("text", "")
     )
     if text.strip():
         return TypedText.of(text.splitlines())
-    if cues := recording_cues(recording):
+    path = transcript_file(recording)
+    if (not path or users_subtitles(recording) or not subtitle_file(recording)) and (
+        cues := recording_cues(recording)
+    ):
         return TypedText.of((cue.text for cue in cues), cues)
-    return TypedText.of(_read(path, recording).splitlines() if (path := transcript_file(recording)) else [])
+    return TypedText.of(_read(path, recording).splitlines() if path else [])
 
 
 def retimed(text: TypedText, times: dict[int, tuple[float, float]]) -> list[Cue]:

@@ -9,7 +9,7 @@ from audiolect.core.errors import FileError, UsageError, require
 from audiolect.core.files import PathName
 from audiolect.core.timeline import Detection, Segment
 from audiolect.features import Clip
-from audiolect.io import Recording, subtitle_file
+from audiolect.io import Recording
 from audiolect.models.estimator import Model
 from audiolect.pipeline.inputs import OnError, Source, as_corpus, readable_clips, warn
 from audiolect.pipeline.loop import Reading, clip_by_clip, outcomes, resumable, versions
@@ -18,7 +18,13 @@ from audiolect.runtime.cluster import Cluster, clustered
 from audiolect.speech import SpeechRecogniser
 from audiolect.speech.aligning.programmes import align_by_ctc, fits
 from audiolect.speech.aligning.search import Placed
-from audiolect.speech.aligning.text import TypedText, read_transcript, retimed, transcript_file
+from audiolect.speech.aligning.text import (
+    TypedText,
+    read_transcript,
+    retimed,
+    transcript_file,
+    users_subtitles,
+)
 from audiolect.speech.commands.decoding import Show
 from audiolect.speech.language import Paths, as_paths
 from audiolect.speech.lexicon import report_missing
@@ -89,7 +95,7 @@ def align_speech(
     writer = TranscriptWriter(output, corpus.recordings, timed=True, scored=True)
     aligner = open_aligner(model, jobs)
     files = [*lexicons, *model_files(aligner), *filter(None, map(transcript_file, corpus.recordings))]
-    guard(writer.paths, corpus, model, *files, *map(subtitle_file, corpus.recordings))
+    guard(writer.paths, corpus, model, *files, *map(users_subtitles, corpus.recordings))
     if isinstance(aligner, SpeechRecogniser):
         aligner.lexicon = aligner.lexicon.extended(*lexicons)
     else:

@@ -5,7 +5,7 @@ from typing import Any
 
 from audiolect.core.errors import require
 from audiolect.core.files import PathName
-from audiolect.io import Corpus, subtitle_file
+from audiolect.io import Corpus
 from audiolect.io.annotations.writing import NAME
 from audiolect.models.estimator import Model
 from audiolect.pipeline.inputs import OnError, Source, as_corpus, readable_clips, warn
@@ -14,6 +14,7 @@ from audiolect.pipeline.options import given
 from audiolect.pipeline.outputs import guard
 from audiolect.runtime.cluster import Cluster, clustered
 from audiolect.speech import SpeechRecogniser
+from audiolect.speech.aligning.text import users_subtitles
 from audiolect.speech.compiled import prepare_decoding
 from audiolect.speech.language import LanguageFiles, Paths, as_paths
 from audiolect.speech.spelling import running_text
@@ -91,7 +92,7 @@ def decode_speech(
     writer = TranscriptWriter(output, corpus.recordings, timed=times)
     opened = open_speech_model(model, language=language, jobs=jobs)
     # A pattern could replace the subtitles beside a recording, though the user never named them.
-    beside = map(subtitle_file, corpus.recordings) if NAME in str(output) else ()
+    beside = map(users_subtitles, corpus.recordings) if NAME in str(output) else ()
     guard(writer.paths, corpus, model, *model_files(opened), *files.paths, *beside)
     search = given(
         lm_weight=lm_weight, word_penalty=word_penalty, beam=beam, max_active=max_active, mllr=mllr

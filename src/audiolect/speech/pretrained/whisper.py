@@ -32,7 +32,7 @@ from audiolect.speech.pretrained.base import (
     quiet_transformers,
     samples_of,
 )
-from audiolect.speech.spelling import Word
+from audiolect.speech.spelling import UNSPACED, Word
 
 WINDOW_FRAMES = to_frame(30)
 BATCH_WINDOWS = 4
@@ -42,8 +42,10 @@ TOKENS_A_SECOND = 12
 """More than anyone says. It ends a loop early."""
 LOOPING = 2.4
 """Text that compresses by more than this repeats itself, as in Whisper's paper."""
-UNHEARD_FRAMES = to_frame(4)
-"""If more than this follows a window's last word, the decoder may have stopped early."""
+SKIPPED_FRAMES, FULLER = to_frame(3), 1.2
+"""So long a stretch without a word may be skipped speech. Another search wins if it has so many times the tokens."""
+LEFT_FRAMES = to_frame(10)
+"""If more than this still follows a window's last word, it is decoded by itself."""
 OWN_LANGUAGE = 0.97
 """A long window that is this sure of its language overrules the recording's."""
 
@@ -55,6 +57,10 @@ class Window(NamedTuple):
 
     samples: Floats
     frames: Integers
+
+
+Encoded = tuple[Window, Floats, str]
+"""A window with its encoding and its language."""
 
 
 class Whisper:
@@ -136,23 +142,41 @@ class WhisperNetwork:
         chances = dict(self._model.detect_language(self._view([encoded]))[0])
         return [chances[f"<|{language}|>"] for language in self.languages]
 
-    def transcribe(self, batch: Sequence[tuple[Window, Floats, str]]) -> list[Word]:
-        """Return the words of some windows, each of which comes with its encoding and its language."""
+    def transcribe(self, batch: Sequence[Encoded]) -> list[Word]:
         words = []
         for item, tokens in zip(batch, self._search(batch), strict=True):
-            window, _, language = item
-            text = self._tokeniser(language).decode(tokens).encode()
-            if len(text) > LOOPING * len(zlib.compress(text)):
-                (tokens,) = self._search([item], no_repeat_ngram_size=4)
-            timed = self._timed(*item, tokens)
+            (window, _, language), timed = item, self._mended(item, tokens)
             words += [Word(text, *unbroken(window.frames[start:stop])) for text, start, stop in timed]
-            if timed and (heard := max(timed[-1].stop, to_frame(1))) < len(window.frames) - UNHEARD_FRAMES:
+            if timed and (heard := max(timed[-1].stop, to_frame(1))) < len(window.frames) - LEFT_FRAMES:
                 rest = Window(window.samples[heard * FRAME_SAMPLES :], window.frames[heard:])
                 words += self.transcribe([(rest, self.encode(rest), language)])
         return words
 
+    def _mended(self, item: Encoded, tokens: list[int]) -> list[Word]:
+        """A beam search loops and skips speech in other places than a greedy one does, so that is tried next."""
+        window, _, language = item
+
+        def loops(tokens: list[int]) -> bool:
+            text = self._tokeniser(language).decode(tokens).encode()
+            return len(text) > LOOPING * len(zlib.compress(text))
+
+        if loops(tokens):
+            (tokens,) = self._search([item], beam=1)
+            return self._timed(
+                *item, self._search([item], no_repeat_ngram_size=4)[0] if loops(tokens) else tokens
+            )
+        timed = self._timed(*item, tokens)
+        gaps = np.subtract(
+            [*(word.start for word in timed), len(window.frames)], [0, *(word.stop for word in timed)]
+        )
+        if timed and gaps.max() > SKIPPED_FRAMES:
+            (greedy,) = self._search([item], beam=1)
+            if len(greedy) > FULLER * len(tokens) and not loops(greedy):
+                return self._timed(*item, greedy)
+        return timed
+
     def _search(
-        self, batch: Sequence[tuple[Window, Floats, str]], no_repeat_ngram_size: int = 0
+        self, batch: Sequence[Encoded], beam: int = BEAM, no_repeat_ngram_size: int = 0
     ) -> list[list[int]]:
         """No window sees the text of another, so an error cannot spread."""
         windows, encoded, languages = zip(*batch, strict=True)
@@ -160,7 +184,7 @@ class WhisperNetwork:
         results = self._model.generate(
             self._view(encoded),
             [[*each.sot_sequence, each.no_timestamps] for each in map(self._tokeniser, languages)],
-            beam_size=BEAM,
+            beam_size=beam,
             max_length=min(2 * most, 448),  # Half of it is kept for a prompt.
             no_repeat_ngram_size=no_repeat_ngram_size,
             return_scores=True,
@@ -191,7 +215,7 @@ class WhisperNetwork:
         for text, own in zip(*tokeniser.split_to_word_tokens(tokens), strict=True):
             start, stop = np.minimum(onsets[[first, first + len(own)]], len(window.frames) - 1).tolist()
             first += len(own)
-            if words and not any(map(str.isalnum, text)) and not text.startswith(" "):
+            if words and not (text.startswith(" ") or UNSPACED.match(text)):
                 words[-1] = words[-1]._replace(text=words[-1].text + text)
             elif text.strip():
                 words.append(Word(text.strip(), max(start, stop - _longest(text)), max(stop, start + 1)))
