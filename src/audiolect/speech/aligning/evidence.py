@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,8 +23,10 @@ MIXTURE_HANDICAP = 8.0
 """The filler scores as the frame's best state does, less this."""
 MIXTURE_FLOOR = 20.0
 """No state scores further below the filler, so a few wild frames cannot outweigh a word."""
+LINGERING_COST = 0.9
+"""In a programme, for each frame that a word stays in a state. It keeps words from stretching over other speech."""
 LETTER_HANDICAP, LETTER_FLOOR = 3.25, 5.0
-"""The same for a CTC model. Its filler takes a blank for nothing."""
+"""As for the mixtures, for a CTC model. Its filler takes a blank for nothing."""
 WAITING_COST, PAUSE_COST = 0.17, 0.05
 """For each step that adds no letter, within a word and between words. Else a word could stretch for nothing."""
 KEPT_LETTERS = 12
@@ -40,6 +43,7 @@ class MixtureEvidence(Evidence):
         super().__init__()
         self.costs = self.costs._replace(even=3.2) if adapted else self.costs
         self._hmms, self._lexicon, self.sound_names = hmms, lexicon, lexicon.phones
+        self._lingering = LINGERING_COST * adapted
         self._mixtures: list[Emissions] = []
         self._phones = hmms.tree.root_of_states() // PHONE_STATES
 
@@ -68,9 +72,10 @@ class MixtureEvidence(Evidence):
         columns = np.where(self._phones[states] == GARBAGE, FILLER, states + 1)
         rows = np.arange(len(states)) // PHONE_STATES
         ends = np.column_stack([pauses, pauses + PHONE_STATES - 1])
-        return Chain(
-            graph.weighted(self._hmms, states, columns), owners[rows], rows, graph.contexts[rows, PHONE], ends
-        )
+        arcs = graph.weighted(self._hmms, states, columns)
+        lingers = (arcs.sources == arcs.targets) & (graph.owners[rows[arcs.sources]] >= 0)
+        arcs = replace(arcs, weights=arcs.weights - self._lingering * lingers)
+        return Chain(arcs, owners[rows], rows, graph.contexts[rows, PHONE], ends)
 
 
 class CtcEvidence(Evidence):
