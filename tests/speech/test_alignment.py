@@ -175,4 +175,5 @@ def test_subtitles_from_a_text_file_can_be_made_twice(cli, plain_model, rng, tmp
 def test_music_gives_no_words(cli, plain_model, programme):
     rows = cli("speech", "decode", plain_model, programme[0], "--times").rows
     assert float(rows[0]["start"]) > 19
-    assert len(rows) == 24 * 8
+    said = " ".join(text for text, _ in programme[1]).upper().replace(".", "").split()
+    assert [row["label"] for row in rows if float(row["start"]) > 20] == said
