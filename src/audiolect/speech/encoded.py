@@ -45,11 +45,11 @@ def with_encoder(
 
 def encoder_frames(clips: Sequence[Clip], settings: FeatureSettings) -> Floats:
     """Return the clips' reduced frames, end to end."""
-    assert settings.projection is not None
-    return (
-        np.concatenate([clip.encoded(settings) @ settings.projection[:-1] for clip in clips])
-        + settings.projection[-1]
+    projection = np.asarray(settings.projection)
+    frames: Floats = (
+        np.concatenate([clip.encoded(settings) @ projection[:-1] for clip in clips]) + projection[-1]
     )
+    return frames
 
 
 def _scatter(settings: FeatureSettings, n_states: int, item: tuple[Sequence[Clip], Integers]) -> Doubles:

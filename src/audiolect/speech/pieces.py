@@ -13,8 +13,8 @@ from audiolect.programme.speakers import find_speakers
 
 LONGEST_FRAMES = to_frame(20)
 """A recording of at most this length is an utterance."""
-BRIEF_FRAMES = to_frame(3)
-"""In less than this the detector has little to go on, so any hint of speech is enough."""
+HINTED_SHARE = 0.25
+"""Speech in a room or by telephone may pass for noise. A hint of speech in this much of an utterance is enough."""
 OTHER_FRAMES = to_frame(2)
 """An utterance with less music and noise than this, outside its speech, is heard whole."""
 PAUSE_FRAMES = to_frame(0.3)
@@ -29,12 +29,14 @@ BRIDGED_FRAMES = to_frame(0.6)
 
 def find_speech(clip: Clip) -> Flags:
     """Return whether to listen to each frame: those of speech with their margins, or all of an utterance."""
-    count = clip.n_frames
-    sounds = find_sounds(clip, 0.0 if count <= BRIEF_FRAMES else None)
+    count, sounds = clip.n_frames, find_sounds(clip)
     speech = sounds.covers("speech", count)
-    other = np.count_nonzero((sounds.covers("music", count) | sounds.covers("noise", count)) & ~speech)
-    if count <= LONGEST_FRAMES and other < (OTHER_FRAMES if speech.any() else min(OTHER_FRAMES, count / 2)):
-        return np.full(count, has_sound(clip.loudness).any())
+    if count <= LONGEST_FRAMES:
+        music, noise = (np.count_nonzero(sounds.covers(name, count) & ~speech) for name in ("music", "noise"))
+        if music + noise < (OTHER_FRAMES if speech.any() else min(OTHER_FRAMES, count / 2)) or (
+            music < OTHER_FRAMES and find_sounds(clip, 0.0).covers("speech", count).mean() > HINTED_SHARE
+        ):
+            return np.full(count, has_sound(clip.loudness).any())
     for start, stop in runs_of(speech, 2 * MARGIN_FRAMES + BRIDGED_FRAMES).tolist():
         speech[max(start - MARGIN_FRAMES, 0) : stop + MARGIN_FRAMES] = True
     return speech
@@ -43,7 +45,7 @@ def find_speech(clip: Clip) -> Flags:
 def is_detected(utterances: Sequence[Clip]) -> bool:
     """Return whether the detector takes such utterances for speech. It may not, if they are sung or whispered."""
     some = [clip.part(slice(LONGEST_FRAMES)) for clip in utterances[:: len(utterances) // 20 + 1]]
-    return 2 * sum(find_sounds(clip).covers("speech", clip.n_frames).any() for clip in some) > len(some)
+    return 2 * sum(bool(find_sounds(clip).covers("speech", clip.n_frames).any()) for clip in some) > len(some)
 
 
 def speech_pieces(clip: Clip, longest: int = LONGEST_FRAMES, speech: Flags | None = None) -> list[slice]:

@@ -428,9 +428,16 @@ class SpeechRecogniser(Model):
         elif self.domain_names_:
             mmi = BoostedMmi(aligned.states, self.hmms_, self.boost) if self.mmi_passes else None
             names = of_each_clip(lambda batch: finder.names_of(batch.clips))
-            size = self.mixtures_.n_states, self.n_gaussians or len(self.mixtures_.weights) // 2
+            n_gaussians = self.n_gaussians or len(self.mixtures_.weights) // 2
             self.domain_transforms_, self.domain_mixtures_ = adapt_to_domains(
-                aligned, names, *size, self.relevance, mmi, self.mmi_passes, self._rng()
+                aligned,
+                names,
+                self.mixtures_.n_states,
+                n_gaussians,
+                self.relevance,
+                mmi,
+                self.mmi_passes,
+                self._rng(),
             )
 
     def _latent_template(self) -> AcousticDomains:
