@@ -6,13 +6,15 @@ from itertools import pairwise
 import numpy as np
 
 from audiolect.core.arrays import Flags, Floats, Integers
-from audiolect.core.timeline import runs_of, to_frame
+from audiolect.core.timeline import Detections, runs_of, to_frame
 from audiolect.features import Clip, has_sound
 from audiolect.programme import find_sounds
 from audiolect.programme.speakers import find_speakers
 
 LONGEST_FRAMES = to_frame(20)
 """A recording of at most this length is an utterance."""
+BRIEF_FRAMES = to_frame(1.5)
+"""One of at most this length gives the detector too little to go on."""
 HINTED_SHARE = 0.25
 """Speech in a room or by telephone may pass for noise. A hint of speech in this much of an utterance is enough."""
 OTHER_FRAMES = to_frame(2)
@@ -30,16 +32,20 @@ BRIDGED_FRAMES = to_frame(0.6)
 def find_speech(clip: Clip) -> Flags:
     """Return whether to listen to each frame: those of speech with their margins, or all of an utterance."""
     count, sounds = clip.n_frames, find_sounds(clip)
+    if count <= BRIEF_FRAMES or (count <= LONGEST_FRAMES and _is_all_speech(clip, sounds)):
+        return np.full(count, has_sound(clip.loudness).any())
     speech = sounds.covers("speech", count)
-    if count <= LONGEST_FRAMES:
-        music, noise = (np.count_nonzero(sounds.covers(name, count) & ~speech) for name in ("music", "noise"))
-        if music + noise < (OTHER_FRAMES if speech.any() else min(OTHER_FRAMES, count / 2)) or (
-            music < OTHER_FRAMES and find_sounds(clip, 0.0).covers("speech", count).mean() > HINTED_SHARE
-        ):
-            return np.full(count, has_sound(clip.loudness).any())
     for start, stop in runs_of(speech, 2 * MARGIN_FRAMES + BRIDGED_FRAMES).tolist():
         speech[max(start - MARGIN_FRAMES, 0) : stop + MARGIN_FRAMES] = True
     return speech
+
+
+def _is_all_speech(clip: Clip, sounds: Detections) -> bool:
+    count, speech = clip.n_frames, sounds.covers("speech", clip.n_frames)
+    music, noise = (np.count_nonzero(sounds.covers(name, count) & ~speech) for name in ("music", "noise"))
+    if music + noise < (OTHER_FRAMES if speech.any() else min(OTHER_FRAMES, count / 2)):
+        return True
+    return bool(music < OTHER_FRAMES and find_sounds(clip, 0.0).covers("speech", count).mean() > HINTED_SHARE)
 
 
 def is_detected(utterances: Sequence[Clip]) -> bool:
