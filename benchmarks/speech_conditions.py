@@ -12,7 +12,9 @@ import audiolect as al
 from audiolect.models.ngram import read_arpa
 
 NAMED = {"named conditions": {"adapt": "domain", "domains": "condition"}}
-LATENT = {"16 latent domains": {"adapt": "domain"}}
+LATENT = {
+    f"{count} latent domains": {"adapt": "domain", "domains": al.AcousticDomains(count)} for count in (16, 32)
+}
 
 
 @cache
