@@ -56,11 +56,12 @@ def noisy(samples, decibels, rng):
 
 
 def excerpt(archive, place, seconds, rng):
-    """The start and the samples of the loudest of three random stretches, since some clips are mostly silent."""
+    """The loudest of three random stretches, since some clips are mostly silent."""
     recording, spare = archive.recording(place), max(archive.frames[place] / 100 - seconds, 0)
     starts = rng.uniform(0, spare, 3).round(3).tolist()
     cuts = [samples_of(replace(recording, start=start, end=start + seconds)) for start in starts]
-    return max(zip(starts, cuts, strict=True), key=lambda each: each[1].std())
+    loudest = max(cuts, key=np.std)
+    return loudest if loudest.any() else excerpt(archive, place, seconds, rng)
 
 
 def cue_sheet(arguments, archive, title):
@@ -193,7 +194,7 @@ def changes(arguments):
         for kind, archive in archives.items():
             for place in rng.permutation(len(archive))[:40]:
                 speed = round(rng.uniform(0.9, 1.1), 3) if is_faster else 1
-                samples = excerpt(archive, place, 12, rng)[1]
+                samples = excerpt(archive, place, 12, rng)
                 played = change(samples / samples.std(), speed)
                 path.write_bytes(encoded(np.r_[said(2 * RATE), played, said(2 * RATE)], *codec))
                 plays = identify(archive, path, jobs=1)
@@ -216,7 +217,7 @@ def excerpts(arguments):
         for archive in archives.values():
             rng, right = np.random.default_rng(0), 0
             for place in np.resize(rng.permutation(len(archive)), 100):
-                path.write_bytes(encoded(noisy(excerpt(archive, place, seconds, rng)[1], decibels, rng)))
+                path.write_bytes(encoded(noisy(excerpt(archive, place, seconds, rng), decibels, rng)))
                 best = search(archive, path, top=1)[0]
                 right += best.match == "same" and best.id == archive.ids[place]
             counts.append(right)

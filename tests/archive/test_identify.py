@@ -230,6 +230,14 @@ def test_files_that_differ_in_a_third_are_not_duplicates(archive_of, rng, third)
     assert [[name for name, *_ in group] for group in groups(archive, "duplicate")] == [["copy", "first"]]
 
 
+def test_a_faster_copy_recurs_but_is_no_duplicate(archive_of):
+    archive = archive_of(a=[ADVERT], b=[resampled(ADVERT, 1.04)])
+    assert (groups(archive, "duplicate"), groups(archive, "recurring")) == (
+        [],
+        [near(("a", 0, 8), ("b", 0, 7.7))],
+    )
+
+
 def test_one_bed_under_two_talks_is_no_duplicate(archive_of, rng):
     archive = archive_of(a=[under_talk(OTHER, 12, rng)], b=[under_talk(OTHER, 12, rng)])
     assert (groups(archive, "duplicate"), len(groups(archive, "recurring"))) == ([], 1)

@@ -66,8 +66,10 @@ def repeats(
 
     Examples
     --------
-    >>> [each for each in audiolect.repeats("archive") if each.kind == "duplicate"]
-    []
+    >>> import shutil
+    >>> _ = shutil.copy("night.wav", "again.wav"), audiolect.index(["night.wav", "again.wav"], "twice", units=4)
+    >>> [(each.kind, each.path) for each in audiolect.repeats("twice")]
+    [('duplicate', 'night.wav'), ('duplicate', 'again.wav')]
     """
     require(0 <= shortest < 1e9, "the shortest stretch must be a number of seconds")
     opened = as_archive(archive)
@@ -142,8 +144,8 @@ def _recurring(
 
 
 def _is_whole(index: PeakIndex, place: int, match: Match) -> bool:
-    whole = max(index.sounding(match.place), match.speed * index.sounding(place))
-    return match.heard >= _WHOLE * whole and match.clear >= _CLEAR * match.heard
+    whole = max(index.sounding(match.place), index.sounding(place))
+    return match.is_unchanged and match.heard >= _WHOLE * whole and match.clear >= _CLEAR * match.heard
 
 
 class _Groups:

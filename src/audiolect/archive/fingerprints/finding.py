@@ -29,8 +29,8 @@ _PIECE_SECONDS, _MARGIN_SECONDS = 120, 15
 _WHOLE_EVIDENCE, _PART_EVIDENCE = 24.0, 40.0
 """The nats that a match needs beyond the log of the pairs of seconds that were compared."""
 _WHOLE, _SHORTEST_PART = 0.6, to_frame(1)
-"""A match is whole with this share of the query's or the recording's sound. A part is trusted less, since two
-sayings of one vowel can agree in every peak, and two songs of one bird in many."""
+"""A match is whole with this share of either recording's sound, at its own speed. Others are trusted less, since
+two sayings of one vowel can agree in every peak, and two songs of one bird in many."""
 _SHORT_QUERY_SECONDS = 15
 """It has few chances of that, so half as long a part will do, such as a sneeze in noise."""
 _TICK = FRAMES_PER_SECOND / TICKS
@@ -82,7 +82,7 @@ class PeakIndex:
             evidence, frames = match.evidence - chance, length(match.here)
             if evidence >= _PART_EVIDENCE and frames >= shortest:
                 return True
-            if evidence < _WHOLE_EVIDENCE:
+            if evidence < _WHOLE_EVIDENCE or not match.is_unchanged:
                 return False
             return frames >= _WHOLE * min(query_sound(), self.sounding(match.place))
 

@@ -40,6 +40,11 @@ class Match(NamedTuple):
     claims: int = 0
     """A bit for each of the query's peaks that matched: 64 bits a second, from the second in which it starts."""
 
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether the speed is the same, as far as two clocks or a short match allow."""
+        return abs(self.speed - 1) < 0.005 + 2 / length(self.here)
+
     def at(self, frame: float) -> int:
         """Give the recording's frame at one of the query's, which may lie outside the match."""
         return round(self.there[0] + self.speed * (frame - self.here[0]))
