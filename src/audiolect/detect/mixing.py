@@ -179,9 +179,10 @@ class Mixer:
         # A steady sound has little but its spectrum to be known by.
         strength = 0.35 if targets[:, self._classes.sustained].any() else 1.0
         moves = rng.uniform(-shift, shift) + rng.uniform(-1, 1) * (_BANDS / 20 - 1)
-        filters = np.maximum(0, 1 - abs(_BANDS[:, None] - np.clip(_BANDS + strength * moves, 0, BANDS - 1)))
-        filters *= np.exp(strength * rng.standard_normal(6, np.float32) @ _RIPPLES)
-        return Scene(_at_unit_level(spectra @ filters, targets), targets, excerpt.owner < 0)
+        # Whole bands move, since a blend of two would be smoother than any real spectrum.
+        sources = np.clip(np.rint(_BANDS + strength * moves), 0, BANDS - 1).astype(np.int64)
+        spectra = spectra[:, sources] * np.exp(strength * rng.standard_normal(6, np.float32) @ _RIPPLES)
+        return Scene(_at_unit_level(spectra, targets), targets, excerpt.owner < 0)
 
     def _targets(self, excerpt: Excerpt, places: Integers) -> Floats:
         targets, events = np.zeros((len(places), len(self._classes.weights)), np.float32), excerpt.events
