@@ -1,10 +1,13 @@
 """What the benchmarks share: their arguments, timing and tables."""
 
 import argparse
+import csv
 import os
 import resource
+import runpy
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -79,6 +82,14 @@ with own_process():
     if done.returncode:
         raise RuntimeError(f"audiolect {' '.join(command[3:])}\n{done.stderr[-2000:]}")
     return seconds, *map(float, done.stdout.split()[-2:])
+
+
+def scored(data, kind, truth, rows, columns=("path", "start", "end", "label")):
+    """The figures of the corpora's own scorer, for a table of `truth`."""
+    with tempfile.NamedTemporaryFile("w", suffix=".csv", encoding="utf-8") as file:
+        csv.writer(file).writerows([columns, *rows])
+        file.flush()
+        return runpy.run_path(data.parent / "tools/score.py")["score"](kind, truth, file.name)
 
 
 def heading(title, *columns):
