@@ -12,6 +12,7 @@ from hypothesis import settings
 from loopback import running_cluster
 from typer.testing import CliRunner
 
+import audiolect
 from audiolect.cli.commands import app
 from audiolect.core.store import write_model
 from audiolect.report.simulation import simulate_archive
@@ -43,6 +44,13 @@ def archive(tmp_path_factory):
     simulate_archive(folder / "train", 8, seed=1, seconds=2)
     simulate_archive(folder / "new", 3, seed=2, seconds=2)
     return folder
+
+
+@pytest.fixture
+def quick_detector(monkeypatch):
+    """`--method detector` trains one network, briefly."""
+    monkeypatch.setattr(audiolect.EventDetector.__init__, "__defaults__", (1,))
+    monkeypatch.setitem(audiolect.EventDetector.__init__.__kwdefaults__, "effort", 0.4)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import typer
 from archive_material import make_radio
+from detect import simulated_calls
 from speech import simulated_speech
 
 import audiolect
@@ -51,6 +52,20 @@ def test_the_guide_to_sorting(follow, archive, rng):
     found = audiolect.read_corpus("sorted.xlsx").recordings
     assert np.mean([each.path.parent.name == each.columns["label"] for each in found]) > 0.9
     assert [line.split("\t")[2] for line in Path("night.txt").read_text().splitlines()] == ["siren", "rain"]
+
+
+def test_the_guide_to_detecting(follow, rng, quick_detector):
+    for folder, count in (("annotated", 4), ("nights", 1)):
+        for hour in range(count):
+            sound, events = simulated_calls.night(rng)
+            write_wav(sound, path := Path(f"{folder}/SITE_20240502_0{hour}0000.wav"))
+            if folder == "annotated":
+                path.with_suffix(".txt").write_text("".join("{}\t{}\t{}\n".format(*each) for each in events))
+    assert float(follow("detecting.md")[0][0]["f1"]) > 0.6
+    assert rows_of("calls.csv")[0]["clock_time"].startswith("2024-05-02T00:00:0")
+    assert len(list(Path("calls").glob("*/*.wav"))) == len(rows_of("calls.csv")) >= 5
+    assert "whistle" in Path("activity.html").read_text()
+    assert "Begin Time" in Path("review/SITE_20240502_000000.selections.txt").read_text()
 
 
 def test_the_guide_to_exploring(follow):
@@ -97,8 +112,9 @@ def test_the_reference_names_every_command_and_public_name():
     assert [name for name in audiolect.__all__ if not inspect.getdoc(getattr(audiolect, name))] == []
 
 
-def test_the_code_that_the_papers_are_mapped_to_exists():
-    paths = re.findall(r"`([\w/]+\.py)\b", (ROOT / "docs/methods.md").read_text())
+@pytest.mark.parametrize("page", ["methods.md", "architecture.md"])
+def test_the_code_that_a_page_names_exists(page):
+    paths = re.findall(r"`(\w+/[\w/]+\.py)\b", (ROOT / "docs" / page).read_text())
     assert [
         path for path in paths if not any((home / path).exists() for home in (ROOT, ROOT / "src/audiolect"))
     ] == []

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from detect.simulated_calls import RATE, call, night
 from scipy.io import wavfile
 
 import audiolect as al
@@ -14,31 +15,6 @@ from audiolect.detect import estimator
 from audiolect.detect.annotations import annotated_recordings
 from audiolect.detect.examples import read_annotations, sustained_classes
 from audiolect.report.simulation import simulate, write_wav
-
-RATE = 16_000
-
-
-def call(label, rng, rate=RATE):
-    """A rising whistle or a low buzz. At another rate, it is as much higher."""
-    time = np.arange(round(rng.uniform(0.5, 0.9) * rate)) / rate
-    if label == "whistle":
-        sound = np.sin(2 * np.pi * np.cumsum(rng.uniform(2000, 2400) + 1500 * time) / RATE)
-    else:
-        sound = np.sign(np.sin(2 * np.pi * np.cumsum(np.full(len(time), rng.uniform(380, 440))) / RATE))
-        sound *= 0.6 + 0.4 * np.sin(2 * np.pi * 9 * time)
-    return sound / sound.std() * np.hanning(len(time)) ** 0.2
-
-
-def night(rng, seconds=16, background="rain"):
-    """The samples and the events. The last two calls overlap."""
-    sound, events = simulate(background, seconds, rng), []
-    sound *= 0.02 / sound.std()
-    starts = [*np.arange(1, seconds - 3, 2.5), seconds - 2, seconds - 1.9]
-    for start, label in zip(starts, np.resize(["whistle", "buzz"], len(starts)).tolist(), strict=True):
-        own = call(label, rng) * rng.uniform(0.03, 0.08)
-        sound[round(start * RATE) :][: len(own)] += own
-        events.append((float(start), start + len(own) / RATE, label))
-    return sound, events
 
 
 def write_nights(folder, count, rng):
@@ -60,12 +36,6 @@ def nights(tmp_path_factory, cli):
     result = cli("train", table, "--method", "detector", "-o", folder / "model")
     assert "2 classes" in result.stderr and "1 of them only background" in result.stderr
     return folder
-
-
-@pytest.fixture
-def quick(monkeypatch):
-    monkeypatch.setattr(al.EventDetector.__init__, "__defaults__", (1,))
-    monkeypatch.setitem(al.EventDetector.__init__.__kwdefaults__, "effort", 0.4)
 
 
 def test_events_are_found_scored_and_timed_on_the_clock(nights, cli):
@@ -170,7 +140,7 @@ def test_clips_alone_teach_events_and_not_the_background(rng):
     assert not len(detector.detect((simulate("rain", 120, rng), RATE)).starts)
 
 
-def test_ultrasonic_calls_need_no_option(quick, cli, rng, tmp_path):
+def test_ultrasonic_calls_need_no_option(quick_detector, cli, rng, tmp_path):
     rate, rows = 192_000, ["path,start,end,label"]
     for name in ("train", "new"):
         sound = 0.01 * rng.standard_normal(20 * rate)
@@ -185,7 +155,7 @@ def test_ultrasonic_calls_need_no_option(quick, cli, rng, tmp_path):
     assert [each.start for each in found] == pytest.approx(range(1, 19, 2), abs=0.04)
 
 
-def test_folds_keep_each_recording_whole(nights, quick, cli, monkeypatch):
+def test_folds_keep_each_recording_whole(nights, quick_detector, cli, monkeypatch):
     trained_on, fit = [], al.EventDetector.fit
     monkeypatch.setattr(
         al.EventDetector,
@@ -232,7 +202,7 @@ def test_useless_annotations_are_explained(rows, message, nights, cli, tmp_path)
     )
 
 
-def test_birdsong(real_data, quick):
+def test_birdsong(real_data, quick_detector):
     detector = al.train(real_data / "birdsong/train.csv", method="detector")
     assert al.evaluate(real_data / "birdsong/test.csv", model=detector).f1 > 0.93
 
