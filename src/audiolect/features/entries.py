@@ -1,7 +1,7 @@
 """A 2-D array as a file of the cache: float32 values, a checksum for each block of them, and their shape.
 
-NumPy's .npy has no checksum. Its .npz has, but this reads a clip about 4 times as fast, and a piece of a long
-recording 12 times (`benchmarks/front_end.py`). Training on a large corpus waits for those reads.
+NumPy's .npy has no checksum. Its .npz has, but this reads a clip 3 to 4 times as fast, and a piece of a long
+recording 8 times or more (`benchmarks/front_end.py`). Training on a large corpus waits for those reads.
 """
 
 import os

@@ -83,7 +83,7 @@ def _tables(front_end: FrontEnd) -> _Tables:
     step, edges = front_end.sample_rate / (2 * half), front_end.band_edges()
     # A filter narrower than the FFT's bins could fall between two. The bin at 0 Hz is never used.
     widths = np.maximum(edges[1] - edges[0], to_mel(front_end.band_centres() + step) - edges[1:-1])
-    mels = to_mel(np.arange(half) * step)
+    mels = to_mel(step * np.arange(half, dtype=np.float64))
     filters = np.maximum(0, 1 - np.abs(mels - edges[1:-1, None].clip(mels[1], mels[-1])) / widths[:, None])
     filters[:, 0] = 0
     return _Tables(

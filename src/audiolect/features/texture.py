@@ -67,7 +67,7 @@ def mean_textures(sounds: Sequence[Floats]) -> Doubles:
         for first in range(0, len(alike), step):
             places, some = zip(*alike[first : first + step], strict=True)
             np.add.at(sums, list(places), window_textures(np.array(some, np.float64, order="C")))
-    return sums / np.array([window_count(len(each)) for each in sounds])[:, None]
+    return np.asarray(sums / np.array([window_count(len(each)) for each in sounds])[:, None])
 
 
 def window_textures(relative: Doubles) -> Doubles:

@@ -74,7 +74,8 @@ def _merges(
 def _turns_of(labels: Integers, frames: Floats) -> Doubles:
     """How many turns each speaker has. One that is no longer than a word or two counts for little."""
     starts = np.flatnonzero(np.diff(labels, prepend=-1))
-    return np.bincount(labels[starts], np.minimum(np.add.reduceat(frames, starts) / TURN_FRAMES, 1) ** 2)
+    shares = np.minimum(np.add.reduceat(frames, starts) / TURN_FRAMES, 1) ** 2
+    return np.asarray(np.bincount(labels[starts], shares), np.float64)
 
 
 def by_folds(syllables: Statistics, labels: Integers, background: Background) -> Statistics:

@@ -116,7 +116,7 @@ def _cluster(linking: Background | None, speech: Chosen) -> tuple[Integers, Stat
         background = Background.learn(cepstra, GAUSSIANS)
         labels = speakers_of(passage.statistics(background), passage.pauses, background)
     by_frame = labels.repeat(np.diff(passage.starts, append=len(speech)))
-    return by_frame, linking and by_folds(passage.statistics(linking), labels, linking)
+    return by_frame, by_folds(passage.statistics(linking), labels, linking) if linking else None
 
 
 @parallel.one_blas_thread()
@@ -144,5 +144,5 @@ def _linked(
         numbers = np.where(new, apart.shape[1] + new.cumsum() - 1, apart.argmin(axis=1))
         known = Statistics(*(np.pad(each, ((0, 0), (0, new.sum()), (0, 0))) for each in known))
         for total, more in zip(known, own, strict=True):
-            np.add.at(total, (slice(None), numbers), more)
+            np.add.at(total.swapaxes(0, 1), numbers, more.swapaxes(0, 1))
         yield numbers[labels]
