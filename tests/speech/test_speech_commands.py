@@ -300,3 +300,11 @@ def test_a_recording_without_words_gets_a_text_grid(cli, plain_model, tmp_path):
     write_wav(np.zeros(16_000), tmp_path / "mute.wav")
     cli("speech", "decode", plain_model, tmp_path / "mute.wav", "-o", tmp_path / "mute.TextGrid")
     assert not textgrid.openTextgrid(str(tmp_path / "mute.TextGrid"), False).getTier("words").entries
+
+
+def test_the_encoding_reaches_lexicons_and_text(cli, plain_model, rng, tmp_path):
+    write_wav(say(["SU", "SU"], rng)[0], tmp_path / "a.wav")
+    (tmp_path / "more.txt").write_text("žů s u\n", "cp852")
+    (tmp_path / "lm.txt").write_text("žů žů\n", "cp852")
+    options = "--lexicon", tmp_path / "more.txt", "--lm", tmp_path / "lm.txt", "--encoding", "cp852"
+    assert cli("speech", "decode", plain_model, tmp_path / "a.wav", *options).rows[0]["text"] == "ŽŮ ŽŮ"

@@ -117,7 +117,7 @@ class Acoustics:
         )
 
     def networks_for(self, batch: Batch) -> list[Scorer]:
-        """Empty if there is no network."""
+        """Return each utterance's scorer, or nothing if there is no network."""
         if self.perceptron is None:
             return []
         codes = zip(batch.clips, self.domains.codes_of(batch), strict=True)

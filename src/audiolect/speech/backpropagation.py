@@ -84,7 +84,7 @@ class Device:
         return f"the {'GPU' if self.is_gpu else 'CPU'} in {str(self.precision).removeprefix('torch.')}"
 
     def memory(self) -> int:
-        """Of a GPU, in bytes."""
+        """Return a GPU's memory in bytes."""
         return int(self.torch.cuda.mem_get_info()[1])
 
     def put(self, array: np.ndarray) -> Any:

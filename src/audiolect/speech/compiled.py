@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import audiolect
 from audiolect.core import progress
-from audiolect.core.errors import FileError, require
+from audiolect.core.errors import FileError
 from audiolect.core.files import PathName
 from audiolect.core.folders import cache_folder
 from audiolect.core.store import read_model, write_model
@@ -35,10 +35,9 @@ class Compiled(NamedTuple):
 
 def prepare_decoding(recogniser: SpeechRecogniser, files: LanguageFiles, source: PathName | Model) -> None:
     """Give a recogniser, which was opened from `source`, its decoding graph for these files."""
-    require(files.models or not files.held_out, "--held-out is used only with --lm")
     entry = None
     if isinstance(source, str | os.PathLike):
-        key = ascii([audiolect.__version__, *map(len, files), *versions(source, *files.paths)])
+        key = ascii([audiolect.__version__, *files.version, *versions(source)])
         entry = cache_folder() / "graphs" / hashlib.sha256(key.encode()).hexdigest()[:32]
     if not (entry and (compiled := _read(entry))):
         compiled = _compile(recogniser, files)
@@ -51,7 +50,10 @@ def prepare_decoding(recogniser: SpeechRecogniser, files: LanguageFiles, source:
 
 
 def _compile(recogniser: SpeechRecogniser, files: LanguageFiles) -> Compiled:
-    own, lexicon = recogniser.lexicon.pronunciations, recogniser.lexicon.extended(*files.lexicons)
+    own, lexicon = (
+        recogniser.lexicon.pronunciations,
+        recogniser.lexicon.extended(*files.lexicons, encoding=files.encoding),
+    )
     if files.models:
         model = read_language_model(files, lexicon, recogniser.order, whole_lexicon=recogniser.whole_lexicon)
     else:

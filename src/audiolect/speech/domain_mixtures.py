@@ -27,7 +27,7 @@ from audiolect.speech.transcribed import Aligned, Part
 SAMPLE_FRAMES, DOMAIN_SAMPLE_FRAMES = 600_000, 30_000
 """The most frames that the transforms learn from: in all, and in one domain."""
 SIZE_SHARES = (0.0, 0.0, 0.0, 0.5, 1.0)
-"""Of the Gaussians, before each estimate of the transforms. Single Gaussians cannot hide the domains from them."""
+"""Each estimate of the transforms has this share of the Gaussians. Single ones cannot hide the domains."""
 STATE_RELEVANCE = 30.0
 VARIANCE_RELEVANCE = 200.0
 """The frames that a prior counts as: for the shift of a state's means, and for any variance."""

@@ -10,12 +10,13 @@ import numpy as np
 from audiolect.core import progress
 from audiolect.core.errors import AudiolectError, require
 from audiolect.core.files import PathName
-from audiolect.io import read_subtitles, read_text
+from audiolect.io import Corpus, read_subtitles, read_text
 from audiolect.io.text.decoding import ending
 from audiolect.io.text.subtitles import SUBTITLE_ENDINGS
 from audiolect.models.ngram import NgramModel, estimate, read_arpa
 from audiolect.models.ngram.arpa import MAX_ARPA_BYTES
 from audiolect.models.ngram.interpolation import Interpolation
+from audiolect.pipeline.loop import versions
 from audiolect.speech.lexicon import Lexicon, listed
 from audiolect.speech.spelling import NON_WORD, word_key
 
@@ -34,14 +35,27 @@ class LanguageFiles(NamedTuple):
     models: Sequence[PathName] = ()
     held_out: Sequence[PathName] = ()
     lexicons: Sequence[PathName] = ()
+    encoding: str | None = None
+    """That of the lexicons and the text. With None it is detected."""
+
+    @classmethod
+    def of(cls, corpus: Corpus, lm: Paths = (), held_out: Paths = (), lexicon: Paths = ()) -> "LanguageFiles":
+        """The files share the encoding that the corpus was read with."""
+        models, held, lexicons = (
+            [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+            for paths in (lm, held_out, lexicon)
+        )
+        require(models or not held, "--held-out is used only with --lm")
+        return cls(models, held, lexicons, next((each.encoding for each in corpus.recordings), None))
 
     @property
     def paths(self) -> list[PathName]:
-        return [path for paths in self for path in paths]
+        return [*self.models, *self.held_out, *self.lexicons]
 
-
-def as_paths(paths: Paths) -> list[PathName]:
-    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    @property
+    def version(self) -> list[object]:
+        """It changes when the files, or their roles, do."""
+        return [len(self.models), len(self.held_out), self.encoding, *versions(*self.paths)]
 
 
 def check_order(order: int) -> None:
@@ -77,7 +91,7 @@ def read_language_model(
     """
     names, models, lines = [], [], list[str]()
     for path in files.models:
-        if (own := _lines(path)) is None:
+        if (own := _lines(path, files.encoding)) is None:
             names.append(os.fspath(path))
             models.append(read_arpa(path))
         else:
@@ -95,7 +109,7 @@ def read_language_model(
     joint = _interpolation(parts, lexicon)
     if files.held_out:
         weights = joint.best_weights(
-            lexicon.words_of(line) for path in files.held_out for line in _lines(path) or ()
+            lexicon.words_of(line) for path in files.held_out for line in _lines(path, files.encoding) or ()
         )
     elif held := text[HELD_OUT_EVERY - 1 :: HELD_OUT_EVERY]:
         rest = [words for number, words in enumerate(text, 1) if number % HELD_OUT_EVERY]
@@ -133,10 +147,10 @@ def _interpolation(models: Sequence[NgramModel], lexicon: Lexicon) -> Interpolat
     )
 
 
-def _lines(path: PathName) -> list[str] | None:
+def _lines(path: PathName, encoding: str | None) -> list[str] | None:
     """Return the sentences of text or subtitles, or None for an ARPA file."""
     if ending(path) in SUBTITLE_ENDINGS:
-        return [cue.text for cue in read_subtitles(path)]
-    if ending(path) == ".arpa" or _ARPA_MARK.search(text := read_text(path, MAX_ARPA_BYTES)):
+        return [cue.text for cue in read_subtitles(path, encoding)]
+    if ending(path) == ".arpa" or _ARPA_MARK.search(text := read_text(path, MAX_ARPA_BYTES, encoding)):
         return None
     return text.splitlines()

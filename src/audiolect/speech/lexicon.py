@@ -64,9 +64,9 @@ class Lexicon:
         )
 
     @classmethod
-    def read(cls, *paths: PathName) -> "Lexicon":
+    def read(cls, *paths: PathName, encoding: str | None = None) -> "Lexicon":
         """Read and merge dictionaries as Sphinx, CMUdict and Kaldi write them."""
-        return cls.merged([read_lexicon(path) for path in paths])
+        return cls.merged([read_lexicon(path, encoding) for path in paths])
 
     @classmethod
     def merged(cls, lexicons: Sequence[Mapping[str, Iterable[Sequence[str]]]]) -> "Lexicon":
@@ -84,12 +84,15 @@ class Lexicon:
                 known.update((_STRESS.sub(r"\1", " ".join(way)), None) for way in ways)
         return cls({word: list(ways) for word, ways in entries.items()})
 
-    def extended(self, *paths: PathName) -> "Lexicon":
+    def extended(self, *paths: PathName, encoding: str | None = None) -> "Lexicon":
         """Return this lexicon with the pronunciations in more files, except those that use other phones."""
         if not paths:
             return self
         own = {word: [way.split() for way in ways] for word, ways in self.pronunciations.items()}
-        merged, known = Lexicon.merged([own, *map(read_lexicon, paths)]), set(self.phones)
+        merged, known = (
+            Lexicon.merged([own, *(read_lexicon(path, encoding) for path in paths)]),
+            set(self.phones),
+        )
         if not (foreign := sorted(set(merged.phones) - known)):
             return merged
         kept = {

@@ -47,7 +47,7 @@ FEATURES = FeatureSettings(range_db=None)
 """Taking out the mean removes the volume already."""
 WARPS = (0.93, 1.07)
 MOST_GAUSSIANS = 50_000
-"""Unless more are asked for."""
+"""A model has no more than this, unless more are asked for."""
 LATENT_DOMAINS = {"gmm": 16, "dnn": 64}
 """For each acoustic model, unless others are asked for."""
 
@@ -306,7 +306,7 @@ class SpeechRecogniser(Model):
         return self.recognition().acoustics.domains.names_of(_clips(X))
 
     def recognition(self) -> Recognition:
-        """The fitted parts that hear."""
+        """Return the fitted parts that decode and align."""
         check_is_fitted(self)
         acoustics = Acoustics(
             self.features_, self.projection_, self.hmms_, self.mixtures_, self.first_pass_mixtures_,

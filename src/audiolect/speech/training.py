@@ -31,12 +31,12 @@ MONOPHONE_FRAMES = 200_000
 MONOPHONE_SIZES = (1, 1, 1, 1, 1.5, 2, 2, 3, 4, 4, 6, 6)
 """Gaussians a state, on average, at each alignment."""
 TRIPHONE_SHARES = (0.3, 0.65, 1.0, 1.0)
-"""Of the final number of Gaussians, at each alignment."""
+"""Each alignment has this share of the final number of Gaussians."""
 MLLT_FRAMES = 100_000
 MLLT_ROUNDS = 3
 SPEAKER_ROUNDS = 3
 PASSES = 2
-"""Of EM after each split."""
+"""So many passes of EM follow each split."""
 SIZE_POWER = 0.25
 """A state's share of the Gaussians goes as this power of its frames."""
 

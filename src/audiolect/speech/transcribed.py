@@ -49,7 +49,7 @@ class Part:
 
     @property
     def rows(self) -> list[slice]:
-        """Of each utterance's frames."""
+        """Return where each utterance's frames are."""
         return runs_of(self.lengths)
 
     @property
@@ -85,7 +85,7 @@ class TranscribedSpeech:
         settings: FeatureSettings,
         jobs: int | None,
     ) -> "TranscribedSpeech":
-        """As cepstra. There is a sentence for each place of the batches."""
+        """Return the speech as cepstra. There is a sentence for each place of the batches."""
         ways_to_say, parts = cache(lexicon.ways_to_say), []
         for batch in batches:
             transcripts: list[Ways] = [list(map(ways_to_say, sentences[place])) for place in batch.places]
@@ -145,7 +145,7 @@ class TranscribedSpeech:
         return TranscribedSpeech(self._with_frames(recipes), self.jobs)
 
     def normalised(self, transforms: Sequence[Floats]) -> "TranscribedSpeech":
-        """Under a transform for each speaker of each part."""
+        """Return the speech under a transform for each speaker of each part."""
         recipes = (
             partial(_normalised, part.frames, part.speaker_rows, own)
             for part, own in zip(self.parts, transforms, strict=True)
@@ -153,12 +153,12 @@ class TranscribedSpeech:
         return TranscribedSpeech(self._with_frames(recipes), self.jobs, self.spread)
 
     def beside(self, more: Sequence[Callable[[], Floats]]) -> "TranscribedSpeech":
-        """With the columns that `more` makes for each part."""
+        """Return the speech with the columns that `more` makes for each part."""
         recipes = (partial(_beside, part.frames, make) for part, make in zip(self.parts, more, strict=True))
         return TranscribedSpeech(self._with_frames(recipes), self.jobs)
 
     def by_groups(self, groups: Integers, transforms: Doubles) -> "TranscribedSpeech":
-        """Under the transform of each utterance's group."""
+        """Return the speech under the transform of each utterance's group."""
         recipes = (
             partial(_grouped, part.frames, part.rows, groups[part.places], transforms) for part in self.parts
         )

@@ -36,7 +36,19 @@ class _Entries(NamedTuple):
 
 
 def write_arpa(model: NgramModel, path: PathName) -> None:
-    """Save an n-gram model as text that other toolkits read."""
+    """Save an n-gram model as text that other toolkits read.
+
+    Parameters
+    ----------
+    model : NgramModel
+        Such as a recogniser's `transcript_language_model_`.
+    path : path
+        The file to write.
+
+    Examples
+    --------
+    >>> audiolect.write_arpa(audiolect.load_model("speech.model").transcript_language_model_, "words.arpa")
+    """
     symbols = np.array([*model.words, END, START], object)
     with replacing(path) as file:
         counts = "".join(f"ngram {n}={len(keys)}\n" for n, keys in enumerate(model.keys, 1))
@@ -57,7 +69,26 @@ def write_arpa(model: NgramModel, path: PathName) -> None:
 
 
 def read_arpa(path: PathName, words: list[str] | None = None) -> NgramModel:
-    """The model in a file. Given `words`, it is numbered as they are, and each of them must be in it."""
+    """Read a back-off n-gram model, as SRILM, Kaldi, KenLM and Sphinx write them.
+
+    Parameters
+    ----------
+    path : path
+        The file, which may be compressed with gzip.
+    words : list of str, default=None
+        The model's vocabulary, in order. Each must be in the file. By default it is all of the file's words.
+
+    Returns
+    -------
+    NgramModel
+        It serves as a `SpeechRecogniser`'s `language_model`.
+
+    Examples
+    --------
+    >>> audiolect.write_arpa(audiolect.load_model("speech.model").transcript_language_model_, "words.arpa")
+    >>> audiolect.read_arpa("words.arpa").order
+    3
+    """
     text = read_text(path, MAX_ARPA_BYTES).encode()
     first, *later = _sections(path, text)
     unigrams = {END.encode(): [0.0, 0.0], START.encode(): [NEVER, 0.0]}

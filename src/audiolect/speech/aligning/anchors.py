@@ -22,7 +22,7 @@ class Anchors(NamedTuple):
     frames: Integers
     places: Integers
     strengths: Integers
-    """In bits, on the shorter side."""
+    """They count the bits on the shorter side."""
 
 
 def find_anchors(heard: Sequence[Word], words: Sequence[str]) -> Anchors:

@@ -20,12 +20,12 @@ STRONG_BITS = 40
 EASY_CELLS, MOST_CELLS = 600_000, 6_000_000
 """Steps × letters. Strong anchors cut a section down to the first size, and any anchors to the second."""
 MOST_LETTERS = 4000
-LEAST_CONFIDENCE = 0.03
+LEAST_CONFIDENCE = 0.005
 """A word below this was squeezed in where it is not said."""
 NEIGHBOURHOOD = (1, 1, 2, 1, 1)
 """One word is too short to judge, so its neighbours count too."""
 BREAK_SHARE = 0.3
-"""Of the cost of a filler, where a sentence, a line or a subtitle ends."""
+"""A filler has this share of its cost where a sentence, a line or a subtitle ends."""
 
 
 class Placed(NamedTuple):
@@ -39,17 +39,17 @@ class Placed(NamedTuple):
 
 
 class Costs(NamedTuple):
-    """In the units of a model's scores."""
+    """What a path pays, in the units of a model's scores, and how scores become confidences."""
 
     filler: float
     skip: float
-    """For each run of words that are not found."""
+    """Each run of words that are not found costs this."""
     skipped: float
-    """For each word of it."""
+    """Each word of such a run costs this too."""
     even: float
     """Words that beat the filler by this much a step are as likely right as wrong."""
     slope: float
-    """Of the log odds that they are right."""
+    """The log odds that they are right rise by this much for each unit more."""
 
 
 class Evidence:

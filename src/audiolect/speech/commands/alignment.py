@@ -26,7 +26,7 @@ from audiolect.speech.aligning.text import (
     users_subtitles,
 )
 from audiolect.speech.commands.decoding import Show
-from audiolect.speech.language import Paths, as_paths
+from audiolect.speech.language import LanguageFiles, Paths
 from audiolect.speech.lexicon import report_missing
 from audiolect.speech.pretrained.ctc import CtcModel
 from audiolect.speech.spelling import running_text
@@ -91,16 +91,17 @@ def align_speech(
     >>> word.start < word.end and word.score > 0.5
     True
     """
-    corpus, lexicons = as_corpus(inputs), as_paths(lexicon)
+    corpus = as_corpus(inputs)
+    _, _, lexicons, encoding = LanguageFiles.of(corpus, lexicon=lexicon)
     writer = TranscriptWriter(output, corpus.recordings, timed=True, scored=True)
     aligner = open_aligner(model, jobs)
     files = [*lexicons, *model_files(aligner), *filter(None, map(transcript_file, corpus.recordings))]
     guard(writer.paths, corpus, model, *files, *map(users_subtitles, corpus.recordings))
     if isinstance(aligner, SpeechRecogniser):
-        aligner.lexicon = aligner.lexicon.extended(*lexicons)
+        aligner.lexicon = aligner.lexicon.extended(*lexicons, encoding=encoding)
     else:
         require(not lexicons, "a CTC model spells, and takes no lexicon")
-    with resumable("speech align", [phones, *versions(*files)], corpus.recordings, model):
+    with resumable("speech align", [phones, encoding, *versions(*files)], corpus.recordings, model):
         aligned = list(align_recordings(aligner, corpus.recordings, phones, jobs, on_error))
         if isinstance(aligner, SpeechRecogniser):
             sentences = (aligner.lexicon.words_of(" ".join(each.text.words)) for each in aligned)

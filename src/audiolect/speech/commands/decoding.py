@@ -16,7 +16,7 @@ from audiolect.runtime.cluster import Cluster, clustered
 from audiolect.speech import SpeechRecogniser
 from audiolect.speech.aligning.text import users_subtitles
 from audiolect.speech.compiled import prepare_decoding
-from audiolect.speech.language import LanguageFiles, Paths, as_paths
+from audiolect.speech.language import LanguageFiles, Paths
 from audiolect.speech.spelling import running_text
 from audiolect.speech.transcribers import Pretrained, model_files, open_speech_model
 from audiolect.speech.transcripts import Transcribed, Transcription, TranscriptWriter, as_segments
@@ -88,7 +88,8 @@ def decode_speech(
     >>> rows[0].text == " ".join(word.label for word in rows[0].words)
     True
     """
-    corpus, files = as_corpus(inputs), LanguageFiles(*map(as_paths, (lm, held_out, lexicon)))
+    corpus = as_corpus(inputs)
+    files = LanguageFiles.of(corpus, lm, held_out, lexicon)
     writer = TranscriptWriter(output, corpus.recordings, timed=times)
     opened = open_speech_model(model, language=language, jobs=jobs)
     # A pattern could replace the subtitles beside a recording, though the user never named them.
@@ -101,8 +102,8 @@ def decode_speech(
         search,
         language,
         writer.timed,
-        *map(len, files),
-        *versions(*files.paths, *model_files(opened)),
+        *files.version,
+        *versions(*model_files(opened)),
     ]
     with resumable("speech decode", choices, corpus.recordings, model):
         if isinstance(opened, SpeechRecogniser):

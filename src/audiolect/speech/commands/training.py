@@ -26,7 +26,6 @@ from audiolect.speech.commands.programmes import training_clips
 from audiolect.speech.language import (
     LanguageFiles,
     Paths,
-    as_paths,
     check_order,
     read_language_model,
     unusable_words,
@@ -134,8 +133,8 @@ def train_speech(
     require(
         domains is None or domain_column is None, "domains are latent or named: give a number or a column"
     )
-    corpus, files = as_corpus(corpus), LanguageFiles(*map(as_paths, (lm, held_out, lexicon)))
-    require(files.models or not files.held_out, "--held-out is used only with --lm")
+    corpus = as_corpus(corpus)
+    files = LanguageFiles.of(corpus, lm, held_out, lexicon)
     if missing is not None:
         output_ending(missing, TABLE_ENDINGS)
     inputs = [*files.paths, *filter(None, map(transcript_file, corpus.recordings))]
@@ -150,7 +149,7 @@ def train_speech(
         max_active=max_active, encoder=encoder, encoder_layer=layer,
     )  # fmt: skip
     model = SpeechRecogniser(
-        Lexicon.read(*files.lexicons),
+        Lexicon.read(*files.lexicons, encoding=files.encoding),
         domains=domain_column if domains is None else AcousticDomains(domains),
         features=replace(FEATURES, kind=features),
         random_state=seed,
@@ -171,7 +170,7 @@ def train_speech(
         progress.say(warning)
     opened = None if aligner is None else open_aligner(aligner, jobs)
 
-    choices = [settings, domains, domain_column, features, seed, *map(len, files), *versions(*inputs)]
+    choices = [settings, domains, domain_column, features, seed, *files.version, *versions(*inputs)]
     choices += [opened and versions(*model_files(opened)), model.encoder and revision_of(model.encoder)]
     with resumable("speech train", choices, corpus.recordings, aligner):
         _, clips = all_readable(enumerate(training_clips(model, opened, corpus.recordings, on_error)))
