@@ -303,3 +303,17 @@ def test_a_lhotse_window_gets_only_its_own_words(tmp_path):
         cut = MonoCut("c", 0, 8, 0, [supervision], recording=recording)
         CutSet([cut]).cut_into_windows(4).to_file(tmp_path / "cuts.jsonl")
         assert read_corpus(tmp_path / "cuts.jsonl").column("text") == texts
+
+
+@pytest.mark.parametrize(
+    ("label", "encoding"),
+    [
+        *((word, "cp1252") for word in ("crème", "città", "niño", "pájaro", "Krähe", "trovão")),
+        *((word, "cp1250") for word in ("déšť", "słowik", "mačka")),
+        ("дождь", "cp1251"),
+    ],
+)
+def test_paths_do_not_decide_the_encoding_of_a_few_words(tmp_path, label, encoding):
+    labels = [label, "rain", "dog"] * 5
+    text = "path,label\r\n" + "".join(f"audio/clip_{n:03}.wav,{each}\r\n" for n, each in enumerate(labels))
+    assert read_corpus(save(tmp_path / "t.csv", text.encode(encoding))).labels() == labels

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import stat
 import zlib
 from os import PathLike
@@ -12,6 +13,7 @@ from audiolect.core import progress
 from audiolect.core.errors import FileError, UsageError
 
 MEGABYTE = 1_000_000
+_ASCII_CELLS = re.compile(rb"[\t\r\n,;][\t\r\n -~]*[\t\r\n,;]")
 
 
 def file_size(path: str | PathLike[str], name: str | None = None) -> int:
@@ -73,10 +75,22 @@ def read_text(path: str | PathLike[str], limit_bytes: int, encoding: str | None 
     return decode(path, read_bytes(path, limit_bytes), encoding)
 
 
-def decode(path: str | PathLike[str], content: bytes, encoding: str | None) -> str:
+def _detected_encoding(content: bytes) -> str | None:
+    """chardet judges by language, so it is not shown the ASCII cells and lines, such as a table's many paths.
+
+    The obsolete ISO 8859-4 is left out because Spanish and Italian words pass for Latvian in it.
+    """
     import chardet
 
-    used = encoding or chardet.detect(content, max_bytes=len(content) + 1, prefer_superset=True)["encoding"]
+    words = _ASCII_CELLS.sub(b"\n", content)
+    found = chardet.detect(
+        words, max_bytes=len(words) + 1, prefer_superset=True, exclude_encodings=["iso8859-4"]
+    )
+    return found["encoding"]
+
+
+def decode(path: str | PathLike[str], content: bytes, encoding: str | None) -> str:
+    used = encoding or _detected_encoding(content)
     if used is None:
         raise FileError(path, "is not text in a known encoding; save it as UTF-8, or give --encoding")
     try:
