@@ -218,3 +218,37 @@ def test_a_recorder_tells_when_it_began(tmp_path, name, chunk, content):
     assert corpus.column("recorded") == ["2024-05-02T05:00:00", ""]
     assert recorded_times(corpus.recordings) == [dt.datetime(2024, 5, 2, 5), None]
     assert read_corpus(save(tmp_path / "t.csv", f"path,recorded\n{name},May\n")).column("recorded") == ["May"]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("audio/a.wav\t0.0\t5\train\naudio/a.wav\t5\t9.5\towl\n", TWO),
+        ("audio/a.wav\tpark\t0\t5\train\tmixture\ta\naudio/a.wav\tpark\t5\t9.5\towl\tmixture\ta\n", TWO),
+        ("audio/b.wav\naudio/a.wav\t0\t5\train\n", [("b.wav", 0, None, ""), TWO[0]]),
+        ("audio/a.wav\tbus\ta001\n", [("a.wav", 0, None, "bus")]),
+        ("audio/a.wav\n\naudio/b.wav\n", [("a.wav", 0, None, ""), ("b.wav", 0, None, "")]),
+    ],
+)
+def test_dcase_lists_without_a_header(tmp_path, content, expected):
+    silence(tmp_path / "audio/a.wav")
+    assert stretches(save(tmp_path / "meta.txt", content)) == expected
+
+
+def test_a_lone_number_without_a_header_is_not_guessed_at(tmp_path):
+    with pytest.raises(FileError, match="has no 'path' column"):
+        read_corpus(save(tmp_path / "meta.txt", "a.wav\t5\train\n"))
+
+
+def test_a_data_sets_folder_names_its_table(tmp_path, said):
+    silence(tmp_path / "audio/1-0-A-0.wav")
+    listed = save(tmp_path / "meta/esc50.csv", "filename,category\n1-0-A-0.wav,dog\n")
+    assert read_corpus(tmp_path).labels() == ["audio"]
+    assert said == [
+        f"{tmp_path} is read as a plain folder. For its labels and columns, give a table: {listed}"
+    ]
+    with pytest.raises(FileError, match=r"give a table: .*esc50\.csv"):
+        read_corpus(tmp_path / "meta")
+    silence(tmp_path / "dog/a.wav")
+    read_corpus(tmp_path)
+    assert len(said) == 1

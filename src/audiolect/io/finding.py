@@ -16,7 +16,20 @@ _AUDIO_FOLDER = re.compile(
 )
 _TABLE_FOLDER = re.compile(r"(^|[\W_])(meta(data)?|annotations?|labels?|truth|setup|selections?|tables?)$")
 _ANNOTATION_SUFFIX = re.compile(r"(\.[^.]*|[-_ ](labels?|annotations?|selections?|events))$", re.IGNORECASE)
+_TABLE_ENDINGS = (".csv", ".tsv")
 _LOSSLESS = (".wav", ".flac")
+
+
+def is_audio_folder(name: str) -> bool:
+    return bool(_AUDIO_FOLDER.search(name.lower()))
+
+
+def tables_in(folder: Path) -> list[Path]:
+    """The tables where a published data set keeps them: in its folder, or below one such as `meta`."""
+    names = names_in(folder)
+    below = _folders(folder / name for name in names if _TABLE_FOLDER.search(name_key(name)))
+    tables = [file for each in below for file in files_below(each, _TABLE_ENDINGS)]
+    return tables + [folder / name for name in names if name.lower().endswith(_TABLE_ENDINGS)]
 
 
 class MediaIndex:
@@ -103,5 +116,8 @@ class Finder:
 def _media_and_audio_folders(folder: Path) -> tuple[MediaIndex, list[Path]]:
     names = names_in(folder)
     media = MediaIndex(folder / name for name in names if name[name.rfind(".") :].lower() in MEDIA_ENDINGS)
-    named = (folder / name for name in names if _AUDIO_FOLDER.search(name.lower()))
-    return media, [each for each in named if os.access(each, os.R_OK) and each.is_dir()]
+    return media, _folders(folder / name for name in names if is_audio_folder(name))
+
+
+def _folders(paths: Iterable[Path]) -> list[Path]:
+    return [each for each in paths if os.access(each, os.R_OK) and each.is_dir()]

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from audiolect.core import progress
 from audiolect.core.errors import FileError, require
 from audiolect.core.files import PathName
 from audiolect.io.annotations.reading import (
@@ -17,6 +18,7 @@ from audiolect.io.annotations.reading import (
     with_annotations,
 )
 from audiolect.io.corpus import Corpus, join_corpora
+from audiolect.io.finding import is_audio_folder, tables_in
 from audiolect.io.folders import scan_folder
 from audiolect.io.manifests.kaldi import read_kaldi
 from audiolect.io.manifests.lhotse import is_lhotse, lhotse_manifests, read_lhotse
@@ -29,6 +31,8 @@ from audiolect.io.tables.recordings import table_corpus
 from audiolect.io.tables.stretches import report_late_ends
 from audiolect.io.tables.workbooks import WORKBOOK_ENDINGS
 from audiolect.io.text.decoding import check_encoding, ending
+
+_TABLES_NAMED = 6
 
 
 @contextmanager
@@ -141,9 +145,27 @@ def _read_folder(source: str, options: ReadOptions) -> Corpus:
     if os.path.lexists(Path(source, "wav.scp")):
         return read_kaldi(Path(source), options)
     if recordings := scan_folder(source):
+        if not options.annotations:
+            _point_to_tables(source, recordings)
         return Corpus(tuple(recordings), places=(f"folder {source}",) * len(recordings))
     if manifests := lhotse_manifests(Path(source)):
         return join_corpora([_read_source(str(each), options) for each in manifests])
     if (annotated := read_annotation_folder(Path(source), options)).recordings:
         return annotated
-    raise FileError(source, "the folder holds no audio or video files")
+    tables = _listed(tables_in(Path(source)))
+    raise FileError(
+        source, "the folder holds no audio or video files" + (tables and f"; give a table: {tables}")
+    )
+
+
+def _point_to_tables(source: str, recordings: list[Recording]) -> None:
+    """In a published data set, a sub-folder's name, such as `audio` or `fold1`, is no label."""
+    labels = {each.columns["label"] for each in recordings}
+    if all(map(is_audio_folder, labels)) and (tables := _listed(tables_in(Path(source)))):
+        progress.say(
+            f"{source} is read as a plain folder. For its labels and columns, give a table: {tables}"
+        )
+
+
+def _listed(files: list[Path]) -> str:
+    return ", ".join(map(str, files[:_TABLES_NAMED])) + "..." * (len(files) > _TABLES_NAMED)

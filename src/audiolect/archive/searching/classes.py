@@ -56,7 +56,8 @@ def class_names(archive: Archive) -> list[str]:
 def members_of(archive: Archive, name: str) -> Members:
     """Find a class. One of the user's own hides a built-in one of the same name, such as "music"."""
     key, names = value_key(name), class_names(archive)
-    require(key in map(value_key, names), f"there is no class {name!r}; there are: {', '.join(names[:50])}")
+    listed = ", ".join(repr(each) if "," in each else each for each in names[:50])
+    require(key in map(value_key, names), f"there is no class {name!r}; there are: {listed}")
     named = _term_names(archive) if key in map(value_key, _own_names(archive)) else _built_in_names(archive)
     terms = [term for each, term in named if value_key(each) == key]
     marks = [(place, mark) for place, mark in _marks(archive) if value_key(mark.label) == key]

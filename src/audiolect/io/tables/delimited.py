@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from audiolect.core.errors import FileError
+from audiolect.io.tables.layouts import dcase_headers
 from audiolect.io.tables.numbers import has_decimal_commas
 from audiolect.io.tables.sheets import (
     MAX_TABLE_BYTES,
@@ -31,6 +32,8 @@ def delimited_rows(path: Path, text: str, path_column: str | None) -> list[Row]:
     # The delimiter is the one that reveals a header. Tab comes first to leave a single column whole.
     tops = {mark: [_split_line(line, mark) for line in top] for mark in "\t;,|"}
     found = [(*place, mark) for mark, lines in tops.items() if (place := find_header(lines, path_column))]
+    if not found and path_column is None and (headers := dcase_headers(tops["\t"])):
+        return under_header(path, iter([(0, headers), *_split(path, text, 0, "\t", csv.QUOTE_NONE)]))
     if not found:
         raise no_path_column(path, widest(itertools.chain(*tops.values())), path_column)
     _, index, delimiter = min(found, key=lambda candidate: candidate[:2])

@@ -2,8 +2,10 @@
 
 import re
 from datetime import datetime, timedelta
+from pathlib import Path
 
-from audiolect.io.tables.sheets import Row, header_among
+from audiolect.io.folders import MEDIA_ENDINGS
+from audiolect.io.tables.sheets import Row, header_among, widest
 
 LABEL_HEADERS = (
     *(
@@ -28,6 +30,22 @@ _PRESENT, _ABSENT = {"1", "1.0", "true"}, {"0", "0.0", "false"}
 _DATE_HEADER = re.compile(r"(?<![a-z])(date|datetime|recorded|broadcast|aired)(?![a-z])")
 _SERIAL_DATE = re.compile(r"([1-6]\d{4}(\.\d+)?)?")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_DCASE_HEADERS = {
+    "w+": ["filename", "labels"],
+    "wnnw*": ["filename", "onset", "offset", "event_label"],
+    "wwnnw*": ["filename", "scene", "onset", "offset", "event_label"],
+}
+"""By whether each cell of a line is a word or a number."""
+
+
+def dcase_headers(lines: list[list[str]]) -> list[str] | None:
+    """DCASE's older lists have no header. After the file come a scene, or two times and an event, or both."""
+    filled = [cells for cells in lines if any(cells)]
+    if not filled or not all(Path(cells[0]).suffix.lower() in MEDIA_ENDINGS for cells in filled):
+        return None
+    shape = "".join("n" if re.fullmatch(r"\d+(\.\d+)?", cell) else "w" for cell in widest(filled))
+    headers = next((names for form, names in _DCASE_HEADERS.items() if re.fullmatch(form, shape)), None)
+    return headers and headers + [""] * (max(map(len, filled)) - len(headers))
 
 
 def add_usual_columns(rows: list[Row], headers: list[str]) -> None:
