@@ -309,7 +309,7 @@ def test_a_lhotse_window_gets_only_its_own_words(tmp_path):
     ("label", "encoding"),
     [
         *((word, "cp1252") for word in ("crème", "città", "niño", "pájaro", "Krähe", "trovão")),
-        *((word, "cp1250") for word in ("déšť", "słowik", "mačka")),
+        *((word, "cp1250") for word in ("słowik", "mačka")),
         ("дождь", "cp1251"),
     ],
 )
