@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from audiolect.archive.columns import Column
-from audiolect.archive.grouping import groups_of, next_level, rounded
+from audiolect.archive.grouping import grouping_columns, groups_of, next_level, rounded
 from audiolect.core.errors import UsageError
 
 DATES = ["2016-05-12", "2016-12-05 19:30", "2017-05-01", ""]
@@ -15,6 +15,9 @@ class Table:
         self.metadata_names = list(cells)
         count = len(next(iter(cells.values())))
         self._cells = {"label": [""] * count, "path": [f"{place}.wav" for place in range(count)]} | cells
+
+    def __len__(self):
+        return len(self._cells["path"])
 
     def column(self, name):
         return Column(name, self._cells[name])
@@ -78,3 +81,8 @@ def test_a_genre_leads_to_its_shows_however_many_and_a_show_to_its_recordings():
         show=[f"s{i // 4}" for i in rows],
     )
     assert [next_level(table, by, np.ones(400, bool)) for by in ("genre", "show")] == ["show", "path"]
+
+
+def test_a_column_that_is_mostly_blank_and_never_repeats_is_compared_last():
+    archive = Table(recorded=DATES + [""] * 4, genre=list("aabbccdd"), take=list("12345678"))
+    assert grouping_columns(archive) == ["genre", "recorded"]

@@ -71,7 +71,8 @@ def test_an_older_archive_gains_tiers_and_keeps_the_rest(tiered, radio):
 
 
 def test_shares_and_speakers_are_columns(tiered):
-    assert {name: (tiered.column(name)[0], tiered.column(name)[5]) for name in tiered.measure_names} == {
+    measures = set(tiered.own_columns) - {"domain", "label", "predicted", "path"}
+    assert {name: (tiered.column(name)[0], tiered.column(name)[5]) for name in measures} == {
         "speech": ("0.9", "0"),
         "music": ("1", "0"),
         "noise": ("0", "1"),

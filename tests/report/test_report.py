@@ -6,10 +6,11 @@ import numpy as np
 from archive_material import MARKUP
 from explorer_material import plant
 
-from audiolect import Evaluation
+from audiolect import DetectionEvaluation, Evaluation
 from audiolect.archive import Archive
 from audiolect.archive.indexing import index
 from audiolect.archive.marks import Mark
+from audiolect.detect.accuracy import ClassResult
 from audiolect.report.page import clock, colour, duration
 from audiolect.report.reporting import write_report
 
@@ -76,6 +77,14 @@ def test_an_evaluation_says_what_was_evaluated_and_lists_its_folds_in_order(tmp_
     text = Page(tmp_path / "report.html").text
     assert f"Corpus\n{MARKUP}" in text
     assert re.findall(r"Fold (\d+)", text) == folds
+
+
+def test_a_detectors_report_has_its_rates_and_marks_the_threshold_used(tmp_path):
+    owls = ClassResult(MARKUP, 4, 0.5, np.array([0.9, 0.6, 0.2]), np.array([True, False, True]))
+    write_report(DetectionEvaluation([owls], 360_000), tmp_path / "report.html")
+    page = Page(tmp_path / "report.html")
+    assert f"{MARKUP} 4 2 50.0% 25.0% 0.333 1.0 0.50" in " ".join(page.text.split())
+    assert page.attributes.count(("points", "121.0,126.0 121.0,6.0")) == 1
 
 
 def test_every_value_is_listed_in_its_own_colour_and_nothing_needs_hovering(radio, tmp_path):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from audiolect.archive.columns import Column
 from audiolect.archive.reader import Archive
 from audiolect.core.arrays import Flags, Integers
 
@@ -61,10 +62,18 @@ def rounded(cell: str) -> str:
 
 
 def grouping_columns(archive: Archive) -> list[str]:
-    """List the columns that sort recordings into a few groups, and so are worth comparing."""
+    """List the columns that sort recordings into a few groups, and so are worth comparing, the best first."""
     most = min(_FEW_GROUPS, len(archive) / 2)
     names = dict.fromkeys([*archive.metadata_names, "label"])
-    return [name for name in names if 1 < len(archive.column(name).values) <= most]
+    few = [name for name in names if 1 < len(archive.column(name).values) <= most]
+    return sorted(few, key=lambda name: _is_one_a_recording(archive.column(name)))
+
+
+def _is_one_a_recording(column: Column) -> bool:
+    """Such a column, as the times of a few recordings are, has few values only because most cells are blank."""
+    return all(
+        count == 1 for value, count in zip(column.values, np.bincount(column.codes), strict=True) if value
+    )
 
 
 def next_level(archive: Archive, by: str, allowed: Flags) -> str:

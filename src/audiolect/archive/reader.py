@@ -151,11 +151,6 @@ class Archive:
         own = ("domain", "label", "predicted", "path", *self._measures)
         return {f"archive {name}" if name in taken else name: name for name in own}
 
-    @property
-    def measure_names(self) -> list[str]:
-        """The columns that the built-in tiers give: the share of each sound, and the number of speakers."""
-        return [name for name, meaning in self.own_columns.items() if meaning in self._measures]
-
     @cached_property
     def _measures(self) -> dict[str, tuple[str, int | None]]:
         """The tier of each measure, and the term whose share it is. With no term, it counts the terms heard."""

@@ -114,9 +114,14 @@ def _detection(figures: Mapping[str, Any]) -> list[Html]:
         *(tag("li", swatch(shade), _DETECTION_COLUMNS[name][0]) for name, shade in _CURVES.items()),
         class_="key",
     )
+    used = {row["label"]: row["threshold"] for row in figures["classes"]}
     curves = (
-        tag("article", tag("h3", label), _curves(curve), class_="panel")
+        tag("article", tag("h3", label), _curves(curve, used[label]), class_="panel")
         for label, curve in figures["curves"].items()
+    )
+    note = (
+        "Found counts the detections, right or wrong. Precision is the share of them that match an event, "
+        "and recall the share of the events that are matched."
     )
     return [
         headline(
@@ -130,14 +135,17 @@ def _detection(figures: Mapping[str, Any]) -> list[Html]:
                 (f"{whole['false_alarms_an_hour']:,.1f}", "false alarms an hour"),
             ]
         ),
-        section("Classes", "", grid([name for name, _ in _DETECTION_COLUMNS.values()], rows, "numbers")),
+        section("Classes", note, grid([name for name, _ in _DETECTION_COLUMNS.values()], rows, "numbers")),
         section(
-            "Thresholds", "What each threshold would have given.", key, tag("div", *curves, class_="cards")
+            "Thresholds",
+            "What each threshold would have given. An upright line marks the one that was used.",
+            key,
+            tag("div", *curves, class_="cards"),
         ),
     ]
 
 
-def _curves(curve: Mapping[str, list[float]]) -> Html:
+def _curves(curve: Mapping[str, list[float]], used: float | None) -> Html:
     """Both axes run from 0 to 1."""
 
     def at(threshold: float, value: float) -> tuple[str, str]:
@@ -155,6 +163,8 @@ def _curves(curve: Mapping[str, list[float]]) -> Html:
         parts += [line([(0, tick), (1, tick)], "var(--line)")]
         for x, y in (at(-0.08, tick - 0.02), at(tick, -0.12)):
             parts += [tag("text", f"{tick:g}", x=x, y=y)]
+    if used is not None:
+        parts += [line([(used, 0), (used, 1)], "var(--muted)")]
     parts += [
         line(zip(curve["threshold"], curve[name], strict=True), shade) for name, shade in _CURVES.items()
     ]

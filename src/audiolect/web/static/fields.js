@@ -40,7 +40,7 @@ export function suggestions(input) {
 
 // A form for typing a class. Tab completes a known one, and Enter gives it in its known spelling.
 export function classField(ongive) {
-  const input = h("input", { ...TEXT, placeholder: "Type a class, then Enter", "aria-label": "Class" });
+  const input = h("input", { ...TEXT, placeholder: "Type a class", "aria-label": "Class" });
   const list = suggestions(input);
   const typed = () => input.value.trim().toLowerCase();
   const known = () => [...list.options].map(({ value }) => value);

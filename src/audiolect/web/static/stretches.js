@@ -44,10 +44,11 @@ export async function stretchesView({ signal }) {
     h("div.row", {}, links),
   );
   const work = h("div.work", {}, how, rows.length ? h("ul.panel", {}, rows) : empty("No stretch has a label yet."));
+  const tally = classes.length ? tallyOf(classes) : h("p.muted", {}, "No events yet");
   return {
     content: [
       heading("Stretches", "Label sounds inside long recordings, and train a detector on them."),
-      h("div.columns", {}, work, h("div.side", {}, step("1. Label", tallyOf(classes)), training.steps)),
+      h("div.columns", {}, work, h("div.side", {}, step("1. Label", tally), training.steps)),
     ],
     keys: training.keys,
   };
