@@ -26,7 +26,7 @@ from audiolect.report.simulation import SOUNDS, simulate, write_wav
 @pytest.fixture(scope="module")
 def model(archive, cli, tmp_path_factory):
     path = tmp_path_factory.mktemp("auto") / "model"
-    assert "Views: " in cli("train", archive / "train", "-o", path).stderr
+    cli("train", archive / "train", "-o", path)
     return path
 
 

@@ -36,7 +36,6 @@ from audiolect.classify.views import (
 )
 from audiolect.classify.views.scaling import SKETCH_SIZE
 from audiolect.classify.windows import WindowRidge
-from audiolect.core import progress
 from audiolect.core.arrays import Doubles, Flags, Integers
 from audiolect.core.errors import require
 from audiolect.core.migrations import Migration
@@ -366,7 +365,6 @@ class AutoClassifier(TransformerMixin, Classifier):
         blocks = audio.directions | self._other_blocks(versions[:count])
         require(blocks, "there is nothing to learn from")
         plans = trainer.plans(blocks, self.scalers_, self.metadata_.origins() if self.metadata_ else {})
-        progress.say("Views: " + ", ".join(f"{name} {share:.0%}" for name, share in plans[0][0].items()))
 
         self.neighbours_, votes = Neighbours.learn(audio.directions, trainer, rng)
         if versions[count:]:

@@ -76,7 +76,7 @@ class Familiarity:
         sums = signs @ weights
         spread = max(float(sums.std()), 1.0)
         margin = max(np.quantile(sums, 1 - UNKNOWN_SHARE) - sums.mean(), 1.5 * spread, LEAST_MARGIN)
-        margin *= 1 + 8 / len(signs)  # Few recordings show little of what may come.
+        margin *= 1 + 8 / max(len(signs), 100)  # Few recordings show little of what may come.
         return cls(exemplars, members[kept], radii, weights / spread, float(sums.mean() + margin) / spread)
 
     def strangeness(self, points: Floats, logits: Doubles) -> Doubles:
