@@ -10,13 +10,13 @@ from common import heading, main, row, run_audiolect, scored, timed
 
 import audiolect
 from audiolect.core.timeline import runs_of
-from audiolect.features.pretrained import detect_speech
+from audiolect.features.pretrained import silero_speech
 from audiolect.io import stream_audio
 
 
 def silero(recording):
     """With pauses of under 0.8 s joined, as ours are."""
-    steps = np.concatenate(list(detect_speech(stream_audio(recording, 16_000))))[:, 0] > 0
+    steps = np.concatenate(list(silero_speech(stream_audio(recording, 16_000))))[:, 0] > 0
     return [(recording.name, start / 50, stop / 50, "speech") for start, stop in runs_of(steps, 40)]
 
 

@@ -58,6 +58,10 @@ def test_evaluation_gives_each_classs_rates_and_a_picture(nights, cli, tmp_path)
     assert float(rows[0]["f1"]) > 0.9 and (tmp_path / "rates.png").read_bytes()[1:4] == b"PNG"
     recall = json.loads(cli(*arguments, "--json").stdout)["curves"]["buzz"]["recall"]
     assert recall == sorted(recall, reverse=True)
+    assert "own training" not in json.dumps(
+        al.evaluate(nights / "test/events.csv", model=nights / "model").about
+    )
+    assert "5 of these 5" in al.evaluate(nights / "train/events.csv", model=nights / "model").about["Warning"]
 
 
 def test_silence_and_an_unheard_background_have_no_events(nights, rng):

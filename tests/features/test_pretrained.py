@@ -11,7 +11,7 @@ import torch
 import transformers
 
 import audiolect as al
-from audiolect.features import fetch_encoder, load_frames, pretrained
+from audiolect.features import clips, fetch_encoder, load_frames, pretrained
 from audiolect.io import stream_audio
 from audiolect.report.simulation import simulate, write_wav
 
@@ -169,7 +169,7 @@ def time_by_label(rows, start, end):
 )
 def test_speech_gets_its_own_units_or_none(mode, names, scenes, cli, tmp_path, monkeypatch):
     monkeypatch.setattr(
-        pretrained, "detect_speech", lambda _: [(np.arange(300) // 100 == 1).astype(np.float32)[:, None]]
+        clips, "_own_speech", lambda _: [(np.arange(300) // 100 == 1).astype(np.float32)[:, None]]
     )
     cli("discover", scenes, "-o", tmp_path / "model", "--units", 12, "--symbols", 16, "--speech", mode)
     rows = cli("segment", tmp_path / "model", scenes).rows
@@ -178,13 +178,15 @@ def test_speech_gets_its_own_units_or_none(mode, names, scenes, cli, tmp_path, m
     assert rows[-1]["end"] == "6.0"
 
 
-def test_the_detector_hears_no_speech_in_rain(rng):
-    assert al.Clip.from_samples(simulate("rain", 3, rng)).speech.tolist() == [False] * 300
+@pytest.mark.parametrize("detector", ["sounds-1", "silero"])
+def test_the_detector_hears_no_speech_in_rain(detector, rng):
+    assert al.Clip.from_samples(simulate("rain", 3, rng)).speech(detector).tolist() == [False] * 300
 
 
-def test_the_detector_hears_real_speech(real_data, rng):
+@pytest.mark.parametrize("detector", ["sounds-1", "silero"])
+def test_the_detector_hears_real_speech(detector, real_data, rng):
     words = np.concatenate(list(stream_audio(al.Recording(real_data / "formats/made/reference.flac"), 16000)))
-    speech = al.Clip.from_samples(np.concatenate([words, 0.1 * simulate("rain", 4, rng)])).speech
+    speech = al.Clip.from_samples(np.concatenate([words, 0.1 * simulate("rain", 4, rng)])).speech(detector)
     assert speech[:600].mean() > 0.7
     assert not speech[650:].any()
 

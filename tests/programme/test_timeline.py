@@ -54,7 +54,7 @@ def test_a_tier_of_the_other_command_is_pointed_there(cli, archive):
 
 
 def test_the_model_is_small():
-    assert len((resources.files("audiolect.programme") / "sounds.model").read_bytes()) < 2_000_000
+    assert len((resources.files("audiolect.features") / "sounds.model").read_bytes()) < 2_000_000
 
 
 def test_unheard_speakers_overlap_music_and_are_told_apart(real_data, cli, rng, tmp_path):

@@ -1,5 +1,6 @@
 """The commands that need no labels."""
 
+import shutil
 from typing import Annotated, Any
 
 import typer
@@ -180,7 +181,7 @@ def features(
 
 @command(app)
 def cache(run: Run, clear: Annotated[bool, typer.Option("--clear", help="Empty it.")] = False) -> None:
-    """Show or clear the cache of features, and the checkpoints of stopped runs.
+    """Show or clear the cache of features and compiled recognisers, and the checkpoints of stopped runs.
 
     Example: audiolect cache --clear
     """
@@ -191,6 +192,8 @@ def cache(run: Run, clear: Annotated[bool, typer.Option("--clear", help="Empty i
 
     entries, size = trim_cache(0) if clear else trim_cache()
     runs = forget_runs(0) if clear else forget_runs()
+    for compiled in ("graphs", "transcribers") if clear else ():
+        shutil.rmtree(cache_folder() / compiled, ignore_errors=True)
     run.show(
         ["folder", "entries", "bytes", "limit", "stopped_runs"],
         [[str(cache_folder()), entries, size, size_limit(), runs]],

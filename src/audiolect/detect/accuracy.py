@@ -1,7 +1,7 @@
 """How well detections match the true events."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,6 +71,8 @@ class DetectionEvaluation:
         Over all classes, each at its own threshold. `table` gives them for each class.
     hours : float
         Of the audio that was tested.
+    about : dict
+        What was evaluated, and how.
 
     Examples
     --------
@@ -82,6 +84,7 @@ class DetectionEvaluation:
 
     results: list[ClassResult]
     frames: int
+    about: dict[str, str] = field(default_factory=dict)
 
     @property
     def hours(self) -> float:
@@ -119,6 +122,7 @@ class DetectionEvaluation:
         classes = [row._asdict() for row in self.table()[1]]
         return {
             "kind": "detection",
+            "about": self.about,
             "hours": round(self.hours, 4),
             "classes": classes,
             "curves": self.curves(),

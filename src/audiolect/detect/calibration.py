@@ -16,6 +16,8 @@ PRIOR_DEVIATIONS = np.array([0.5, 0.3, 0.2, 0.3, 0.7])
 CLASS_DEVIATION = 0.5
 """Of a class's own offset, in log odds."""
 EDGES = (0.3, 0.15, 0.5)
+CLEARLY_BETTER = 0.06
+"""One network is surer of itself than the ensemble, so the held-out audio alone would set the edge too high."""
 LONGEST_SMOOTHING = 128
 SUSTAINED_SMOOTHING = 16
 """The least for a sustained class, whose held-out clips may be too short to show the need."""
@@ -73,6 +75,7 @@ def _best_extents(rules: list[Rule], own: Floats, rival: Floats, true: Doubles) 
         overlaps = matched_overlaps(true, runs.spans, scores)
         credit = (scores * (overlaps + (overlaps > 0))).sum()
         merits[place] = credit / (len(true) + scores.sum() + 1)
+    merits += CLEARLY_BETTER * (np.array([each.edge for each in rules]) == EDGES[0])
     merits[0] += 1 / (len(true) + 1)
     return rules[merits.argmax()]
 

@@ -1,5 +1,6 @@
 """The event detector."""
 
+import hashlib
 from collections.abc import Iterable
 from functools import partial
 from typing import Self
@@ -116,6 +117,7 @@ class EventDetector(Model):
         )
         self.front_end_, rng = self.front_end or DEFAULT_FRONT_END, self._rng()
         clips = self._each(Clip.load, [as_clip(each) for each in as_list(X, self.front_end_)], portable=True)
+        self.digests_ = np.unique(self._each(_digest, clips, portable=True))
         self.classes_, examples = read_annotations(clips, list(y))
         require(len(self.classes_) <= MOST_CLASSES, f"a detector has at most {MOST_CLASSES:,} classes")
         lengths = typical_frames(examples, len(self.classes_))
@@ -156,6 +158,10 @@ class EventDetector(Model):
         starts, stops = np.minimum(spans[order], clip.n_frames).T
         return Detections(starts, stops, classes[order], scores[order], list(map(str, self.classes_)))
 
+    def has_heard(self, audio: Audio) -> bool:
+        """Whether it was trained on this very audio, under any name."""
+        return bool(_digest(as_clip(audio, self.front_end_)) in self.digests_)
+
     def timeline(self, audio: Audio) -> Timeline:
         """The class with the best score at each time, or '' where there is none."""
         clip = as_clip(audio, self.front_end_)
@@ -187,3 +193,8 @@ class EventDetector(Model):
             rule.runs(own, rival, kept, start)
             for rule, own, rival in zip(self.rules_, block.T, rivals_of(block).T, strict=True)
         ]
+
+
+def _digest(clip: Clip) -> int:
+    some = clip.part(slice(None, None, 1 + clip.n_frames // 64)).energies
+    return int.from_bytes(hashlib.sha256(some.tobytes()).digest()[:7])

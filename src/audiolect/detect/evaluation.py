@@ -1,5 +1,7 @@
 """`evaluate` for a detector."""
 
+import logging
+import os
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -38,12 +40,19 @@ def score_detector(
     column = label or (trained_on if trained_on in corpus.column_names else "label")
     annotated = annotated_recordings(corpus, column, list(map(str, detectors[0].classes_)))
     annotated, clips = read_audio(annotated, detectors[0].front_end_, jobs, on_error)
-    with resumable(
-        "evaluate detector", [[each.annotation for each in annotated]], (c.recording for c in clips), model
-    ):
-        return DetectionEvaluation(
-            _results(detectors[0], annotated, clips), sum(clip.n_frames for clip in clips)
+    about = _about(corpus, column) | {
+        "Model": os.fspath(model) if isinstance(model, str | os.PathLike) else repr(model)
+    }
+    if own := sum(map(detectors[0].has_heard, clips)):
+        about["Warning"] = (
+            f"{own} of these {len(clips)} recordings are the model's own training audio, so the result is too good. "
+            "Test it on other recordings, or use --folds"
         )
+        logging.getLogger(__name__).warning(about["Warning"])
+    choices = [each.annotation for each in annotated]
+    with resumable("evaluate detector", choices, (clip.recording for clip in clips), model):
+        results = _results(detectors[0], annotated, clips)
+    return DetectionEvaluation(results, sum(clip.n_frames for clip in clips), about)
 
 
 def cross_validate_detector(
@@ -94,7 +103,13 @@ def cross_validate_detector(
     with resumable("evaluate detector", choices, (clip.recording for clip in clips)):
         for name in progress.track(names, len(names), "Cross-validating"):
             results += resume.step(f"Fold {name}", partial(test_fold, name))
-    return DetectionEvaluation(results, sum(clips[i].n_frames for i in np.flatnonzero(assigned != "")))
+    about = _about(corpus, label or "label") | {"Method": "detector", "Folds": str(folds)}
+    return DetectionEvaluation(results, sum(clips[i].n_frames for i in np.flatnonzero(assigned != "")), about)
+
+
+def _about(corpus: Corpus, column: str) -> dict[str, str]:
+    tables = ", ".join(each.name for each in corpus.files[:3]) + "…" * (len(corpus.files) > 3)
+    return {"Corpus": tables or f"{len(corpus.recordings)} recordings", "Label": column}
 
 
 def _sole_cell(annotated: Annotated, cells: Sequence[str], column: str | None) -> str:

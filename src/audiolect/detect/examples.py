@@ -129,7 +129,9 @@ def sustained_classes(examples: Sequence[Example], n_classes: int) -> Flags:
     for clip, events, is_isolated in examples:
         enough = 0.8 * clip.n_frames if is_isolated and _is_cut_off(clip.loudness) else SUSTAINED
         lengths = events[:, 1] - events[:, 0]
-        shares = lengths / lengths.sum() if is_isolated else 1  # A clip has one vote, however it is broken up.
+        shares = (
+            lengths / lengths.sum() if is_isolated else 1
+        )  # A clip has one vote, however it is broken up.
         np.add.at(votes, events[:, 2], np.where(lengths >= min(enough, SUSTAINED), shares, -shares))
     return votes > 0
 

@@ -171,10 +171,12 @@ class Clip:
     def text(self, words: str) -> None:
         self._text = words
 
-    @property
-    def speech(self) -> Flags:
+    def speech(self, detector: str = pretrained.OWN_DETECTOR) -> Flags:
         """Whether someone speaks in each frame."""
-        steps = self._analysis(("speech", *pretrained.CONSTANTS.values()), pretrained.detect_speech)
+        analyse = {pretrained.OWN_DETECTOR: _own_speech, pretrained.SILERO: pretrained.silero_speech}[
+            detector
+        ]
+        steps = self._analysis(("speech", detector, *pretrained.CONSTANTS.values()), analyse)
         return np.asarray(self._by_frame(steps)[:, 0] > 0)
 
     def encoded(self, settings: FeatureSettings) -> Floats:
@@ -237,6 +239,14 @@ def _overheard(blocks: Iterable[Floats], listener: Callable[[Floats], None]) -> 
     for block in blocks:
         listener(block)
         yield block
+
+
+def _own_speech(blocks: Iterable[Floats]) -> Iterator[Floats]:
+    """One block of (steps, 1), 50 a second: 1 where someone speaks, else 0."""
+    clip = Clip(Recording(Path("samples")), np.concatenate(list(energy_blocks(blocks, DEFAULT_FRONT_END))))
+    yield (
+        pretrained.sound_detector().detect(clip).covers("speech", clip.n_frames)[::2, None].astype(np.float32)
+    )
 
 
 def _loudness_of(energies: Floats) -> Floats:

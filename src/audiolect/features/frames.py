@@ -73,7 +73,7 @@ class Frames:
             with parallel.one_blas_thread():
                 parts.append(clip.encoded(settings) @ settings.projection[:-1] + settings.projection[-1])
         if settings.speech == "confine":
-            parts.append(clip.speech[:, None].astype(np.float32))
+            parts.append(clip.speech(settings.speech_detector)[:, None].astype(np.float32))
         return parts
 
 
@@ -102,20 +102,20 @@ def load_frames(audio: AudioOrFrames, settings: FeatureSettings | None = None) -
 def heard_part(clip: Clip, settings: FeatureSettings) -> Clip:
     """The clip through the settings' front end, and without its speech if they omit that."""
     clip = clip.through(settings.front_end)
-    return clip.part(~_omitted(clip)) if settings.speech == "omit" else clip
+    return clip.part(~_omitted(clip, settings)) if settings.speech == "omit" else clip
 
 
 def with_omitted_speech(timeline: Timeline, audio: AudioOrFrames, settings: FeatureSettings) -> Timeline:
     """A timeline of `load_frames`'s frames on the recording's own clock, with what was omitted as "speech"."""
     if settings.speech != "omit" or isinstance(audio, np.ndarray):
         return timeline
-    omitted = _omitted(as_clip(audio, settings.front_end))
+    omitted = _omitted(as_clip(audio, settings.front_end), settings)
     stretches = np.full(len(omitted), -1)
     stretches[~omitted] = np.repeat(np.arange(len(timeline.ends)), np.diff(timeline.ends, prepend=0))
     return Timeline.of_steps(np.arange(len(omitted)) + 1, stretches, [*timeline.labels, "speech"])
 
 
-def _omitted(clip: Clip) -> Flags:
+def _omitted(clip: Clip, settings: FeatureSettings) -> Flags:
     """A recording that is nothing but speech is kept, since no model can judge an empty one."""
-    speech = clip.speech
+    speech = clip.speech(settings.speech_detector)
     return speech if np.count_nonzero(~speech) >= MIN_FRAMES else np.zeros_like(speech)

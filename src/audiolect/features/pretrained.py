@@ -1,8 +1,9 @@
-"""The optional pretrained models: Hugging Face audio encoders, and the Silero speech detector."""
+"""Pretrained models: Hugging Face audio encoders, audiolect's detector of sounds, and the Silero speech detector."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from audiolect.core.arrays import Floats
 from audiolect.core.errors import AudiolectError, import_extra, require
+from audiolect.core.store import read_model
 from audiolect.features.front_end import SAMPLE_RATE
 from audiolect.features.snapshots import model_folder, revision_of
 from audiolect.runtime.locks import Lock
@@ -21,6 +23,8 @@ SPEECH_MARGIN = 5
 CONSTANTS = {"chunk_samples": CHUNK_SAMPLES, "step_samples": STEP_SAMPLES, "speech_margin": SPEECH_MARGIN}
 UNRECORDED = "unrecorded"
 """The revision of the encoder in a model of format 1."""
+OWN_DETECTOR, SILERO = "sounds-1", "silero"
+"""Models name their speech detector, so a new `sounds.model` needs a new name. Those of format 1 use Silero."""
 
 _loading = Lock()
 
@@ -77,7 +81,14 @@ def encode(
     return _by_chunks(blocks, run)
 
 
-def detect_speech(blocks: Iterable[Floats]) -> Iterator[Floats]:
+@cache
+def sound_detector() -> Any:
+    """The `EventDetector` of speech and music that comes with audiolect. `scripts/sounds_model` makes it."""
+    with resources.as_file(resources.files(__package__) / "sounds.model") as path:
+        return read_model(path)
+
+
+def silero_speech(blocks: Iterable[Floats]) -> Iterator[Floats]:
     """One block of (steps, 1), 50 a second: 1 where someone speaks, else 0."""
     with _loading:
         detector = _speech_detector()

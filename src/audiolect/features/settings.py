@@ -20,7 +20,12 @@ DELTA_FRAMES = 2
 @stored(
     "feature-settings",
     Migration(
-        2, added={"front_end": FrontEnd(16_000, 20.0, 8000.0, 400, 0.97), "revision": pretrained.UNRECORDED}
+        2,
+        added={
+            "front_end": FrontEnd(16_000, 20.0, 8000.0, 400, 0.97),
+            "revision": pretrained.UNRECORDED,
+            "speech_detector": pretrained.SILERO,
+        },
     ),
     constants={"cepstra": CEPSTRA, "lifter": LIFTER, "delta_frames": DELTA_FRAMES} | pretrained.CONSTANTS,
 )
@@ -49,6 +54,8 @@ class FeatureSettings:
     revision : str, optional
         The encoder's commit on Hugging Face, or the digest of its folder. Training sets it, and the model
         then uses no other weights.
+    speech_detector : {"sounds-1", "silero"}, default="sounds-1"
+        What finds the speech: the detector of `timeline`, or Silero's, from the extra `speech-detector`.
 
     Examples
     --------
@@ -65,6 +72,7 @@ class FeatureSettings:
     projection: Floats | None = field(default=None, compare=False, repr=False)
     front_end: FrontEnd = DEFAULT_FRONT_END
     revision: str | None = None
+    speech_detector: str = field(default=pretrained.OWN_DETECTOR, repr=False)
 
     def __post_init__(self) -> None:
         require(
@@ -77,6 +85,10 @@ class FeatureSettings:
         require(
             self.speech in ("keep", "omit", "confine"),
             f"speech is keep, omit or confine, not {self.speech!r}",
+        )
+        require(
+            self.speech_detector in (pretrained.OWN_DETECTOR, pretrained.SILERO),
+            f"there is no speech detector {self.speech_detector!r}",
         )
         if not self.encoder:
             object.__setattr__(self, "revision", None)

@@ -1,16 +1,12 @@
-"""Speech, music and noise, by an event detector that comes with audiolect. `scripts/sounds_model` makes it."""
-
-from functools import cache
-from importlib import resources
+"""Speech, music and noise, by an event detector that comes with audiolect."""
 
 import numpy as np
 
 from audiolect.core.arrays import Flags, Floats
-from audiolect.core.store import read_model
 from audiolect.core.timeline import Detections, runs_of, to_frame
-from audiolect.detect.estimator import EventDetector
 from audiolect.detect.inputs import smoothed
 from audiolect.features import BANDS, DEFAULT_FRONT_END, NATS_PER_DB, Audio, Clip, as_clip, by_blocks
+from audiolect.features.pretrained import sound_detector
 
 NOISE = "noise"
 NOISE_RANGE_DB = 30
@@ -22,13 +18,6 @@ _FULL_SCALE = 4.3e13
 """The sum of the bands' energies, without pre-emphasis, of a signal whose root mean square is 1."""
 
 
-@cache
-def sound_detector() -> EventDetector:
-    with resources.as_file(resources.files(__package__) / "sounds.model") as path:
-        detector: EventDetector = read_model(path)
-    return detector
-
-
 def find_sounds(audio: Audio, threshold: float | None = None) -> Detections:
     """Speech and music, which may overlap, and noise: any other sound. `threshold` is the least score of the two."""
     clip = as_clip(audio, DEFAULT_FRONT_END)
@@ -37,7 +26,7 @@ def find_sounds(audio: Audio, threshold: float | None = None) -> Detections:
     noise = runs_of(_audible(clip) & ~taken)
     noise = noise[np.diff(noise)[:, 0] >= min(SHORTEST_NOISE, clip.n_frames // 2)]
     added = *noise.T, np.full(len(noise), len(found.names)), np.ones(len(noise))
-    starts, stops, classes, scores = map(np.concatenate, zip(found[:4], added, strict=True))
+    starts, stops, classes, scores = (np.append(*pair) for pair in zip(found[:4], added, strict=True))
     order = np.argsort(starts, kind="stable")
     return Detections(starts[order], stops[order], classes[order], scores[order], [*found.names, NOISE])
 
