@@ -1,7 +1,7 @@
 """The event detector."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Self
 
@@ -15,6 +15,7 @@ from audiolect.detect.calibration import choose_rules
 from audiolect.detect.decoding import Runs, rivals_of
 from audiolect.detect.examples import (
     Annotation,
+    Excerpt,
     excerpt_folds,
     read_annotations,
     sample_excerpts,
@@ -46,7 +47,7 @@ class EventDetector(Model):
     n_networks : int, default=4
         Their probabilities are averaged. Time grows in proportion.
     effort : float, default=1.0
-        Multiplies each network's updates: 3 times the root of the steps in events, from 150 to 1,000.
+        Multiplies each network's updates: 150 to 1,000, by the root of the time in events.
     mixing : float, default=1.0
         Multiplies the chance that a training scene has other audio added. Hours of varied recordings need less.
     width : int, default=32
@@ -125,14 +126,12 @@ class EventDetector(Model):
         lengths[:, 0] -= np.log(self.inputs_.step)
         excerpts = sample_excerpts(examples, self.inputs_, len(self.classes_), rng, self.n_jobs)
         folds = excerpt_folds(excerpts, max(self.n_networks, LEAST_FOLDS), rng)
-        event_steps = (
-            sum(np.diff(each.events[:, :2]).sum() for each in excerpts) / self.inputs_.spectra_a_step
-        )
-        updates = max(1, round(self.effort * np.clip(3 * np.sqrt(event_steps), 150, 1000)))
         # Otherwise a class of brief events would count for as little as the time that it takes.
         class_weights = np.minimum(np.exp(0.7 * (lengths[:, 0].max() - lengths[:, 0])), 6).astype(np.float32)
         classes = Classes(class_weights, sustained_classes(examples, len(lengths)))
-        work = MemberTraining(excerpts, folds, self.inputs_, classes, self.mixing, self.width, updates)
+        work = MemberTraining(
+            excerpts, folds, self.inputs_, classes, self.mixing, self.width, self._updates(excerpts)
+        )
         seeds = rng.integers(1 << 32, size=self.n_networks).tolist()
         trained = self._each(work, list(enumerate(seeds)), "Training networks", portable=True, saved=True)
         self.networks_ = [network for network, _ in trained]
@@ -174,6 +173,15 @@ class EventDetector(Model):
         clip = as_clip(audio, self.front_end_)
         starts = range(0, -(-clip.n_frames // self.inputs_.step), BLOCK_STEPS)
         return np.concatenate([block[kept] for block, kept in self._each(partial(self._block, clip), starts)])
+
+    def _updates(self, excerpts: Sequence[Excerpt]) -> int:
+        """Isolated clips count more, since all that they may be heard against must be learned from mixtures."""
+        spectra = sum(
+            np.diff(each.events[:, :2]).sum() * (2.25 if each.is_isolated else 1) for each in excerpts
+        )
+        return max(
+            1, round(self.effort * np.clip(3 * np.sqrt(spectra / self.inputs_.spectra_a_step), 150, 1000))
+        )
 
     def _block(self, clip: Clip, start: int) -> tuple[Floats, slice]:
         """The probabilities of a block with enough around it to make them, and the block's place in those."""

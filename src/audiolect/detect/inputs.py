@@ -39,7 +39,7 @@ class Inputs:
     def for_events(cls, frames: float) -> "Inputs":
         """With steps short enough to follow events that last this long."""
         step = next(step for step, least in STEPS.items() if frames >= least)
-        return cls(step, 1 if step <= 2 else 2)
+        return cls(step, 1 if step <= 4 else 2)
 
     @property
     def spectra_a_step(self) -> int:

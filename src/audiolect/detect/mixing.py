@@ -64,7 +64,10 @@ class Mixer:
     ) -> None:
         self._excerpts, self._inputs, self._classes = excerpts, inputs, classes
         self._simulated = [Excerpt(each, np.empty((0, 3), np.int64), False, -1) for each in simulated]
-        self._mixing, self._rng, self._length = mixing, rng, SCENE_STEPS * inputs.spectra_a_step
+        self._rng, self._length = rng, SCENE_STEPS * inputs.spectra_a_step
+        # Sustained classes are backgrounds already, and need more scenes to themselves to be told apart.
+        self._mixing = mixing * (0.3 if classes.sustained.any() else 1)
+        self._background_alone = BACKGROUND_ALONE * (0.5 if classes.sustained.any() else 1)
         events = np.concatenate(
             [np.insert(each.events, 0, place, axis=1) for place, each in enumerate(excerpts)]
         )
@@ -95,7 +98,7 @@ class Mixer:
     def _scene(self) -> Scene:
         """A background, or one or two events over their own and perhaps another."""
         rng = self._rng
-        if rng.random() < BACKGROUND_ALONE:
+        if rng.random() < self._background_alone:
             scene = self._background()
             return (
                 scene.plus(self._background(), self._gain(-10, 10))
