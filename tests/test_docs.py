@@ -2,6 +2,7 @@ import csv
 import inspect
 import re
 import shlex
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -130,3 +131,9 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles], (
                 anchor
             )
+
+
+def test_no_two_public_classes_share_a_name():
+    sources = (path.read_text() for path in (ROOT / "src").rglob("*.py"))
+    names = Counter(name for text in sources for name in re.findall(r"^class ([A-Z]\w*)", text, re.MULTILINE))
+    assert [name for name, count in names.items() if count > 1] == []

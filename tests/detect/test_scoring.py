@@ -6,7 +6,7 @@ from scipy.optimize import linear_sum_assignment
 
 from audiolect.core.timeline import Detections, runs_of
 from audiolect.detect.accuracy import DetectionEvaluation, compare
-from audiolect.detect.calibration import HeldOut, choose_rules
+from audiolect.detect.calibration import HeldOutScene, choose_rules
 from audiolect.detect.decoding import Runs, rivals_of
 from audiolect.detect.matching import matched_overlaps
 
@@ -118,7 +118,9 @@ def test_scores_are_the_chance_of_being_right(rng):
         probabilities[:, 20:40] = heights[:, None]
         real = rng.random(count) < ((heights - 0.55) / 0.45) ** 2
         starts = 60.0 * np.flatnonzero(real) + 20
-        return HeldOut(probabilities.reshape(-1, 1), np.column_stack([starts, starts + 20, 0 * starts])), real
+        return HeldOutScene(
+            probabilities.reshape(-1, 1), np.column_stack([starts, starts + 20, 0 * starts])
+        ), real
 
     [rule] = choose_rules([recording(2000)[0]], np.array([[np.log(20), 0.5]]), np.array([False]))
     fresh, real = recording(4000)

@@ -10,7 +10,15 @@ from speech.simulated_speech import write_corpus, write_rows
 from audiolect import Clip, load_model, read_corpus
 from audiolect.core.errors import UsageError
 from audiolect.speech import backpropagation, hybrid
-from audiolect.speech.backpropagation import OFFSETS, Chunk, Descent, Device, Examples, Learner, layers_of
+from audiolect.speech.backpropagation import (
+    OFFSETS,
+    Chunk,
+    Descent,
+    Device,
+    LabelledFrames,
+    Learner,
+    layers_of,
+)
 from audiolect.speech.batches import in_batches
 from audiolect.speech.feed import held_out
 from audiolect.speech.perceptron import Perceptron
@@ -53,7 +61,7 @@ def device():
 def examples(rng):
     """Three utterances, each in a domain of its own."""
     frames, states = rng.standard_normal((1024, 4), np.float32), rng.integers(5, size=1024)
-    return Examples(frames, states, np.array([7, 517, 500]), np.eye(3, dtype=np.float32))
+    return LabelledFrames(frames, states, np.array([7, 517, 500]), np.eye(3, dtype=np.float32))
 
 
 def naive_inputs(examples):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from audiolect.archive.fingerprints.finding import PLAYS
 from audiolect.archive.fingerprints.matches import Match, claims_from, length, shared
 from audiolect.archive.fingerprints.peaks import TICKS, PeakPicker
-from audiolect.archive.fingerprints.stored import Fingerprints
+from audiolect.archive.fingerprints.stored import StoredFingerprints
 from audiolect.archive.opening import as_archive, guard_archive
 from audiolect.archive.reader import Archive
 from audiolect.core.errors import FileError
@@ -184,7 +184,9 @@ def _own_places(archive: Archive, recordings: Sequence[Recording]) -> dict[Path,
     return {file: places[os.path.realpath(file)] for file in files}
 
 
-def _find_in(stored: Fingerprints, own: Mapping[Path, set[int]], jobs: int | None, clip: Clip) -> _Found:
+def _find_in(
+    stored: StoredFingerprints, own: Mapping[Path, set[int]], jobs: int | None, clip: Clip
+) -> _Found:
     picker = PeakPicker(clip.front_end.sample_rate)
     for block in clip.samples():
         picker.hear(block)

@@ -12,7 +12,7 @@ import numpy as np
 from audiolect.archive import models
 from audiolect.archive.catalogue import Catalogue, Cut, as_text, locate, setting, shown, stored_recording
 from audiolect.archive.columns import Column, parse_condition
-from audiolect.archive.fingerprints.stored import Fingerprints
+from audiolect.archive.fingerprints.stored import StoredFingerprints
 from audiolect.archive.notes import Notes
 from audiolect.archive.space import DIMENSIONS, SoundSpace, Vectors, unit_length
 from audiolect.archive.stretches import AllStretches, Occurrences, Stretches
@@ -290,8 +290,8 @@ class Archive:
         return unit_length(np.reshape(sums, (-1, DIMENSIONS)))
 
     @cached_property
-    def fingerprints(self) -> Fingerprints:
-        return Fingerprints(self.catalogue, self.places, self.frames)
+    def fingerprints(self) -> StoredFingerprints:
+        return StoredFingerprints(self.catalogue, self.places, self.frames)
 
     def _cells_of(self, key: str) -> Iterable[str]:
         match self.own_columns.get(key):

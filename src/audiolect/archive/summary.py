@@ -14,7 +14,7 @@ _EXCERPTS = 3
 _LONGEST_EXCERPT = to_frame(4)
 
 
-class Excerpt(NamedTuple):
+class TypicalStretch(NamedTuple):
     id: int
     title: str
     start: float
@@ -30,7 +30,7 @@ class Card(NamedTuple):
     """This is its share of the archive's time."""
     reach: float
     """This is the share of the recordings in which it is heard."""
-    excerpts: list[Excerpt]
+    excerpts: list[TypicalStretch]
     mostly: tuple[str, float] | None
     """This is the label, or else the first grouping column's value, that has most of its time, and that share."""
 
@@ -50,8 +50,8 @@ class Comparison(NamedTuple):
     """This counts the further groups, which have less audio."""
 
 
-def excerpt(archive: Archive, place: int, first: int = 0, last: int | None = None) -> Excerpt:
-    return Excerpt(int(archive.ids[place]), archive.titles[place], *archive.span(place, first, last))
+def excerpt(archive: Archive, place: int, first: int = 0, last: int | None = None) -> TypicalStretch:
+    return TypicalStretch(int(archive.ids[place]), archive.titles[place], *archive.span(place, first, last))
 
 
 def cards(archive: Archive, tier_name: str) -> list[Card]:

@@ -23,14 +23,14 @@ SUSTAINED_SMOOTHING = 16
 """The least for a sustained class, whose held-out clips may be too short to show the need."""
 
 
-class HeldOut(NamedTuple):
+class HeldOutScene(NamedTuple):
     probabilities: Floats
     """(steps, classes)."""
     events: Doubles
     """(events, 3): start and stop in steps, and the class."""
 
 
-def choose_rules(held_out: Sequence[HeldOut], lengths: Doubles, sustained: Flags) -> list[Rule]:
+def choose_rules(held_out: Sequence[HeldOutScene], lengths: Doubles, sustained: Flags) -> list[Rule]:
     """`lengths` has each class's `log_steps` and `spread`."""
     probabilities, events = _end_to_end(held_out, len(lengths))
     rivals, rules, evidence, right, counts = rivals_of(probabilities), [], [], [], []
@@ -56,14 +56,14 @@ def choose_rules(held_out: Sequence[HeldOut], lengths: Doubles, sustained: Flags
     ]
 
 
-def _end_to_end(held_out: Sequence[HeldOut], n_classes: int) -> HeldOut:
+def _end_to_end(held_out: Sequence[HeldOutScene], n_classes: int) -> HeldOutScene:
     """With a little silence between them."""
     blocks, events, offset = [np.zeros((1, n_classes), np.float32)], [np.empty((0, 3))], 1
     for each in held_out:
         blocks.append(np.pad(each.probabilities, ((0, 8), (0, 0))))
         events.append(each.events + np.array([offset, offset, 0]))
         offset += len(blocks[-1])
-    return HeldOut(np.concatenate(blocks), np.concatenate(events))
+    return HeldOutScene(np.concatenate(blocks), np.concatenate(events))
 
 
 def _best_extents(rules: list[Rule], own: Floats, rival: Floats, true: Doubles) -> Rule:

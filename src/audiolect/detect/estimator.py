@@ -15,7 +15,7 @@ from audiolect.detect.calibration import choose_rules
 from audiolect.detect.decoding import Runs, rivals_of
 from audiolect.detect.examples import (
     Annotation,
-    Excerpt,
+    TrainingExcerpt,
     excerpt_folds,
     read_annotations,
     sample_excerpts,
@@ -174,7 +174,7 @@ class EventDetector(Model):
         starts = range(0, -(-clip.n_frames // self.inputs_.step), BLOCK_STEPS)
         return np.concatenate([block[kept] for block, kept in self._each(partial(self._block, clip), starts)])
 
-    def _updates(self, excerpts: Sequence[Excerpt]) -> int:
+    def _updates(self, excerpts: Sequence[TrainingExcerpt]) -> int:
         """Isolated clips count more, since all that they may be heard against must be learned from mixtures."""
         spectra = sum(
             np.diff(each.events[:, :2]).sum() * (2.25 if each.is_isolated else 1) for each in excerpts

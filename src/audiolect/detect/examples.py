@@ -40,7 +40,7 @@ class Example(NamedTuple):
     """It has little or no background of its own: a labelled clip."""
 
 
-class Excerpt(NamedTuple):
+class TrainingExcerpt(NamedTuple):
     """Part of an example. Its events are counted in spectra, and are cut off at its ends."""
 
     spectra: Floats
@@ -143,7 +143,7 @@ def _is_cut_off(loudness: Floats) -> bool:
 
 def sample_excerpts(
     examples: Sequence[Example], inputs: Inputs, n_classes: int, rng: np.random.Generator, jobs: int | None
-) -> list[Excerpt]:
+) -> list[TrainingExcerpt]:
     """All the audio, or else a sample that has as much of the rarest class as of the background."""
     lengths = [each.clip.n_frames for each in examples]
     longest = np.clip(
@@ -159,7 +159,7 @@ def sample_excerpts(
     parts = [(examples[owner].clip, slice(start, stop)) for owner, start, stop in chosen]
     spectra = parallel.map_in_order(partial(_spectra, inputs), parts, jobs, portable=True)
     return [
-        Excerpt(own, _in_spectra(events[place], inputs.hop), examples[owner].is_isolated, owner)
+        TrainingExcerpt(own, _in_spectra(events[place], inputs.hop), examples[owner].is_isolated, owner)
         for place, (owner, _, _), own in zip(places, chosen, spectra, strict=True)
     ]
 
@@ -177,7 +177,7 @@ def _in_spectra(events: Integers, hop: int) -> Integers:
     return np.column_stack([events[:, 0] // hop, -(-events[:, 1] // hop), events[:, 2]])
 
 
-def excerpt_folds(excerpts: Sequence[Excerpt], n_folds: int, rng: np.random.Generator) -> Integers:
+def excerpt_folds(excerpts: Sequence[TrainingExcerpt], n_folds: int, rng: np.random.Generator) -> Integers:
     """Each excerpt's fold. A recording stays whole if enough of them have events."""
     is_enough = len({each.owner for each in excerpts if len(each.events)}) >= 2 * n_folds
     groups = [each.owner if is_enough else place for place, each in enumerate(excerpts)]

@@ -6,9 +6,9 @@ import numpy as np
 
 from audiolect.core.arrays import Integers
 from audiolect.detect.backgrounds import background_energies
-from audiolect.detect.calibration import HeldOut
+from audiolect.detect.calibration import HeldOutScene
 from audiolect.detect.descent import train_network
-from audiolect.detect.examples import Excerpt
+from audiolect.detect.examples import TrainingExcerpt
 from audiolect.detect.inputs import Inputs
 from audiolect.detect.mixing import Classes, Mixer
 from audiolect.detect.network import Network
@@ -20,7 +20,7 @@ SCENES_A_CLIP = 2
 class MemberTraining:
     """What all the members share. `folds` has that of each excerpt."""
 
-    excerpts: list[Excerpt]
+    excerpts: list[TrainingExcerpt]
     folds: Integers
     inputs: Inputs
     classes: Classes
@@ -28,7 +28,7 @@ class MemberTraining:
     width: int
     updates: int
 
-    def __call__(self, fold_and_seed: tuple[int, int]) -> tuple[Network, list[HeldOut]]:
+    def __call__(self, fold_and_seed: tuple[int, int]) -> tuple[Network, list[HeldOutScene]]:
         training, held = self._split(fold_and_seed[0])
         rng, inputs, n_classes = (
             np.random.default_rng(fold_and_seed[1]),
@@ -47,7 +47,7 @@ class MemberTraining:
         scenes += [mixer.in_background(each) for each in held * SCENES_A_CLIP if each.is_isolated]
         return network, [self._tried(network, each) for each in scenes]
 
-    def _tried(self, network: Network, scene: Excerpt) -> HeldOut:
+    def _tried(self, network: Network, scene: TrainingExcerpt) -> HeldOutScene:
         probabilities, per_step = (
             network.probabilities(self.inputs.of(scene.spectra)),
             self.inputs.spectra_a_step,
@@ -59,14 +59,14 @@ class MemberTraining:
             for start, stop, _ in events[self.classes.sustained[scene.events[:, 2]]].astype(int):
                 tested[start:stop] = True
             probabilities[np.ix_(~tested, self.classes.sustained)] = 0
-        return HeldOut(probabilities, events)
+        return HeldOutScene(probabilities, events)
 
-    def _split(self, fold: int) -> tuple[list[Excerpt], list[Excerpt]]:
+    def _split(self, fold: int) -> tuple[list[TrainingExcerpt], list[TrainingExcerpt]]:
         """Where the fold has all of a class, that is not held out."""
         pairs = list(zip(self.excerpts, self.folds == fold, strict=True))
         known = {number for each, inside in pairs if not inside for number in each.events[:, 2].tolist()}
-        training: list[Excerpt] = []
-        held: list[Excerpt] = []
+        training: list[TrainingExcerpt] = []
+        held: list[TrainingExcerpt] = []
         for each, inside in pairs:
             is_held = inside and known.issuperset(each.events[:, 2].tolist())
             (held if is_held else training).append(each)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from audiolect.core.arrays import Flags, Floats, Integers
-from audiolect.detect.examples import Excerpt
+from audiolect.detect.examples import TrainingExcerpt
 from audiolect.detect.inputs import Inputs
 from audiolect.detect.kernels import reverberate
 from audiolect.features import BANDS
@@ -55,7 +55,7 @@ class Mixer:
 
     def __init__(
         self,
-        excerpts: Sequence[Excerpt],
+        excerpts: Sequence[TrainingExcerpt],
         simulated: Sequence[Floats],
         inputs: Inputs,
         classes: Classes,
@@ -63,7 +63,7 @@ class Mixer:
         rng: np.random.Generator,
     ) -> None:
         self._excerpts, self._inputs, self._classes = excerpts, inputs, classes
-        self._simulated = [Excerpt(each, np.empty((0, 3), np.int64), False, -1) for each in simulated]
+        self._simulated = [TrainingExcerpt(each, np.empty((0, 3), np.int64), False, -1) for each in simulated]
         self._rng, self._length = rng, SCENE_STEPS * inputs.spectra_a_step
         # Sustained classes are backgrounds already, and need more scenes to themselves to be told apart.
         self._mixing = mixing * (0.3 if classes.sustained.any() else 1)
@@ -84,7 +84,7 @@ class Mixer:
         weights = 1 + (targets * (weights - 1)).max(axis=1, keepdims=True)
         return scene.spectra * LEVEL, targets, np.where(in_doubt, DOUBTFUL_WEIGHT, weights)
 
-    def in_background(self, clip: Excerpt) -> Excerpt:
+    def in_background(self, clip: TrainingExcerpt) -> TrainingExcerpt:
         """An isolated clip as it might be heard in a long recording, undistorted, with background on both sides."""
         margin, count = self._length // 2, len(clip.spectra) + self._length
         own = _at_unit_level(clip.spectra, self._targets(clip, np.arange(len(clip.spectra))))
@@ -163,7 +163,7 @@ class Mixer:
             excerpt, shift = self._simulated[rng.integers(len(self._simulated))], 2 * SHIFT_BANDS
         return self._distorted(excerpt, rng.uniform(0, len(excerpt.spectra)), shift, looped=True)
 
-    def _distorted(self, excerpt: Excerpt, centre: float, shift: float, *, looped: bool) -> Scene:
+    def _distorted(self, excerpt: TrainingExcerpt, centre: float, shift: float, *, looped: bool) -> Scene:
         """A scene of an excerpt at another speed and pitch, through another microphone and perhaps in a room."""
         rng, count = self._rng, len(excerpt.spectra)
         speed = np.exp(rng.uniform(-STRETCH, STRETCH))
@@ -187,7 +187,7 @@ class Mixer:
         spectra = spectra[:, sources] * np.exp(strength * rng.standard_normal(6, np.float32) @ _RIPPLES)
         return Scene(_at_unit_level(spectra, targets), targets, excerpt.owner < 0)
 
-    def _targets(self, excerpt: Excerpt, places: Integers) -> Floats:
+    def _targets(self, excerpt: TrainingExcerpt, places: Integers) -> Floats:
         targets, events = np.zeros((len(places), len(self._classes.weights)), np.float32), excerpt.events
         # Repeats that touch could not be told from one long event, so the earlier one ends a little sooner.
         gap = 2 * self._inputs.spectra_a_step

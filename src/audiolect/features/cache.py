@@ -35,7 +35,7 @@ Analyse = Callable[[Iterable[Floats]], Iterable[Floats]]
 """From blocks of samples to blocks of rows."""
 
 
-class Analysis:
+class CachedRows:
     """The `Rows` of the named analysis of a recording. A cache that is damaged or cannot be written only costs time.
 
     `analyse` gets samples at the front end's rate. Without `keep`, nothing stays on disk after this object.

@@ -16,7 +16,7 @@ from audiolect.core.arrays import Flags, Floats
 from audiolect.core.errors import FileError, UsageError, require
 from audiolect.core.timeline import to_seconds
 from audiolect.features import pretrained
-from audiolect.features.cache import Analyse, Analysis
+from audiolect.features.cache import Analyse, CachedRows
 from audiolect.features.cepstra import level
 from audiolect.features.filterbank import energy_blocks
 from audiolect.features.front_end import BANDS, DEFAULT_FRONT_END, RATES, SAMPLE_RATE, FrontEnd
@@ -227,7 +227,9 @@ class Clip:
         if (key := (name, front_end)) in self._analyses:
             return self._analyses[key]
         if self._samples is None:
-            rows: Rows = Analysis(self.recording, front_end, name, analyse, keep=self._keep, samples=samples)
+            rows: Rows = CachedRows(
+                self.recording, front_end, name, analyse, keep=self._keep, samples=samples
+            )
         else:
             check_rate(self.recording, self._samples[1], front_end)
             blocks = analyse([resampled(*self._samples, front_end.sample_rate)])

@@ -9,7 +9,7 @@ import numpy as np
 from audiolect.archive import Archive
 from audiolect.archive.grouping import grouping_columns
 from audiolect.archive.playback import excerpt_as_mp3, spectrogram, usual_slowing
-from audiolect.archive.summary import Card, Excerpt, cards, compare, map_positions
+from audiolect.archive.summary import Card, TypicalStretch, cards, compare, map_positions
 from audiolect.core.errors import FileError, require
 from audiolect.report.activity import archive_activity
 from audiolect.report.colours import UNSET, legend_of, term_colours
@@ -167,7 +167,7 @@ def _domains(
     )
 
 
-def _excerpt(archive: Archive, excerpt: Excerpt, audio: bool) -> Html:
+def _excerpt(archive: Archive, excerpt: TypicalStretch, audio: bool) -> Html:
     cut = replace(archive.recording(archive.place_of(excerpt.id)), start=excerpt.start, end=excerpt.end)
     parts = [tag("img", src=_inline("image/jpeg", spectrogram(cut, 240)), alt="Spectrogram")]
     caption = f"{excerpt.title}, at {clock(excerpt.start)}"

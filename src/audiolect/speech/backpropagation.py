@@ -29,7 +29,7 @@ _NOISE_VALUES = 1 << 20
 _SCORED_FRAMES = 2048
 
 
-class Examples(NamedTuple):
+class LabelledFrames(NamedTuple):
     """Utterances end to end: standardised frames and their states or -1, and each utterance's length and code."""
 
     frames: Floats
@@ -95,7 +95,7 @@ class Device:
 class Chunk:
     """Examples on the device."""
 
-    def __init__(self, device: Device, pieces: Iterable[Examples]) -> None:
+    def __init__(self, device: Device, pieces: Iterable[LabelledFrames]) -> None:
         torch = device.torch
         moved = ([device.put(array) for array in piece] for piece in pieces)
         self._frames, self.states, lengths, self._codes = map(torch.cat, zip(*moved, strict=True))

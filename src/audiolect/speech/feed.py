@@ -7,7 +7,7 @@ import numpy as np
 from audiolect.core.arrays import Flags, Floats, Integers
 from audiolect.core.errors import AudiolectError
 from audiolect.runtime import parallel
-from audiolect.speech.backpropagation import Chunk, Device, Examples
+from audiolect.speech.backpropagation import Chunk, Device, LabelledFrames
 from audiolect.speech.projection import DIMENSIONS
 from audiolect.speech.transcribed import Aligned
 from audiolect.speech.utterances import places_by
@@ -76,11 +76,11 @@ class Feed:
     def _chunk(self, chosen: Flags, parts: Sequence[int]) -> Chunk:
         mean, variance = (each.astype(np.float32) for each in self._speech.spread)
 
-        def examples(number: int) -> Examples:
+        def examples(number: int) -> LabelledFrames:
             part = self._speech.parts[number]
             kept = chosen[part.places]
             rows, codes = kept.repeat(part.lengths), self._codes[part.places[kept] % len(self._codes)]
             frames = (part.frames.get()[rows] - mean) / np.sqrt(variance)
-            return Examples(frames, self._states[number][rows], part.lengths[kept], codes)
+            return LabelledFrames(frames, self._states[number][rows], part.lengths[kept], codes)
 
         return Chunk(self._device, parallel.map_in_order(examples, parts, self._speech.jobs))

@@ -27,7 +27,7 @@ ROUGH_SEARCH = Search(lm_weight=13.0, word_penalty=10.0, beam=160.0, max_active=
 """For anchors, under a language model of the transcript alone."""
 
 
-class Piece(NamedTuple):
+class SpeechPiece(NamedTuple):
     owner: int
     """The place of its recording."""
     frames: slice
@@ -68,11 +68,13 @@ class Recognition:
     def passes(self, batch: Batch) -> Passes:
         return Passes(batch, self.acoustics, self.lexicon, self.jobs)
 
-    def pieces(self, clips: Sequence[Clip], *, by_speakers: bool = False) -> list[Piece]:
+    def pieces(self, clips: Sequence[Clip], *, by_speakers: bool = False) -> list[SpeechPiece]:
         """Return the speech in pieces short enough to decode. `by_speakers` finds those that no column names."""
         cuts = parallel.map_in_order(partial(self._cut, by_speakers), clips, self.jobs, portable=True)
         return [
-            Piece(owner, span, clip if span == slice(0, clip.n_frames) else clip.part(span), (speaker, voice))
+            SpeechPiece(
+                owner, span, clip if span == slice(0, clip.n_frames) else clip.part(span), (speaker, voice)
+            )
             for owner, (clip, speaker, own) in enumerate(zip(clips, speakers_of(clips), cuts, strict=True))
             for span, voice in own
         ]
@@ -133,11 +135,11 @@ class Recognition:
         return evidence
 
 
-def _in_scenes(pieces: Sequence[Piece]) -> list[Piece]:
+def _in_scenes(pieces: Sequence[SpeechPiece]) -> list[SpeechPiece]:
     """Each few seconds count as a speaker, since the voices and the background change all through a programme."""
     runs = parallel.batches((piece.clip.n_frames for piece in pieces), SCENE_FRAMES)
     return [piece._replace(speaker=scene) for scene, run in enumerate(runs) for piece in pieces[run]]
 
 
-def batches_of(pieces: Sequence[Piece]) -> list[Batch]:
+def batches_of(pieces: Sequence[SpeechPiece]) -> list[Batch]:
     return in_batches([piece.clip for piece in pieces], [piece.speaker for piece in pieces])

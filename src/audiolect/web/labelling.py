@@ -18,7 +18,7 @@ from audiolect.io.tables.writing import write_csv
 from audiolect.pipeline.segmentation import segment
 from audiolect.web.browsing import describe, described_terms
 from audiolect.web.exchange import download, number, recording_of, reply, session_of, unread_files
-from audiolect.web.training import Training
+from audiolect.web.training import TrainingRun
 
 _QUEUE_LENGTH = 12
 
@@ -118,7 +118,7 @@ def start_training(request: Request) -> Response:
     last = session.trainings.get(kind)
     if last is None or (last.doing is None and (last.passed_over or not last.is_current(session.archive))):
         path = session.scratch / f"{kind}.model"
-        session.trainings[kind] = Training(session.archive, kind, path, session.seed, session.jobs)
+        session.trainings[kind] = TrainingRun(session.archive, kind, path, session.seed, session.jobs)
     return training(request)
 
 

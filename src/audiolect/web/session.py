@@ -17,7 +17,7 @@ from audiolect.archive.repeats import Repeat, find_repeats
 from audiolect.archive.searching import search
 from audiolect.core.errors import AudiolectError
 from audiolect.features import SAMPLE_RATE, Clip
-from audiolect.web.training import Training
+from audiolect.web.training import TrainingRun
 
 _EXAMPLES_KEPT = 8
 
@@ -29,7 +29,7 @@ class Session:
         self.seed, self.jobs = seed, jobs
         self._scratch = tempfile.TemporaryDirectory(prefix="audiolect-", ignore_cleanup_errors=True)
         self.scratch = Path(self._scratch.name)
-        self.trainings: dict[str, Training] = {}
+        self.trainings: dict[str, TrainingRun] = {}
         self.examples: dict[str, Path] = {}
         self._repeats: tuple[Archive, list[Repeat]] | None = None
         self._comparing = threading.Lock()

@@ -15,7 +15,7 @@ from audiolect.core.errors import AudiolectError, FileError
 Item = TypeVar("Item")
 
 
-class Training:
+class TrainingRun:
     """One run on the labels as they are now. It is also the display of its own progress."""
 
     def __init__(self, archive: Archive, kind: Labels, model: Path, seed: int, jobs: int | None) -> None:

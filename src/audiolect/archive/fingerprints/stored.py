@@ -14,7 +14,7 @@ from audiolect.core.arrays import Flags, Integers
 from audiolect.runtime.locks import Lock, cached_property
 
 
-class Fingerprints:
+class StoredFingerprints:
     """Those of the recordings with these `places` for their ids. It pickles without what it has read."""
 
     def __init__(self, catalogue: Catalogue, places: Mapping[int, int], frames: Integers) -> None:
@@ -62,5 +62,5 @@ class Fingerprints:
                     target[starts[place] : starts[place] + size] = blob[:size]
 
 
-def _reopened(folder: Path, places: Mapping[int, int], frames: Integers) -> Fingerprints:
-    return Fingerprints(Catalogue(folder), places, frames)
+def _reopened(folder: Path, places: Mapping[int, int], frames: Integers) -> StoredFingerprints:
+    return StoredFingerprints(Catalogue(folder), places, frames)

@@ -43,7 +43,7 @@ class _Expected:
 
 
 @dataclass
-class Batch:
+class DocumentBatch:
     """Documents by row for the E step, and by word for the M step. No task writes where another does."""
 
     counts: Any
@@ -104,13 +104,15 @@ class Batch:
         return parallel.map_reduce(work, _tasks(by_word.indptr, topics.shape[1] // 8), jobs)
 
     @cached_property
-    def _shards(self) -> list[parallel.Resident["Batch"]]:
+    def _shards(self) -> list[parallel.Resident["DocumentBatch"]]:
         # A shard's statistics are as large as the model, so it must hold much more than one count a word.
         runs = parallel.batches(
             np.diff(self.counts.indptr).tolist(), max(SHARD_COUNTS, 32 * self.counts.shape[1])
         )
         return (
-            [parallel.Resident(Batch(self.counts[run])) for run in runs] if len(runs) >= LEAST_SHARDS else []
+            [parallel.Resident(DocumentBatch(self.counts[run])) for run in runs]
+            if len(runs) >= LEAST_SHARDS
+            else []
         )
 
     @cached_property
@@ -119,7 +121,7 @@ class Batch:
         return sparse.csr_array((entries, self.counts.indices, self.counts.indptr), self.counts.shape).tocsc()
 
 
-def _expect(model: Current, shard: parallel.Resident[Batch]) -> _Expected:
+def _expect(model: Current, shard: parallel.Resident[DocumentBatch]) -> _Expected:
     counts: Floats = aligned(model.weights.shape)
     return _Expected(counts, shard.value._learn_here(model, counts, (0.0, 0.0, 1.0), 1)[1])
 

@@ -13,7 +13,7 @@ from audiolect.core.store import stored
 from audiolect.kernels.simd import aligned, whole_vectors
 from audiolect.models.estimator import Model
 from audiolect.models.protocol import TransformerMixin, check_is_fitted
-from audiolect.models.topics.batches import Batch, Current
+from audiolect.models.topics.batches import Current, DocumentBatch
 from audiolect.runtime import resume
 from audiolect.runtime.locks import cached_property
 
@@ -124,10 +124,10 @@ class LatentDirichletAllocation(TransformerMixin, Model):
         counts, rng = as_counts(X), self._rng()
         require(counts.nnz, "every document is empty")
         n_documents, size = counts.shape[0], self.batch_size or counts.shape[0]
-        batches = [Batch(counts)]
+        batches = [DocumentBatch(counts)]
         if size < n_documents:
             shuffled = np.array_split(rng.permutation(n_documents), -(-n_documents // size))
-            batches = [Batch(counts[rows]) for rows in shuffled]
+            batches = [DocumentBatch(counts[rows]) for rows in shuffled]
 
         topics = _first_topics(counts, count, self.smoothing, rng)
         weights = aligned(topics.shape)
@@ -179,7 +179,7 @@ class LatentDirichletAllocation(TransformerMixin, Model):
         )
         if weights is not None:
             counts.data *= weights[counts.indices]
-        gammas = Batch(counts).infer(self._weights, self.prior_, INFERENCE_STEPS, self.n_jobs)[0]
+        gammas = DocumentBatch(counts).infer(self._weights, self.prior_, INFERENCE_STEPS, self.n_jobs)[0]
         return np.asarray(gammas[:, :count] - self.prior_.astype(np.float32), np.float64)
 
     def completion_perplexity(self, seen: Any, unseen: Any) -> float:
