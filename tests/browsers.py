@@ -80,6 +80,7 @@ class Page:
 
     def reload(self):
         self.check()
+        time.sleep(0.3)  # The address follows a view within 150 ms, which is quicker than a person reloads.
         self.driver.refresh()
         self.settle()
 

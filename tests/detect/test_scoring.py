@@ -106,7 +106,7 @@ def test_runs_found_a_block_at_a_time_are_those_of_the_whole(seed, size):
 
 def test_a_rival_is_the_likeliest_other_class():
     assert rivals_of(np.array([[0.5, 0.25, 0], [0.5, 0.5, 1]])).tolist() == [[0.25, 0.5, 0.5], [1, 1, 0.5]]
-    assert rivals_of(np.array([[0.5]]), np.array([False])).tolist() == [[0]]
+    assert rivals_of(np.array([[0.5]])).tolist() == [[0]]
 
 
 def test_scores_are_the_chance_of_being_right(rng):

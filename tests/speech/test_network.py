@@ -9,6 +9,7 @@ from speech.simulated_speech import write_corpus, write_rows
 
 from audiolect import Clip, load_model, read_corpus
 from audiolect.core.errors import UsageError
+from audiolect.features import pretrained
 from audiolect.speech import backpropagation, hybrid
 from audiolect.speech.backpropagation import (
     OFFSETS,
@@ -35,7 +36,7 @@ def network_model(train_with, spoken):
     return spoken / "network.model"
 
 
-def test_a_network_learns_from_an_encoder(cli, spoken, train_with, tmp_path):
+def test_a_network_learns_from_an_encoder(cli, spoken, train_with, tmp_path, monkeypatch):
     pytest.importorskip("transformers")
     from speech.tiny_models import save_ctc
 
@@ -47,6 +48,9 @@ def test_a_network_learns_from_an_encoder(cli, spoken, train_with, tmp_path):
     assert len(model.perceptron_.weights[0]) == len(OFFSETS) * (39 + 16)
     assert model.score(read_corpus(spoken / "test.csv").recordings) > 0.9
     (encoder / "config.json").write_text("{}")
+    # This process and its cache still have the right weights and their frames.
+    pretrained._encoder.cache_clear()
+    monkeypatch.setenv("AUDIOLECT_CACHE", str(tmp_path / "cache"))
     assert "not those" in cli("speech", "decode", tmp_path / "m", spoken / "test.csv", status=1).stderr
 
 
@@ -163,6 +167,7 @@ def test_words_are_timed_and_aligned_but_mllr_is_refused(cli, spoken, network_mo
     aligned, heard = (
         cli("speech", *how, network_model, test).rows for how in (["align"], ["decode", "--times"])
     )
+    aligned = [{name: row[name] for name in heard[0]} for row in aligned]
     assert sum(row in aligned for row in heard) > 0.9 * len(aligned) > 0
     assert "change Gaussians" in cli("speech", "decode", network_model, test, "--mllr", status=2).stderr
 

@@ -30,7 +30,7 @@ from audiolect.models.estimator import Model
 from audiolect.models.protocol import check_is_fitted
 from audiolect.runtime import parallel
 
-BLOCK_STEPS = 4096
+BLOCK_STEPS = 1024
 LEAST_FOLDS = 4
 MOST_CLASSES = 1000
 
@@ -185,13 +185,12 @@ class EventDetector(Model):
 
     def _block(self, clip: Clip, start: int) -> tuple[Floats, slice]:
         """The probabilities of a block with enough around it to make them, and the block's place in those."""
-        margin = (
-            self.inputs_.reach * 2 + self.networks_[0].reach + max(rule.smoothing for rule in self.rules_)
-        )
-        first, step = max(0, start - margin), self.inputs_.step
-        seen = self.inputs_.of(
-            self.inputs_.spectra(clip.rows[first * step : (start + BLOCK_STEPS + margin) * step])
-        )
+        inputs, margin = self.inputs_, self.networks_[0].reach + max(rule.smoothing for rule in self.rules_)
+        first, stop = max(0, start - margin), start + BLOCK_STEPS + margin
+        # The background is a mean of values that are floored by the level, which is a mean too.
+        earliest, latest = max(0, first - 2 * inputs.reach), stop + 2 * inputs.reach
+        seen = inputs.of(inputs.spectra(clip.rows[earliest * inputs.step : latest * inputs.step]))
+        seen = seen[first - earliest : stop - earliest]
         block = np.mean([network.probabilities(seen) for network in self.networks_], axis=0)
         return block, slice(start - first, start - first + BLOCK_STEPS)
 
