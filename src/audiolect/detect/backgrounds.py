@@ -58,7 +58,11 @@ def _noise(rng: np.random.Generator) -> Doubles:
 
 def _struck(times: Doubles, sizes: Doubles, rng: np.random.Generator) -> Doubles:
     strikes = np.bincount((times * SAMPLE_RATE).astype(int) % _LENGTH, sizes, _LENGTH)
-    ring = rng.standard_normal(2000) * np.exp(-np.arange(2000) / _spread(5, 400, rng))
+    samples, ring = np.arange(6000), rng.standard_normal(6000)
+    if rng.random() < 0.4:  # Wood and metal ring at a few pitches.
+        ring = 0.3 * ring + sum(np.sin(samples * _spread(0.08, 2, rng)) for _ in range(rng.integers(1, 5)))
+    echo = _spread(0.003, 0.15, rng) * np.exp(-samples / _spread(400, 2000, rng))
+    ring *= np.exp(-samples / _spread(5, 400, rng)) + echo
     return np.asarray(irfft(rfft(strikes.astype(np.float32)) * rfft(ring.astype(np.float32), _LENGTH)))
 
 
@@ -74,11 +78,12 @@ def _ticks(rng: np.random.Generator) -> Doubles:
 
 
 def _engine(rng: np.random.Generator) -> Doubles:
-    """A hum, or a motor whose speed drifts."""
-    drift = _spread(0.003, 0.25, rng) * _wander(_spread(1, 8, rng), _TIME / SECONDS, rng)
+    """A hum, or a motor that grows louder as it speeds up."""
+    drift = _spread(0.003, 0.45, rng) * _wander(_spread(1, 10, rng), _TIME / SECONDS, rng)
     cycles = np.cumsum(_spread(20, 350, rng) * np.exp(drift)) / SAMPLE_RATE % 1
     pulses = np.exp(-cycles / _spread(0.005, 0.1, rng))
-    return np.asarray(np.diff(pulses, prepend=0) * (1 + rng.uniform(0, 0.8) * rng.standard_normal(_LENGTH)))
+    pulses = np.diff(pulses, prepend=0) * np.exp(rng.uniform(0, 2) * drift)
+    return np.asarray(pulses * (1 + rng.uniform(0, 0.8) * rng.standard_normal(_LENGTH)))
 
 
 _LAYERS = _noise, _drops, _ticks, _engine

@@ -36,7 +36,8 @@ class MemberTraining:
             len(self.classes.weights),
         )
         count = int(np.clip(self.updates // 2, 16, 400))
-        simulated = [inputs.spectra(background_energies(number)) for number in range(count)]
+        first = fold_and_seed[0] * count // 2  # Members that hear other backgrounds make other mistakes.
+        simulated = [inputs.spectra(background_energies(number)) for number in range(first, first + count)]
         network = Network.random(inputs.channels, self.width, n_classes, rng)
         mixer = Mixer(training, simulated, inputs, self.classes, self.mixing, rng)
         train_network(network, mixer, inputs, self.updates, rng)
