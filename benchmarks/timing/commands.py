@@ -7,7 +7,7 @@ from audiolect.classify.methods import METHODS
 from audiolect.classify.views.patches import PatchDictionary
 from audiolect.models.hmm import loop_grammar
 from timing import kaldi, libraries
-from timing.floors import gaussian_flops, patch_flops
+from timing.floors import detector_flops, gaussian_flops, patch_flops
 from timing.runs import COLUMNS, both_ways, in_python
 from timing.tables import Peer
 
@@ -179,9 +179,7 @@ def applying(inputs):
         yield (
             "`segment --tier events`",
             audio.name,
-            partial(
-                classify, "segment", audio, lambda m: view_flops(m.views_, m.windows_.scalers), tier="events"
-            ),
+            partial(classify, "segment", audio, lambda m: detector_flops(m.detector_), tier="events"),
         )
         yield "`segment --tier units`", audio.name, partial(units, audio)
         yield "`segment --tier domains`", audio.name, partial(domains, "segment", audio, tier="domains")

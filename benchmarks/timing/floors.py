@@ -48,3 +48,12 @@ def _count_samples(recording):
         file.seek(WAV_HEADER_BYTES)
         blocks = iter(lambda: file.read(1 << 18), b"")
         return sum(len(np.frombuffer(block, np.int16).astype(np.float32)) for block in blocks)
+
+
+def detector_flops(detector):
+    """For each frame. A layer has one row for each pitch that the poolings before it have left."""
+    total, rows = 0, 1
+    for layer in reversed(detector.networks_[0].layers):
+        rows *= max(layer.pool, 1)
+        total += 2 * layer.weights.size * rows
+    return total * len(detector.networks_) / detector.inputs_.step
