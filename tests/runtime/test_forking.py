@@ -50,7 +50,10 @@ def start(body):
         "import os, sys, threading, time\nfrom audiolect.runtime import parallel\nparent = os.getpid()\n"
         + body
     )
-    return subprocess.Popen([sys.executable, "-u", "-c", script], stdout=subprocess.PIPE, text=True)
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    return subprocess.Popen(
+        [sys.executable, "-u", "-c", script], env=environment, stdout=subprocess.PIPE, text=True
+    )
 
 
 @linux_only
