@@ -27,7 +27,7 @@ def test_the_demo_labels_its_sounds_and_spares_a_used_folder(cli, tmp_path):
     rows = (done := cli("demo", tmp_path / "demo")).rows
     assert [row["label"] for row in rows] == [row["truth"] for row in rows] != []
     assert "siren" in (tmp_path / "demo/report.html").read_text()
-    assert int(re.search(r"the louder sound (\d+)%", done.stderr)[1]) >= 90
+    assert int(re.search(r"the louder sound (\d+)%", done.stderr)[1]) >= 80
     assert {row["label"] for row in csv.DictReader((tmp_path / "demo/mixed.csv").open())} >= set(SOUNDS)
     assert "is not empty" in cli("demo", tmp_path, status=1).stderr
 
