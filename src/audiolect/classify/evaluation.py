@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -32,7 +31,7 @@ from audiolect.io.tables.labels import join_labels, split_labels
 from audiolect.io.tables.writing import TABLE_ENDINGS, output_ending, write_table
 from audiolect.models.estimator import Model
 from audiolect.pipeline.inputs import OnError, Source, as_corpus, warn
-from audiolect.pipeline.loading import as_model, inputs_of
+from audiolect.pipeline.loading import as_model, inputs_of, label_column_for, model_name
 from audiolect.pipeline.loop import over_recordings, resumable
 from audiolect.pipeline.outputs import guard
 from audiolect.runtime import resume
@@ -149,8 +148,7 @@ def evaluate(
 def _test_model(
     model: PathName | Model, classifier: Classifier, corpus: Corpus, settings: Training, on_error: OnError
 ) -> Evaluation:
-    trained_on = column_key(getattr(classifier, "label_column_", "label"))
-    column = settings.label or (trained_on if trained_on in corpus.column_names else "label")
+    column = settings.label or label_column_for(classifier, corpus)
     places, labels = labelled_places(corpus, column)
     recordings = [corpus.recordings[place] for place in places]
     work = partial(_test_clips, for_table(classifier, recordings, settings.dates))
@@ -167,9 +165,7 @@ def _test_model(
         spelling.get(column_key(cell)) or join_labels(each)
         for cell, each in zip(typed, split_labels(typed, known), strict=True)
     ]
-    about = _about(corpus, column) | {
-        "Model": os.fspath(model) if isinstance(model, str | os.PathLike) else repr(model)
-    }
+    about = _about(corpus, column) | {"Model": model_name(model)}
     if own := sum(is_own for _, is_own in found.values()):
         about["Warning"] = (
             f"At least {own} of these {len(found)} recordings are the model's own training audio, or copies of it, "

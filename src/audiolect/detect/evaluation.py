@@ -1,7 +1,6 @@
 """`evaluate` for a detector."""
 
 import logging
-import os
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -21,7 +20,7 @@ from audiolect.features.front_end import Band
 from audiolect.io import Corpus, column_key
 from audiolect.models.estimator import Model
 from audiolect.pipeline.inputs import OnError
-from audiolect.pipeline.loading import as_model
+from audiolect.pipeline.loading import as_model, label_column_for, model_name
 from audiolect.pipeline.loop import resumable
 from audiolect.runtime import parallel, resume
 
@@ -36,13 +35,10 @@ def score_detector(
     loaded = as_model(model, jobs)
     detectors = [part for part in loaded.parts() if isinstance(part, EventDetector)]
     require(detectors, "this model has no event detector; train one with --method detector or auto")
-    trained_on = column_key(getattr(loaded, "label_column_", "label"))
-    column = label or (trained_on if trained_on in corpus.column_names else "label")
+    column = label or label_column_for(loaded, corpus)
     annotated = annotated_recordings(corpus, column, list(map(str, detectors[0].classes_)))
     annotated, clips = read_audio(annotated, detectors[0].front_end_, jobs, on_error)
-    about = _about(corpus, column) | {
-        "Model": os.fspath(model) if isinstance(model, str | os.PathLike) else repr(model)
-    }
+    about = _about(corpus, column) | {"Model": model_name(model)}
     if own := sum(map(detectors[0].has_heard, clips)):
         about["Warning"] = (
             f"{own} of these {len(clips)} recordings are the model's own training audio, so the result is too good. "

@@ -13,6 +13,7 @@ from audiolect.core.errors import require
 from audiolect.core.timeline import FRAMES_PER_SECOND, runs_of, to_frame
 from audiolect.detect.inputs import Inputs
 from audiolect.features import NATS_PER_DB, Clip, Spans, has_sound
+from audiolect.models.estimator import is_missing
 from audiolect.runtime import parallel
 
 BACKGROUND = "background"
@@ -99,7 +100,7 @@ def events_of(clip: Clip, annotation: Annotation) -> tuple[list[tuple[float, flo
 
 
 def names_event(label: Label) -> bool:
-    return label is not None and label == label and str(label).strip().casefold() not in ("", BACKGROUND)
+    return not is_missing(label) and str(label).strip().casefold() != BACKGROUND
 
 
 def loud_stretches(loudness: Floats) -> list[list[int]]:

@@ -87,11 +87,11 @@ def encode_labels(labels: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
         np.shape(labels) == (count,), f"there are {count} recordings, but labels of shape {np.shape(labels)}"
     )
     for label in labels:
-        require(not _is_missing(label), f"a label is {label!r}; leave such recordings out")
+        require(not is_missing(label), f"a label is {label!r}; leave such recordings out")
     return np.unique(labels, return_inverse=True)
 
 
-def _is_missing(label: object) -> bool:
+def is_missing(label: object) -> bool:
     """None, blank, or one of the values, NaN and pandas' NA and NaT, that do not equal themselves."""
     return (
         label is None

@@ -8,6 +8,7 @@ from audiolect.core.files import PathName
 from audiolect.core.store import read_model
 from audiolect.core.tiers import TIERS
 from audiolect.features import DEFAULT_FRONT_END, FrontEnd
+from audiolect.io import Corpus, column_key
 from audiolect.models.estimator import Model
 
 
@@ -70,3 +71,13 @@ def inputs_of(model: Model) -> ModelInputs:
     """Whether a fitted model reads the audio and the text, and what to decode the audio with."""
     read = {part.reads for part in model.parts()}
     return {"audio": "audio" in read, "text": "text" in read, "front_end": front_end_of(model)}
+
+
+def model_name(model: PathName | Model) -> str:
+    return os.fspath(model) if isinstance(model, str | os.PathLike) else repr(model)
+
+
+def label_column_for(model: Model, corpus: Corpus) -> str:
+    """The column to test a model against: the one that it learned, if the corpus has that."""
+    trained_on = column_key(getattr(model, "label_column_", "label"))
+    return trained_on if trained_on in corpus.column_names else "label"
