@@ -11,6 +11,7 @@ from .classify import ClassGmmClassifier as ClassGmmClassifier
 from .classify import ClassHmmClassifier as ClassHmmClassifier
 from .classify import CombinedClassifier as CombinedClassifier
 from .classify import Metadata as Metadata
+from .classify import SupervectorClassifier as SupervectorClassifier
 from .classify import SvmClassifier as SvmClassifier
 from .classify import UnitClassifier as UnitClassifier
 from .classify.accuracy import Evaluation as Evaluation

@@ -24,6 +24,7 @@ UNRELEASED = {
     "contour-view",
     "familiarity",
     "fingerprints",
+    "supervector-classifier",
     "texture-view",
     "front-end",
     "event-rule",

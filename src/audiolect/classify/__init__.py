@@ -6,6 +6,7 @@ from audiolect.classify.class_models import ClassGmmClassifier, ClassHmmClassifi
 from audiolect.classify.combined import CombinedClassifier
 from audiolect.classify.folds import related_groups, stratified_folds
 from audiolect.classify.metadata import Metadata
+from audiolect.classify.supervectors import SupervectorClassifier
 from audiolect.classify.svm import SvmClassifier
 from audiolect.classify.units import UnitClassifier
 
@@ -16,6 +17,7 @@ __all__ = [
     "Classifier",
     "CombinedClassifier",
     "Metadata",
+    "SupervectorClassifier",
     "SvmClassifier",
     "UnitClassifier",
     "related_groups",

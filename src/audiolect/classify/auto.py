@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +12,7 @@ from audiolect.classify.base import FORMAT_2_ATTRIBUTES, Classifier, Scores, len
 from audiolect.classify.events import detector_step_scores
 from audiolect.classify.familiarity import chance_of_known
 from audiolect.classify.folds import shards_of
-from audiolect.classify.heads import Head, HeadTrainer, Plan, blended, stacked, targets_of
+from audiolect.classify.heads import Head, HeadTrainer, Plan, Shard, stacked, with_shards
 from audiolect.classify.labels import (
     encode_memberships,
     importance_of,
@@ -23,9 +22,10 @@ from audiolect.classify.labels import (
 )
 from audiolect.classify.metadata import Metadata
 from audiolect.classify.neighbours import Neighbours
-from audiolect.classify.ridge import MOST_SOLVED_DIRECTLY, Blocks, Ridge, fit_ridge
+from audiolect.classify.ridge import MOST_SOLVED_DIRECTLY, Blocks
 from audiolect.classify.views import (
     AUDIO_VIEWS,
+    KINDS,
     Scaled,
     SoundViews,
     TextView,
@@ -184,10 +184,13 @@ class AutoClassifier(TransformerMixin, Classifier):
             self.detector_ = self._fit_part(EventDetector(1, front_end=front_end), clips, names)
         if self.audio and self.narrowband and front_end == DEFAULT_FRONT_END:
             self._learn_narrow_head(versions, trainer, plans[-1], rng)
-        if rest:
-            self._learn_from_shards(
-                [([everything[i] for i in rows], members[rows], importance[rows]) for rows in rest], plans
-            )
+        views = dict.fromkeys(name for weights, _ in plans for name in weights)
+        self.heads_ = with_shards(
+            self.heads_,
+            plans,
+            [Shard([everything[i] for i in rows], members[rows], importance[rows]) for rows in rest],
+            lambda some: self._audio(some, views).directions | self._other_blocks(some),
+        )
         return self
 
     def predict(self, X: Iterable[AudioOrFrames]) -> np.ndarray:
@@ -364,7 +367,8 @@ class AutoClassifier(TransformerMixin, Classifier):
         audio = scaled({name: vectors.pop(name)[:count] for name in list(vectors)}, self.scalers_)
         blocks = audio.directions | self._other_blocks(versions[:count])
         require(blocks, "there is nothing to learn from")
-        plans = trainer.plans(blocks, self.scalers_, self.metadata_.origins() if self.metadata_ else {})
+        kinds = {name: KINDS[name] for name in self.scalers_}
+        plans = trainer.plans(blocks, kinds, self.metadata_.origins() if self.metadata_ else {})
 
         self.neighbours_, votes = Neighbours.learn(audio.directions, trainer, rng)
         if versions[count:]:
@@ -378,8 +382,7 @@ class AutoClassifier(TransformerMixin, Classifier):
             self.heads_[-1] = trainer.with_familiarity(*fitted[-1], audio, rng)
         if not any(head.vote_scale for head in self.heads_):
             self.neighbours_ = None
-        rows, places = np.unique(trainer.judged[trainer.held_out.rows], return_index=True)
-        self.held_out = rows, fitted[0][1][places]
+        self.held_out = trainer.each_once(fitted[0][1])
         return plans
 
     def _learn_narrow_head(
@@ -394,24 +397,6 @@ class AutoClassifier(TransformerMixin, Classifier):
         self.narrow_scalers_ = learn_scalers(vectors)
         audio = scaled(vectors, self.narrow_scalers_)
         self.narrow_head_ = trainer.with_familiarity(*trainer.fit(audio.directions, plan, None), audio, rng)
-
-    def _learn_from_shards(self, shards: list[tuple[list[Clip], Flags, Doubles]], plans: list[Plan]) -> None:
-        """Each head's regression becomes the mean of those of all shards (Zhang, Duchi and Wainwright, 2013)."""
-        views = dict.fromkeys(name for weights, _ in plans for name in weights)
-
-        def include(ridges: list[Ridge], number: int) -> list[Ridge]:
-            clips, members, importance = shards[number - 1]
-            blocks = self._audio(clips, views).directions | self._other_blocks(clips)
-            fresh = [
-                fit_ridge(blocks, targets_of(members), weights, penalty / importance)
-                for weights, penalty in plans
-            ]
-            return [blended(old, new, 1 / (number + 1)) for old, new in zip(ridges, fresh, strict=True)]
-
-        ridges = resume.rounds(
-            "Further shards", [head.ridge for head in self.heads_], include, len(shards), shown=True
-        )
-        self.heads_ = [replace(head, ridge=ridge) for head, ridge in zip(self.heads_, ridges, strict=True)]
 
     def _audio(
         self, clips: list[Clip], views: Collection[str], scalers: dict[str, ViewScaler] | None = None

@@ -1,8 +1,8 @@
 """A calibrated decision from some views: their weights, a regression, and the neighbours' vote."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -21,11 +21,12 @@ from audiolect.classify.ridge import (
     kernel_system,
     weigh_blocks,
 )
-from audiolect.classify.views import KINDS, Scaled
+from audiolect.classify.views import Scaled
 from audiolect.classify.views.view import ViewKind
 from audiolect.core.arrays import Doubles, Flags, Integers
 from audiolect.core.migrations import Migration
 from audiolect.core.store import stored
+from audiolect.runtime import resume
 
 TEXT, COLUMN = ViewKind(weight=6.0, caution=0.05), ViewKind(weight=1.2, caution=0.05)
 """How the search treats the words, and each aspect of a column. Either may settle a task or be useless."""
@@ -96,7 +97,9 @@ class HeadTrainer:
             for rows, count in ((self._tuned, 1), (self.judged, copies))
         )
 
-    def plans(self, blocks: Blocks, audio_views: Collection[str], columns: Mapping[str, str]) -> list[Plan]:
+    def plans(
+        self, blocks: Blocks, audio_views: Mapping[str, ViewKind], columns: Mapping[str, str]
+    ) -> list[Plan]:
         """For the heads: of all the views; of all but the text or one column, where it matters; of the audio alone.
 
         A source that settles the task leaves the others no weight, so a recording without it needs its own head.
@@ -119,11 +122,13 @@ class HeadTrainer:
         held_out = self.judged[self.held_out.rows], logits
         return replace(head, familiarity=Familiarity.learn(points, self.members, self.groups, held_out, rng))
 
-    def _weigh(self, blocks: Blocks, audio_views: Collection[str]) -> Plan:
-        kinds = {
-            name: KINDS[name] if name in audio_views else TEXT if name == "text" else COLUMN
-            for name in blocks
-        }
+    def each_once(self, logits: Doubles) -> tuple[Integers, Doubles]:
+        """From the logits for `held_out.rows`: the places of the held-out recordings, and one row for each."""
+        rows, places = np.unique(self.judged[self.held_out.rows], return_index=True)
+        return rows, logits[places]
+
+    def _weigh(self, blocks: Blocks, audio_views: Mapping[str, ViewKind]) -> Plan:
+        kinds = {name: audio_views.get(name, TEXT if name == "text" else COLUMN) for name in blocks}
         return weigh_blocks(
             {name: block[self._tuned] for name, block in blocks.items()},
             self._tuning,
@@ -160,12 +165,36 @@ class HeadTrainer:
         ), scores @ scales + offset
 
 
+class Shard(NamedTuple):
+    """Training recordings that are too many to be in memory with the others."""
+
+    recordings: list[Any]
+    members: Flags
+    importance: Doubles
+
+
+def with_shards(
+    heads: list[Head], plans: list[Plan], shards: list[Shard], describe: Callable[[list[Any]], Blocks]
+) -> list[Head]:
+    """Each head's regression becomes the mean of its own and the shards' (Zhang, Duchi and Wainwright, 2013)."""
+
+    def include(ridges: list[Ridge], number: int) -> list[Ridge]:
+        recordings, members, importance = shards[number - 1]
+        blocks, targets = describe(recordings), targets_of(members)
+        fresh = [fit_ridge(blocks, targets, weights, penalty / importance) for weights, penalty in plans]
+        return [_blended(old, new, 1 / (number + 1)) for old, new in zip(ridges, fresh, strict=True)]
+
+    first = [head.ridge for head in heads]
+    ridges = resume.rounds("Further shards", first, include, len(shards), shown=bool(shards))
+    return [replace(head, ridge=ridge) for head, ridge in zip(heads, ridges, strict=True)]
+
+
 def targets_of(members: Flags) -> Doubles:
     sizes = np.maximum(members.sum(axis=0), 1)
     return np.asarray(members * (sizes.mean() / sizes) ** BALANCE)
 
 
-def blended(old: Ridge, new: Ridge, share: float) -> Ridge:
+def _blended(old: Ridge, new: Ridge, share: float) -> Ridge:
     """The regression whose scores are a `share` of the way from the old one's to the new one's."""
 
     def mix(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> dict[str, Any]:

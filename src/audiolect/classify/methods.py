@@ -11,9 +11,11 @@ from audiolect.classify import (
     Classifier,
     CombinedClassifier,
     Metadata,
+    SupervectorClassifier,
     SvmClassifier,
     UnitClassifier,
 )
+from audiolect.classify.supervectors import identification_units
 from audiolect.classify.views import AUDIO_VIEWS
 from audiolect.core.errors import require
 from audiolect.core.files import PathName
@@ -27,16 +29,17 @@ from audiolect.pipeline.options import feature_settings, given
 from audiolect.runtime.locks import cached_property
 from audiolect.units.settings import check_unit_count
 
-METHODS = ("auto", "units", "units-viterbi", "class-hmm", "domains", "class-gmm", "detector")
-_UNIT_METHODS = ("units", "units-viterbi")
+_UNIT_METHODS = ("units", "units-mira", "units-viterbi")
+_DOMAIN_METHODS = ("domains", "domains-svm")
+METHODS = ("auto", *_UNIT_METHODS, "class-hmm", *_DOMAIN_METHODS, "class-gmm", "detector")
 _OF_DETECTORS = ("label", "method", "band", "seed", "jobs")
 _METHODS_WITH = {
     "units": ("auto", *_UNIT_METHODS),
     "order": _UNIT_METHODS,
     "named_units": _UNIT_METHODS,
-    "domains": ("auto", "domains"),
-    "symbols": ("domains",),
-    "unlabelled": ("auto", *_UNIT_METHODS, "domains"),
+    "domains": ("auto", *_DOMAIN_METHODS),
+    "symbols": _DOMAIN_METHODS,
+    "unlabelled": ("auto", *_UNIT_METHODS, *_DOMAIN_METHODS),
 }
 
 
@@ -81,7 +84,7 @@ class Training:
             )
         require(
             self.speech != "confine" or self.method in _UNIT_METHODS,
-            "--speech confine goes with --method units or units-viterbi, or discover",
+            "--speech confine goes with the methods of units, or discover",
         )
         require(
             self.features != "plp" or self.method != "auto",
@@ -159,7 +162,9 @@ class Training:
             )
             if has_text:
                 sources["text"] = (
-                    SvmClassifier(TextTopics()) if self.method == "domains" else AutoClassifier((), text=True)
+                    SvmClassifier(TextTopics())
+                    if self.method in _DOMAIN_METHODS
+                    else AutoClassifier((), text=True)
                 )
             if metadata:
                 sources["metadata"] = AutoClassifier((), metadata=metadata)
@@ -184,11 +189,14 @@ class Training:
             return ClassHmmClassifier(features=features)
         if self.method == "class-gmm":
             return ClassGmmClassifier(features=features)
-        if self.method == "domains":
+        if self.method in _DOMAIN_METHODS:
             sizes = given(n_domains=self.domains, n_symbols=self.symbols)
-            return SvmClassifier(identification_domains().set_params(features=features, **sizes))
-        decision = "viterbi" if self.method == "units-viterbi" else "mira"
-        return UnitClassifier(self.units, decision=decision, features=features, **given(order=self.order))
+            domains = identification_domains().set_params(features=features, **sizes)
+            return SupervectorClassifier(domains) if self.method == "domains" else SvmClassifier(domains)
+        sizes = given(n_units=self.units, order=self.order)
+        if self.method == "units":
+            return SupervectorClassifier(identification_units().set_params(features=features, **sizes))
+        return UnitClassifier(decision=self.method.removeprefix("units-"), features=features, **sizes)
 
 
 def is_day_first(dates: str) -> bool:

@@ -124,14 +124,15 @@ def train(
     label : str, default="label"
         The column to learn.
     method : str, default="auto"
-        "auto", "units", "units-viterbi", "class-hmm", "domains" or "class-gmm"; or "detector", which learns to find
+        "auto", "units" or "domains"; the papers' own "units-mira", "units-viterbi" and "domains-svm", and their
+        baselines "class-hmm" and "class-gmm"; or "detector", which learns to find
         events from annotations, where the time that none covers is background.
     use : str or list of str, optional
         The sources: "audio", "text" and columns. The default is the audio, and the text if there is any.
     unlabelled : corpus, optional
         More audio to learn sounds from.
     units : int or "auto", optional
-        The number of acoustic units: by default 64, or more for many classes.
+        The number of acoustic units: by default 64, or for the paper's systems more with many classes.
     order : {1, 2, 3}, default=2
         The order of the units' n-gram models.
     named_units : corpus, optional
@@ -139,7 +140,7 @@ def train(
     domains : int or "auto", optional
         The number of latent domains: by default 64 for "auto" and 128 for "domains".
     symbols : int, default=512
-        The Gaussians that turn frames into symbols, for the method "domains".
+        The Gaussians that turn frames into symbols, for the methods of domains.
     features : {"mfcc", "plp", "encoder"}, default="mfcc"
         The kind of cepstra, or only the encoder's frames.
     encoder : str or path, optional

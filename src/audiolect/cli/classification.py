@@ -39,9 +39,11 @@ MOST_CLASSES_SHOWN = 20
 
 METHODS = """\b
 auto: many views of a recording, weighed by cross-validation; the best labels
-units: an alphabet of short sounds, and each class's n-grams of them
-units-viterbi: the same, with the units paper's simpler rule
-domains: SVMs on each recording's mixture of latent acoustic domains
+units: how a recording uses an alphabet of short sounds
+units-mira: the units paper's own system, with each class's n-grams
+units-viterbi: the same, with that paper's simpler rule
+domains: how a recording uses the sounds of latent acoustic domains
+domains-svm: the slides' own system, with SVMs on the mixture of domains
 detector: finds events in long recordings, from annotations or clips
 class-hmm: one hidden Markov model for each class; a baseline
 class-gmm: one Gaussian mixture for each class; a baseline

@@ -17,6 +17,7 @@ MODULES = {
     "metadata": "classify.metadata",
     "neighbours": "classify.neighbours",
     "ridge": "classify.ridge",
+    "supervector-classifier": "classify.supervectors",
     "svm-classifier": "classify.svm",
     "unit-classifier": "classify.units",
     "sound-views": "classify.views.catalogue",

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from audiolect.core.arrays import Doubles, Integers
+from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.core.errors import require
 from audiolect.core.store import stored
 from audiolect.core.timeline import FRAMES_PER_SECOND, Timeline, even_ends, to_frame
@@ -27,7 +27,7 @@ from audiolect.features import (
     with_omitted_speech,
 )
 from audiolect.models.estimator import Model
-from audiolect.models.gaussian import Mixtures, grow_mixture, mean_and_variance
+from audiolect.models.gaussian import Mixtures, MixtureStatistics, grow_mixture, mean_and_variance
 from audiolect.models.protocol import TransformerMixin, check_is_fitted
 from audiolect.models.topics import LatentDirichletAllocation, check_topic_count, learn_topics
 from audiolect.models.trellis import smoothest_path
@@ -152,6 +152,13 @@ class AcousticDomains(TransformerMixin, Model):
         counts = self._segment_counts(open_frames(audio, self.features_))
         return counts.sum(axis=1).cumsum().astype(np.int64), self.posteriors(counts)
 
+    def statistics(self, audio: AudioOrFrames) -> tuple[MixtureStatistics, Doubles]:
+        """Those of the frames of each symbol in a recording; and its row of `transform`."""
+        check_is_fitted(self)
+        total = MixtureStatistics.zeros(self.tokeniser_)
+        counts = self._segment_counts(open_frames(audio, self.features_), total)
+        return total, self.posteriors(counts).mean(axis=0)
+
     def timeline(self, audio: AudioOrFrames) -> Timeline:
         """The leading domain through time, smoothed."""
         symbols = self.symbols(audio)
@@ -208,8 +215,14 @@ class AcousticDomains(TransformerMixin, Model):
         floor = variance_floor(mean_and_variance([sample])[1], self.static_floor)
         return grow_mixture(sample, self.n_symbols, variance_floor=floor, rng=rng, jobs=self.n_jobs)
 
-    def _segment_counts(self, frames: Rows) -> Any:
-        symbols = by_blocks(frames, self.tokeniser_.best_gaussians)
+    def _segment_counts(self, frames: Rows, statistics: MixtureStatistics | None = None) -> Any:
+        def tokenise(block: Floats) -> np.ndarray:
+            symbols: Any = self.tokeniser_.best_gaussians(block)
+            if statistics:
+                statistics.add_assigned(block, symbols)
+            return np.asarray(symbols)
+
+        symbols = by_blocks(frames, tokenise)
         return _count(
             self.tokeniser_, np.split(symbols, even_ends(len(symbols), to_frame(self.segment_seconds))[:-1])
         )

@@ -9,7 +9,7 @@ from typing import Any
 
 from audiolect.archive import Archive, models
 from audiolect.archive.migrations import format_of
-from audiolect.classify import AutoClassifier, Metadata
+from audiolect.classify import AutoClassifier, Metadata, SupervectorClassifier, UnitClassifier
 from audiolect.core.files import PathName
 from audiolect.core.timeline import to_seconds
 from audiolect.detect.estimator import EventDetector
@@ -21,8 +21,7 @@ from audiolect.units import AcousticUnits
 Facts = dict[str, Any]
 _METHODS = {
     "AutoClassifier": "auto",
-    "UnitClassifier": "units",
-    "SvmClassifier": "domains",
+    "SvmClassifier": "domains-svm",
     "ClassHmmClassifier": "class-hmm",
     "ClassGmmClassifier": "class-gmm",
     "EventDetector": "detector",
@@ -82,11 +81,10 @@ def _of_model(model: Any) -> Facts:
         return next((each for each in parts if isinstance(each, kind)), None)
 
     classifier = getattr(model, "sources_", {}).get("audio", model)
-    method = _METHODS.get(type(classifier).__name__)
     features = next((each.features_ for each in parts if hasattr(each, "features_")), None)
     facts: Facts = {
         "kind": type(model).__name__,
-        "method": "units-viterbi" if getattr(classifier, "decision", "") == "viterbi" else method,
+        "method": _method_of(classifier),
         "label column": getattr(model, "label_column_", None),
         "classes": list(map(str, getattr(model, "classes_", ()))),
         "several labels": getattr(model, "multi_label_", None),
@@ -123,6 +121,14 @@ def _of_model(model: Any) -> Facts:
             },
         }
     )
+
+
+def _method_of(classifier: Model) -> str | None:
+    if isinstance(classifier, UnitClassifier):
+        return f"units-{classifier.decision}"
+    if isinstance(classifier, SupervectorClassifier):
+        return str(classifier.view_.tier)
+    return _METHODS.get(type(classifier).__name__)
 
 
 def _of_archive(archive: Archive) -> Facts:

@@ -5,7 +5,7 @@ from scipy import linalg
 
 from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.features import CEPSTRA
-from audiolect.models.gaussian.aligned import sums_by
+from audiolect.models.gaussian.statistics import sums_by
 from audiolect.models.gaussian.transforms import transformed
 
 DIMENSIONS = 39

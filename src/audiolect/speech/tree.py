@@ -11,7 +11,7 @@ from audiolect.core.arrays import Doubles, Flags, Floats, Integers
 from audiolect.core.errors import require
 from audiolect.core.store import stored
 from audiolect.kernels.simd import kernel
-from audiolect.models.gaussian.aligned import sums_by
+from audiolect.models.gaussian.statistics import sums_by
 from audiolect.models.trellis.words import PHONE_STATES
 from audiolect.speech.lexicon import GARBAGE
 

@@ -11,9 +11,11 @@ from audiolect.core.arrays import Doubles, Floats
 from audiolect.core.store import stored
 from audiolect.core.timeline import Timeline
 from audiolect.features import (
+    PIECE_FRAMES,
     AudioOrFrames,
     Clip,
     FeatureSettings,
+    Spans,
     as_list,
     learn_features,
     open_all_frames,
@@ -22,6 +24,7 @@ from audiolect.features import (
     with_omitted_speech,
 )
 from audiolect.models.estimator import Model, encode_labels
+from audiolect.models.gaussian import MixtureStatistics
 from audiolect.models.hmm import loop_grammar
 from audiolect.models.protocol import TransformerMixin, check_is_fitted
 from audiolect.models.trellis import Transcript
@@ -32,6 +35,8 @@ from audiolect.units.settings import UnitSettings, check_unit_count
 from audiolect.units.training import learn_units
 
 DEFAULT_BEAM = 60.0
+N_GRAM_BINS = 4093
+"""N-grams are folded into this many counts. A recording has few of them, so few collide."""
 
 
 class Excerpt(NamedTuple):
@@ -174,6 +179,20 @@ class AcousticUnits(TransformerMixin, Model):
         frames = stream_frames(audio, self.features_)
         grammars = [loop_grammar(model, self.language_weight) for model in self.class_language_models_]
         return self.hmms_.best_scores(frames, grammars, self.beam) / len(frames)
+
+    def statistics(self, audio: AudioOrFrames) -> tuple[MixtureStatistics, Doubles]:
+        """Those of a recording's frames along its transcript; and the shares of its n-grams, in `N_GRAM_BINS`."""
+        check_is_fitted(self)
+        frames, count = open_frames(audio, self.features_), self.hmms_.n_units
+        total, bins = MixtureStatistics.zeros(self.hmms_.emissions), np.zeros(N_GRAM_BINS)
+        for piece in Spans.cut([len(frames)], PIECE_FRAMES).pieces([frames]):
+            found = self.transcribe(some := piece.read())
+            total += self.hmms_.count([some], [found]).emissions
+            codes = np.zeros(len(found.units), np.int64)
+            for order in range(self.order):
+                codes = codes[: len(found.units) - order] * (count + 1) + found.units[order:] + 1
+                bins += np.bincount(codes % N_GRAM_BINS, minlength=N_GRAM_BINS)
+        return total, bins / bins.sum()
 
     def transform(self, X: Iterable[AudioOrFrames]) -> Any:
         """(recordings, units): the share of each recording's time that each unit takes."""

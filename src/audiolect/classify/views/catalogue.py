@@ -9,7 +9,7 @@ import numpy as np
 from audiolect.classify.silence import EDGE_FRAMES, audible
 from audiolect.classify.views import contours, patches, summaries, symbolic
 from audiolect.classify.views.sound import CONSTANTS, Sound
-from audiolect.classify.views.view import Vectors, View
+from audiolect.classify.views.view import Vectors, View, in_tasks
 from audiolect.core import progress
 from audiolect.core.arrays import Integers
 from audiolect.core.errors import require
@@ -19,7 +19,6 @@ from audiolect.core.timeline import to_frame
 from audiolect.domains import identification_domains
 from audiolect.features import Clip, FeatureSettings, Spans, as_list, heard_part
 from audiolect.models.estimator import Model
-from audiolect.runtime import parallel
 from audiolect.runtime.parallel import one_blas_thread
 from audiolect.units import AcousticUnits
 
@@ -31,12 +30,7 @@ PIECE_FRAMES = to_frame(0.7), to_frame(30)
 """The limits of the longest piece that is described as one."""
 LOUDNESS_POWER = 0.15
 """A piece counts in its recording's mean as this power of its level, so that pauses count for little."""
-TASK_FRAMES = to_frame(60)
-LEAST_COST = to_frame(1)
-"""However short a sound is, its views take the time and the memory of this many frames."""
 PIECES_AT_ONCE = 256
-WORTH_SAVING = to_frame(10)
-"""The views of shorter recordings take little longer to make again than to save in a checkpoint."""
 
 
 @stored(
@@ -107,26 +101,11 @@ class SoundViews(Model):
 
     def transform(self, clips: Sequence[Clip], names: Collection[str]) -> Vectors:
         """(recordings, size) for each named view. A recording is the mean of its pieces."""
-        saved = sum(clip.n_frames for clip in clips) >= WORTH_SAVING * len(clips)
-        return self._in_tasks(partial(self._means, list(names)), clips, saved=saved)
+        return in_tasks(partial(self._means, list(names)), clips, self.n_jobs, saved=True)
 
     def describe(self, stretches: Sequence[Clip], names: Collection[str]) -> Vectors:
         """(stretches, size) for each named view."""
-        return self._in_tasks(partial(self._vectors, list(names)), stretches)
-
-    def _in_tasks(
-        self, work: Callable[[Sequence[Clip]], Vectors], clips: Sequence[Clip], *, saved: bool = False
-    ) -> Vectors:
-        lengths, vectors, start = [clip.n_frames for clip in clips], {}, 0
-        for some in parallel.map_in_batches(
-            work, clips, lengths, TASK_FRAMES, self.n_jobs, "Describing", least_frames=LEAST_COST, saved=saved
-        ):
-            for name, rows in some.items():
-                if not start:
-                    vectors[name] = np.empty((len(clips), rows.shape[1]), np.float32)
-                vectors[name][start : start + len(rows)] = rows
-            start += len(rows)
-        return vectors
+        return in_tasks(partial(self._vectors, list(names)), stretches, self.n_jobs)
 
     def _means(self, names: Collection[str], clips: Sequence[Clip]) -> Vectors:
         heard = [_heard(self.features_, self.edge_frames_, clip) for clip in clips]

@@ -131,16 +131,14 @@ class FisherVector:
         model, found = self.mixture, [MixtureStatistics.zeros(self.mixture) for _ in sounds]
         for statistics, sound in zip(found, sounds, strict=True):
             statistics.accumulate(centred_cepstra(sound) if self.centred else sound.fine)
-        counts, sums = (
-            np.array([each.counts[:, None] for each in found]),
-            np.array([each.sums for each in found]),
+        shifts, stretches = map(np.array, zip(*(each.deviations() for each in found), strict=True))
+        scale = np.sqrt(model.weights[:, None]) / (
+            np.array([each.counts[:, None] for each in found]) + RELEVANCE
         )
-        shifts, weights = sums - counts * model.means, model.weights[:, None]
-        parts = [shifts / (counts + RELEVANCE) * np.sqrt(weights / model.variances)]
+        parts = [shifts * scale]
         if self.variances:
-            squares = np.array([each.squares for each in found]) - (sums + shifts) * model.means
-            stretch = (squares / model.variances - counts) / (counts + RELEVANCE) * np.sqrt(weights / 2)
-            parts.append(np.sign(stretch) * np.log1p(abs(stretch)))
+            stretches *= scale / np.sqrt(2)
+            parts.append(np.sign(stretches) * np.log1p(abs(stretches)))
         return np.concatenate(parts, axis=1, dtype=np.float32).reshape(len(sounds), -1)
 
 

@@ -8,6 +8,9 @@ import numpy as np
 
 from audiolect.classify.views.sound import Sound
 from audiolect.core.arrays import Floats
+from audiolect.core.timeline import to_frame
+from audiolect.features.clips import length_of
+from audiolect.runtime import parallel
 
 
 class View(Protocol):
@@ -41,3 +44,28 @@ class ViewKind:
 
 Vectors = dict[str, Floats]
 """A (recordings, size) array for each view's name."""
+TASK_FRAMES = to_frame(60)
+LEAST_COST = to_frame(1)
+"""However short a sound is, its views take the time and the memory of this many frames."""
+WORTH_SAVING = to_frame(10)
+"""The views of shorter recordings take little longer to make again than to save in a checkpoint."""
+
+
+def in_tasks(
+    work: Callable[[Sequence[Any]], Vectors], items: Sequence[Any], jobs: int | None, *, saved: bool = False
+) -> Vectors:
+    """`work` on a few clips or arrays at a time, with its rows joined. Long ones may be `saved` in checkpoints."""
+    lengths, vectors, start = list(map(length_of, items)), {}, 0
+    saved = saved and sum(lengths) >= WORTH_SAVING * len(items)
+    for some in parallel.map_in_batches(
+        work, items, lengths, TASK_FRAMES, jobs, "Describing", least_frames=LEAST_COST, saved=saved
+    ):
+        for name, rows in some.items():
+            if len(rows) == len(items):
+                vectors[name] = rows.astype(np.float32, copy=False)
+                continue
+            if not start:
+                vectors[name] = np.empty((len(items), rows.shape[1]), np.float32)
+            vectors[name][start : start + len(rows)] = rows
+        start += len(rows)
+    return vectors

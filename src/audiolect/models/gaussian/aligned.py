@@ -1,9 +1,8 @@
 """Frames whose states are known, as an alignment gives them. A state of -1 leaves its frame out."""
 
 import numpy as np
-from scipy import sparse
 
-from audiolect.core.arrays import Doubles, Floats, Integers
+from audiolect.core.arrays import Floats, Integers
 from audiolect.models.gaussian import kernels
 from audiolect.models.gaussian.mixtures import Mixtures
 from audiolect.models.gaussian.statistics import MixtureStatistics
@@ -40,12 +39,6 @@ class AlignedFrames:
                 frames, mixtures.packed, mixtures.offsets, spans, mixtures.scratch(), winners
             )
         return winners
-
-
-def sums_by(groups: Integers, rows: Doubles, count: int) -> Doubles:
-    """The sum of the rows in each of `count` groups."""
-    adder = sparse.csc_array((np.ones(len(rows)), groups, np.arange(len(rows) + 1)), shape=(count, len(rows)))
-    return np.asarray(adder @ rows)
 
 
 def _runs(states: Integers) -> Integers:

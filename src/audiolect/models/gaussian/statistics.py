@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.core.errors import require
@@ -45,6 +46,18 @@ class MixtureStatistics:
             self.moments,
         )
 
+    def add_assigned(self, frames: Floats, gaussians: Integers) -> None:
+        """Add each frame whole to the one Gaussian that is given for it."""
+        powers = np.hstack([frames, frames * frames, np.ones((len(frames), 1), np.float32)])
+        self.moments[:, : powers.shape[1]] += sums_by(gaussians, powers, len(self.moments))
+
+    def deviations(self) -> tuple[Doubles, Doubles]:
+        """The sums of z and of z² − 1, where z is a frame's distance from its Gaussian's mean in deviations."""
+        model, counts = self.mixtures, self.counts[:, None]
+        shifts = self.sums - counts * model.means
+        squares = self.squares - (self.sums + shifts) * model.means
+        return shifts / np.sqrt(model.variances), squares / model.variances - counts
+
     def __add__(self, other: "MixtureStatistics") -> "MixtureStatistics":
         likelihood = self.log_likelihood + other.log_likelihood
         return MixtureStatistics(self.mixtures, self.moments + other.moments, likelihood)
@@ -68,3 +81,9 @@ class MixtureStatistics:
     @property
     def _dimensions(self) -> int:
         return int(self.mixtures.means.shape[1])
+
+
+def sums_by(groups: Integers, rows: Doubles | Floats, count: int) -> Doubles:
+    """The sum of the rows in each of `count` groups."""
+    adder = sparse.csc_array((np.ones(len(rows)), groups, np.arange(len(rows) + 1)), shape=(count, len(rows)))
+    return np.asarray(adder @ rows)
