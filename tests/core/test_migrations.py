@@ -22,6 +22,7 @@ from audiolect.features import FrontEnd, pretrained
 TESTS = Path(__file__).parents[1]
 UNRELEASED = {
     "contour-view",
+    "correlation-view",
     "familiarity",
     "fingerprints",
     "supervector-classifier",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from audiolect.core.arrays import Floats
+from audiolect.core.arrays import Flags, Floats
 from audiolect.features import BANDS, NATS_PER_DB, Clip, by_blocks
 
 NARROW_BANDS = 28
@@ -10,6 +10,11 @@ NARROW_BANDS = 28
 FIRST_EMPTY_BAND = 33
 """It starts above 4.4 kHz."""
 CLIFF_DB = 25
+_CLIFF = np.zeros(BANDS + 1, np.float32)
+_CLIFF[NARROW_BANDS - 3 : NARROW_BANDS], _CLIFF[FIRST_EMPTY_BAND:BANDS] = (
+    1 / 3,
+    -1 / (BANDS - FIRST_EMPTY_BAND),
+)
 
 
 def recoloured(clip: Clip, rng: np.random.Generator) -> Clip:
@@ -28,12 +33,11 @@ def is_narrowband(clip: Clip) -> bool:
     """Whether the spectrum falls off a cliff near 4 kHz, in most of the loud frames."""
     least = clip.level - 20 * NATS_PER_DB
 
-    def falls(energies: Floats) -> Floats:
-        loud = energies[energies[:, BANDS] > least]
-        below, above = loud[:, NARROW_BANDS - 3 : NARROW_BANDS], loud[:, FIRST_EMPTY_BAND:BANDS]
-        return np.asarray(below.mean(axis=1) - above.mean(axis=1))
+    def falls(energies: Floats) -> Flags:
+        return (energies @ _CLIFF)[energies[:, BANDS] > least] > CLIFF_DB * NATS_PER_DB
 
-    return bool(np.median(by_blocks(clip.rows, falls)) > CLIFF_DB * NATS_PER_DB)
+    steep = by_blocks(clip.rows, falls)
+    return 2 * np.count_nonzero(steep) > len(steep)
 
 
 def _with_loudness(bands: Floats) -> Floats:

@@ -316,7 +316,7 @@ class AutoClassifier(TransformerMixin, Classifier):
         for view, scores in head.ridge.contributions(blocks).items():
             added[self._source(view)] += head.ridge_scale * scores
         if head.vote_scale and self.neighbours_:
-            added["audio"] += head.vote_scale * self.neighbours_.votes(self.neighbours_.likeness(blocks))
+            added["audio"] += head.vote_scale * self.neighbours_.votes(self.neighbours_.cosines(blocks))
         return added
 
     def _assign_heads(self, clips: list[Clip], others: Blocks) -> list[tuple[Head, Integers]]:

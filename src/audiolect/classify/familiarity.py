@@ -10,6 +10,7 @@ from audiolect.classify.folds import balanced_sample, stratified_folds
 from audiolect.classify.labels import rarest_labels
 from audiolect.core.arrays import Doubles, Flags, Floats, Integers
 from audiolect.core.store import stored
+from audiolect.runtime.locks import cached_property
 
 MOST_EXEMPLARS = 1000
 MOST_JUDGED = 2000
@@ -59,7 +60,7 @@ class Familiarity:
         kept, folds = balanced_sample(labels, MOST_EXEMPLARS, rng), stratified_folds(labels, groups, 5)
         exemplars: Any = np.clip(points[kept], -1e4, 1e4).astype(np.float16)
         others = members[kept][:, labels[kept]].T & (groups[kept, None] != groups[kept])
-        radii = _mean_of_least(_log_distances(points[kept], exemplars), others, AROUND)
+        radii = _mean_of_least(_log_distances(points[kept], exemplars.astype(np.float32)), others, AROUND)
         if np.isnan(radii).all():
             return None
         radii[np.isnan(radii)] = np.nanmedian(radii)
@@ -83,9 +84,13 @@ class Familiarity:
         """Above 0 for a recording that is unlike every class."""
         return self._signs(points, logits, np.True_) @ self.weights - self.threshold
 
+    @cached_property
+    def _exemplars(self) -> Floats:
+        return self.exemplars.astype(np.float32)
+
     def _signs(self, points: Floats, logits: Doubles, allowed: Flags | np.bool_) -> Doubles:
         members = self.members[:, logits.argmax(axis=1)].T & allowed
-        distances = _mean_of_least(_log_distances(points, self.exemplars) - self.radii, members, NEAREST)
+        distances = _mean_of_least(_log_distances(points, self._exemplars) - self.radii, members, NEAREST)
         return np.column_stack([distances, logits.mean(axis=1) - logits.max(axis=1)])
 
 
@@ -95,7 +100,6 @@ def chance_of_known(strangeness: Doubles) -> Doubles:
 
 
 def _log_distances(points: Floats, exemplars: Floats) -> Doubles:
-    exemplars = exemplars.astype(np.float32)
     squares = np.vecdot(points, points)[:, None] + np.vecdot(exemplars, exemplars) - 2 * points @ exemplars.T
     return np.asarray(np.log(np.maximum(squares, 0) + 1e-3), np.float64)
 

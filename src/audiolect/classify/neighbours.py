@@ -4,7 +4,7 @@ A class such as a genre is a set of unlike sources, which no single direction de
 weak there, and likeness to any one member is strong.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,18 +13,31 @@ from audiolect.classify.heads import HeadTrainer
 from audiolect.classify.ridge import Blocks
 from audiolect.classify.views import KINDS, Vectors
 from audiolect.core.arrays import Doubles, Floats
+from audiolect.core.migrations import Migration
 from audiolect.core.store import stored
+from audiolect.runtime.locks import cached_property
 
 MOST_VOTERS = 1000
+POWER = 3
+ABSTAINING = 0.5
+"""The likeness of each voter that goes to no class, so that the vote is weak for a sound that resembles none."""
 
 
-@stored("neighbours")
+@stored("neighbours", Migration(2, added={"usual": 0.0, "spreads": 1.0, "power": 2, "abstaining": 1e-12}))
 @dataclass(frozen=True, eq=False)
 class Neighbours:
-    """`exemplars` has (count, size) vectors for each view. `ballots` is (count, classes); each class sums to 1."""
+    """`exemplars` has (count, size) vectors for each view. `ballots` is (count, classes); each class sums to 1.
+
+    Some exemplars resemble everything. So a cosine counts by how many of its exemplar's `spreads` it lies above that
+    exemplar's `usual` one, to a `power`.
+    """
 
     exemplars: dict[str, Floats]
     ballots: Doubles
+    usual: Doubles | float
+    spreads: Doubles | float
+    power: int
+    abstaining: float
 
     @classmethod
     def learn(
@@ -38,19 +51,27 @@ class Neighbours:
         places = balanced_sample(trainer.labels[judged], MOST_VOTERS, rng)
         voters = judged[places]
         ballots = trainer.members[voters] * trainer.importance[voters, None]
-        neighbours = cls(
-            {name: (share * audio[name][voters]).astype(np.float16) for name, share in shares.items()},
-            ballots / np.maximum(ballots.sum(axis=0), 1e-12),
+        exemplars = {name: (share * audio[name][voters]).astype(np.float16) for name, share in shares.items()}
+        ballots /= np.maximum(ballots.sum(axis=0), 1e-12)
+        plain = cls(exemplars, ballots, 0.0, 1.0, POWER, ABSTAINING * ballots.shape[1])
+        cosines = plain.cosines({name: audio[name][judged] for name in shares})
+        others = trainer.groups[judged, None] != trainer.groups[voters]
+        others |= others.sum(axis=0) < 2
+        spreads = cosines.std(axis=0, where=others) + 0.003
+        neighbours = replace(plain, usual=cosines.mean(axis=0, where=others), spreads=spreads)
+        return neighbours, neighbours.votes(
+            np.where(held_out.left_out(places), -np.inf, cosines[held_out.rows])
         )
-        likeness = neighbours.likeness({name: audio[name][judged] for name in shares})
-        return neighbours, neighbours.votes(likeness[held_out.rows] * ~held_out.left_out(places))
 
-    def likeness(self, blocks: Blocks) -> Doubles:
+    def cosines(self, blocks: Blocks) -> Doubles:
         """(recordings, exemplars)."""
-        cosines = sum(blocks[name] @ each.T.astype(np.float32) for name, each in self.exemplars.items())
-        return np.asarray(np.maximum(cosines, 0, dtype=np.float64) ** 2)
+        return np.asarray(sum(blocks[name] @ each for name, each in self._columns.items()), np.float64)
 
-    def votes(self, likeness: Doubles) -> Doubles:
+    def votes(self, cosines: Doubles) -> Doubles:
         """(recordings, classes) shares."""
-        votes = likeness @ self.ballots
-        return np.asarray(votes / (votes.sum(axis=1, keepdims=True) + 1e-12))
+        votes = np.maximum((cosines - self.usual) / self.spreads, 0) ** self.power @ self.ballots
+        return np.asarray(votes / (votes.sum(axis=1, keepdims=True) + self.abstaining))
+
+    @cached_property
+    def _columns(self) -> dict[str, Floats]:
+        return {name: each.astype(np.float32).T for name, each in self.exemplars.items()}

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from audiolect.core.arrays import Doubles
+from audiolect.core.arrays import Doubles, Floats
 from audiolect.features import BANDS, MIN_FRAMES, NATS_PER_DB, Clip, FrontEnd, has_sound
 
 RANGE_DB = 60
@@ -18,6 +18,8 @@ STEADY_DB = 6
 """No band of a steady noise has moments that stand this far out."""
 _MOMENT = 10
 _BROAD_BANDS = 5
+_WIDTH = BANDS // _BROAD_BANDS
+_BROADENING = np.eye(_BROAD_BANDS).repeat(_WIDTH, axis=0)
 _JUDGED_FRAMES = 1000
 
 
@@ -37,10 +39,10 @@ def audible(clip: Clip, edge: int = EDGE_FRAMES) -> Clip:
 
 def audible_span(clip: Clip, edge: int = EDGE_FRAMES) -> slice:
     loudness = clip.loudness
-    first, last = np.flatnonzero(loudness > clip.level - (RANGE_DB - 10) * NATS_PER_DB)[[0, -1]].tolist()
+    first, last = (loudness > clip.level - (RANGE_DB - 10) * NATS_PER_DB).nonzero()[0][[0, -1]].tolist()
     if last - first > 10 * edge:
-        first += edge * (not has_sound(loudness[max(first - 2, 0) : first]).all())
-        last -= edge * (not has_sound(loudness[last + 1 : last + 3]).all())
+        first += edge * (not all(has_sound(loudness[max(first - 2, 0) : first])))
+        last -= edge * (not all(has_sound(loudness[last + 1 : last + 3])))
     start = max(0, min(first, last + 1 - MIN_FRAMES))
     return slice(start, max(last + 1, start + MIN_FRAMES))
 
@@ -50,25 +52,22 @@ def content_of(clip: Clip) -> Content:
     if not has_sound(clip.loudness).any():
         return Content.SILENCE
     span = audible_span(clip)
-    inner = slice(span.start + 3, span.stop - 3)  # The first and last frames are partly padding.
-    loudness = clip.loudness[inner]
-    if len(loudness) < 2 * _MOMENT or loudness.max() - np.median(loudness) > 2 * STEADY_DB * NATS_PER_DB:
+    first, stop = span.start + 3, span.stop - 3  # The first and last frames are partly padding.
+    loudness = np.sort(clip.loudness[first:stop])
+    if len(loudness) < 2 * _MOMENT or loudness[-1] - _middle(loudness) > 2 * STEADY_DB * NATS_PER_DB:
         return Content.SOUND
     to_power, chance = _white_noise(clip.front_end)
-    could_be_faint = np.median(loudness) + np.log(to_power.min()) < FAINT_DB * NATS_PER_DB
-    if not could_be_faint and loudness.std() > STEADY_DB / 2 * NATS_PER_DB:
-        return Content.SOUND
-    clip = clip.part(inner)
-    moments, is_noise = [], True
-    for start in range(0, max(1, clip.n_frames - _JUDGED_FRAMES // 10), _JUDGED_FRAMES):
-        powers = np.exp(clip.rows[start : start + _JUDGED_FRAMES][:, :BANDS], dtype=np.float64)
-        is_noise &= abs(_flutter(powers) - chance).max() < 0.12 + 3 / np.sqrt(max(len(powers), 50))
+    could_be_faint = _middle(loudness) + np.log(to_power.min()) < FAINT_DB * NATS_PER_DB
+    moments, is_noise = [], could_be_faint or loudness.std() <= STEADY_DB / 2 * NATS_PER_DB
+    for start in range(first, max(first + 1, stop - _JUDGED_FRAMES // 10), _JUDGED_FRAMES):
+        if not (is_noise or could_be_faint):
+            return Content.SOUND
+        powers = np.exp(clip.rows[start : min(start + _JUDGED_FRAMES, stop)][:, :BANDS], dtype=np.float64)
+        is_noise &= abs(_flutter(powers) - chance).max() < 0.12 + 3 / max(len(powers), 50) ** 0.5
         whole = powers[: len(powers) // _MOMENT * _MOMENT] * to_power
-        moments.append(
-            whole.reshape(-1, _MOMENT, _BROAD_BANDS, BANDS // _BROAD_BANDS).mean(axis=1).sum(axis=2)
-        )
+        moments.append(np.einsum("mtbn->mb", whole.reshape(-1, _MOMENT, _BROAD_BANDS, _WIDTH)) / _MOMENT)
     powers = np.concatenate(moments)
-    decibels = 10 * np.log10(powers.sum(axis=1).mean())
+    decibels = 10 * np.log10(powers.sum() / len(powers))
     if (
         decibels < FAINT_DB
         and (powers.max(axis=0) < np.median(powers, axis=0) * 10 ** (STEADY_DB / 10)).all()
@@ -77,10 +76,16 @@ def content_of(clip: Clip) -> Content:
     return Content.NOISE if is_noise else Content.SOUND
 
 
+def _middle(ordered: Floats) -> float:
+    """`np.median` takes longer than all else that is asked of a short clip."""
+    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+
+
 def _flutter(powers: Doubles) -> Doubles:
     """The log variance of each broad band's log energy, whatever the shape of the spectrum."""
-    broad = (powers / powers.mean(axis=0)).reshape(len(powers), _BROAD_BANDS, -1).mean(axis=2)
-    return np.asarray(np.log(np.log(broad).var(axis=0) + 1e-9))
+    logs = np.log(powers @ (_BROADENING / powers.sum(axis=0)[:, None]))
+    logs -= logs.sum(axis=0) / len(logs)
+    return np.asarray(np.log(np.vecdot(logs, logs, axis=0) / len(logs) + 1e-9))
 
 
 @cache

@@ -9,6 +9,7 @@ from audiolect.core.errors import require
 from audiolect.core.store import stored
 from audiolect.detect.kernels import moving_mean
 from audiolect.features import BANDS
+from audiolect.kernels.simd import kernel
 
 STEPS = {8: 44, 4: 26, 2: 16, 1: 0}
 """Each step, and how long events must last for it, in frames. Longer steps let the network see more."""
@@ -61,19 +62,23 @@ class Inputs:
         reach, least = self.reach * self.spectra_a_step, 1e-3
         level = smoothed(spectra @ np.full((BANDS, 1), 1 / BANDS, np.float32), reach)
         logs = np.log(spectra + (level * self.floor + least))
-        background = np.log(smoothed(np.exp(logs * self.exponent), reach)) / self.exponent
-        both = np.empty(
-            (len(spectra) // self.spectra_a_step, BANDS // 2, 2, self.spectra_a_step, 2), np.float32
-        )
-        for kind, values in enumerate(
-            [0.5 * (logs - background), 0.35 * (logs - (np.log(level + least) - 2))]
-        ):
-            both[:, :, kind] = values.reshape(len(both), -1, BANDS // 2, 2).swapaxes(1, 2)
-        return both.reshape(len(both), BANDS // 2, -1)
+        background = np.log(smoothed(np.exp(logs * self.exponent), reach))
+        both = np.empty((len(spectra) // self.spectra_a_step, BANDS // 2, self.channels), np.float32)
+        _as_channels(logs, background, self.exponent, np.log(level + least) - 2, both)
+        return both
 
 
 def smoothed(values: Floats, reach: int) -> Floats:
-    """The mean of the rows that there are within `reach` of each row. The values are nowhere negative."""
-    rows = np.arange(len(values), dtype=np.float32)
-    counts = np.minimum(rows, reach) + np.minimum(rows[::-1], reach) + 1
-    return np.asarray(np.maximum(moving_mean(values, reach) * ((2 * reach + 1) / counts)[:, None], 0))
+    return moving_mean(values, reach, padded=False)
+
+
+@kernel
+def _as_channels(logs: Floats, background: Floats, exponent: float, level: Floats, out: Floats) -> None:
+    half, scale = out.shape[2] // 2, np.float32(1 / exponent)
+    for row in range(len(out) * half // 2):
+        step, first = out[row // (half // 2)], 2 * (row % (half // 2))
+        own, behind = logs[row], background[row]
+        for band in range(BANDS):
+            pitch, channel = np.uint64(band >> 1), np.uint64(first + (band & 1))
+            step[pitch, channel] = np.float32(0.5) * (own[band] - scale * behind[band])
+            step[pitch, channel + np.uint64(half)] = np.float32(0.35) * (own[band] - level[row, 0])

@@ -68,35 +68,33 @@ def pass_to_maximum(sums: Floats, slopes: Floats, out: Floats) -> None:
                 slope = where(won, zero, slope)
 
 
-def moving_mean(values: Floats, reach: int) -> Floats:
-    """The mean of the rows within `reach` of each row of a 2-D array, with zeros beyond its ends."""
+def moving_mean(values: Floats, reach: int, *, padded: bool = True) -> Floats:
+    """The mean of the rows within `reach` of each row of a 2-D array, with zeros beyond its ends.
+
+    If not `padded`, it is of the rows that there are, whose values must nowhere be negative.
+    """
     if not reach:
         return values
     out = np.empty(values.shape, np.float32)
-    _moving_mean(np.ascontiguousarray(values, np.float32), reach, out)
+    _moving_mean(np.ascontiguousarray(values, np.float32), reach, padded, out)
     return out
 
 
 @kernel
-def _moving_mean(values: Floats, reach: int, out: Floats) -> None:
-    sums, share = np.zeros(values.shape[1]), 1 / (2 * reach + 1)
+def _moving_mean(values: Floats, reach: int, padded: bool, out: Floats) -> None:
+    sums, least = np.zeros(values.shape[1]), -np.inf if padded else 0.0
     for row in range(-reach, len(values)):
         if row + reach < len(values):
+            coming = values[row + reach]
             for column in range(len(sums)):
-                sums[column] += values[row + reach, column]
+                sums[column] += coming[column]
         if row > reach:
+            going = values[row - reach - 1]
             for column in range(len(sums)):
-                sums[column] -= values[row - reach - 1, column]
+                sums[column] -= going[column]
         if row >= 0:
+            count = 2 * reach + 1 if padded else min(row, reach) + min(len(values) - 1 - row, reach) + 1
+            means, share = out[row], 1 / count
             for column in range(len(sums)):
-                out[row, column] = sums[column] * share
-
-
-@kernel
-def reverberate(spectra: Floats, decay: float, gain: float, out: Floats) -> None:
-    """Add to each band's power a tail that falls by `decay` from one row to the next."""
-    tail = np.zeros(spectra.shape[1])
-    for row in range(len(spectra)):
-        for band in range(len(tail)):
-            tail[band] = decay * tail[band] + (1 - decay) * spectra[row, band] + 1e-20  # No slow denormals.
-            out[row, band] = spectra[row, band] + gain * tail[band]
+                mean = sums[column] * share
+                means[column] = mean if mean > least else least

@@ -8,8 +8,8 @@ import numpy as np
 from audiolect.core.arrays import Flags, Floats, Integers
 from audiolect.detect.examples import TrainingExcerpt
 from audiolect.detect.inputs import Inputs
-from audiolect.detect.kernels import reverberate
 from audiolect.features import BANDS
+from audiolect.kernels.simd import kernel
 
 SCENE_STEPS = 128
 LEVEL = 1e6
@@ -68,6 +68,7 @@ class Mixer:
         # Sustained classes are backgrounds already, and need more scenes to themselves to be told apart.
         self._mixing = mixing * (0.3 if classes.sustained.any() else 1)
         self._background_alone = BACKGROUND_ALONE * (0.5 if classes.sustained.any() else 1)
+        self._sustained = classes.sustained.astype(np.float32)
         events = np.concatenate(
             [np.insert(each.events, 0, place, axis=1) for place, each in enumerate(excerpts)]
         )
@@ -78,9 +79,9 @@ class Mixer:
 
     def example(self) -> tuple[Floats, Floats, Floats]:
         """A scene's spectra, and for each of its `SCENE_STEPS` and each class the target and its weight."""
-        scene, (weights, sustained) = self._scene(), self._classes
-        targets = scene.targets.reshape(SCENE_STEPS, self._inputs.spectra_a_step, -1).mean(axis=1)
-        in_doubt = scene.has_simulated * ~targets[:, sustained].any(axis=1, keepdims=True) * sustained
+        scene, (weights, sustained), per_step = self._scene(), self._classes, self._inputs.spectra_a_step
+        targets = np.einsum("sic->sc", scene.targets.reshape(SCENE_STEPS, per_step, -1)) / per_step
+        in_doubt = (targets @ self._sustained == 0)[:, None] & (sustained & scene.has_simulated)
         weights = 1 + (targets * (weights - 1)).max(axis=1, keepdims=True)
         return scene.spectra * LEVEL, targets, np.where(in_doubt, DOUBTFUL_WEIGHT, weights)
 
@@ -123,7 +124,10 @@ class Mixer:
         return scene
 
     def _is_sustained(self, scene: Scene) -> bool:
-        return bool(scene.targets[:, self._classes.sustained].any())
+        return self._has_sustained(scene.targets)
+
+    def _has_sustained(self, targets: Floats) -> bool:
+        return bool(np.count_nonzero(targets @ self._sustained))
 
     def _event(self) -> tuple[Scene, bool]:
         """A scene around an event, and whether that has next to nothing around it."""
@@ -172,33 +176,24 @@ class Mixer:
         places = np.floor(first + speed * np.arange(self._length)).astype(np.int64)
         if looped:
             places %= count
-        spectra = excerpt.spectra.take(places, axis=0, mode="clip")
-        spectra[(places < 0) | (places >= count)] = 0
-        if rng.random() < 0.3:
-            spectra = _reverberated(
-                spectra, np.exp(-self._inputs.hop / rng.uniform(2, 15)), self._gain(-13, 0)
-            )
+        decay, echo = (
+            np.exp(-self._inputs.hop / rng.uniform(2, 15)),
+            self._gain(-13, 0) * (rng.random() < 0.3),
+        )
         targets = self._targets(excerpt, places)
         # A steady sound has little but its spectrum to be known by.
-        strength = 0.35 if targets[:, self._classes.sustained].any() else 1.0
+        strength = 0.35 if self._has_sustained(targets) else 1.0
         moves = rng.uniform(-shift, shift) + rng.uniform(-1, 1) * (_BANDS / 20 - 1)
         # Whole bands move, since a blend of two would be smoother than any real spectrum.
         sources = np.clip(np.rint(_BANDS + strength * moves), 0, BANDS - 1).astype(np.int64)
-        spectra = spectra[:, sources] * np.exp(strength * rng.standard_normal(6, np.float32) @ _RIPPLES)
+        gains = np.exp(strength * rng.standard_normal(6, np.float32) @ _RIPPLES)
+        spectra = np.empty((len(places), BANDS), np.float32)
+        _warp(excerpt.spectra, places, sources, gains, decay, echo, spectra)
         return Scene(_at_unit_level(spectra, targets), targets, excerpt.owner < 0)
 
     def _targets(self, excerpt: TrainingExcerpt, places: Integers) -> Floats:
-        targets, events = np.zeros((len(places), len(self._classes.weights)), np.float32), excerpt.events
-        # Repeats that touch could not be told from one long event, so the earlier one ends a little sooner.
-        gap = 2 * self._inputs.spectra_a_step
-        heard_until = np.full(len(self._classes.weights), -1)
-        for start, stop, number in events[
-            (events[:, 0] <= places.max() + gap) & (events[:, 1] > places.min())
-        ].tolist():
-            if heard_until[number] <= start + gap:
-                targets[(start - gap <= places) & (places < start), number] = 0
-            targets[(start <= places) & (places < stop), number] = 1
-            heard_until[number] = max(heard_until[number], stop)
+        targets = np.zeros((len(places), len(self._classes.weights)), np.float32)
+        _mark_events(excerpt.events, places, 2 * self._inputs.spectra_a_step, targets)
         return targets
 
     def _gain(self, least_db: float, most_db: float) -> float:
@@ -207,11 +202,36 @@ class Mixer:
 
 def _at_unit_level(spectra: Floats, targets: Floats) -> Floats:
     """The level is that of the events, if there are any."""
-    heard = targets.any(axis=1)
-    return np.asarray(spectra / (((spectra[heard] if heard.any() else spectra) @ _DE_EMPHASIS).mean() + 1e-6))
+    powers, heard = spectra @ _DE_EMPHASIS, targets @ np.ones(targets.shape[1], np.float32) > 0
+    powers = powers[heard] if np.count_nonzero(heard) else powers
+    return np.asarray(spectra * np.float32(1 / (powers.sum() / len(powers) + 1e-6)))
 
 
-def _reverberated(spectra: Floats, decay: float, gain: float) -> Floats:
-    out = np.empty_like(spectra)
-    reverberate(spectra, decay, gain, out)
-    return out
+@kernel
+def _mark_events(events: Integers, places: Integers, gap: int, targets: Floats) -> None:
+    """Repeats that touch could not be told from one long event, so the earlier one ends a `gap` sooner."""
+    heard_until, first, last = np.full(targets.shape[1], -1), places.min(), places.max()
+    for event in events:
+        start, stop, number = event[0], event[1], event[2]
+        if start <= last + gap and stop > first:
+            begin = start - gap * (heard_until[number] <= start + gap)
+            for row, place in enumerate(places):
+                if begin <= place < stop:
+                    targets[row, number] = place >= start
+            heard_until[number] = max(heard_until[number], stop)
+
+
+@kernel
+def _warp(
+    spectra: Floats, places: Integers, bands: Integers, gains: Floats, decay: float, echo: float, out: Floats
+) -> None:
+    """The rows at `places`, or silence beyond the ends, with an `echo` that falls by `decay` in each row."""
+    tail, falling, loudness = np.zeros(BANDS, np.float32), np.float32(decay), np.float32(echo * (1 - decay))
+    for row, place in enumerate(places):
+        source, target = spectra[min(max(place, 0), len(spectra) - 1)], out[row]
+        inside = np.float32(0 <= place < len(spectra))
+        for band in range(BANDS):
+            target[band] = source[np.uint64(bands[band])] * gains[band] * inside
+        for band in range(BANDS * (echo > 0)):
+            tail[band] = falling * tail[band] + target[band] + np.float32(1e-20)  # No slow denormals.
+            target[band] += loudness * tail[band]

@@ -22,6 +22,7 @@ from audiolect.features.front_end import CONSTANTS, FrontEnd
 from audiolect.features.rates import check_rate
 from audiolect.io import DECODER_VERSION, Recording, own_rate
 from audiolect.io.audio.decoders import decoded
+from audiolect.io.audio.riff import WAVE_ENDINGS
 from audiolect.runtime.memory import Lazy
 
 # Raise this when an analysis gives other numbers.
@@ -29,8 +30,11 @@ _VERSION = 2
 DEFAULT_LIMIT_GB = 20
 LONG_VALUES = 1 << 20
 """A longer analysis, about four minutes of energies, is read a slice at a time."""
+QUICK_BYTES = 48 << 10
+"""The energies of a smaller WAV file are not stored."""
 _ABANDONED_SECONDS = 3600
 
+AudioVersion = tuple[str, tuple[int, ...] | None, float, float | None, int | None, int | None]
 Analyse = Callable[[Iterable[Floats]], Iterable[Floats]]
 """From blocks of samples to blocks of rows."""
 
@@ -53,12 +57,11 @@ class CachedRows:
         samples: Iterable[Floats] | None = None,
     ) -> None:
         name = name, *vars(front_end).values(), *CONSTANTS.values()
-        self._recipe = _Recipe(
-            recording, front_end, name, analyse, _entry_name(recording, name), keep, samples
-        )
+        self._recipe = _Recipe(recording, front_end, name, analyse, audio_version(recording), keep, samples)
         self._rows = Lazy(self._recipe.load)
         rows = self._rows.get()
         self._recipe.samples = None
+        self._recipe.is_first = False
         self._count = len(rows)
         # What the cache does not hold would be decoded again for each of its slices.
         self._held = rows if not keep or (isinstance(rows, np.ndarray) and rows.size > LONG_VALUES) else None
@@ -83,17 +86,34 @@ class CachedRows:
 class _Recipe:
     recording: Recording
     front_end: FrontEnd
-    name: object
+    name: tuple[object, ...]
     analyse: Analyse
-    entry_name: str
+    version: AudioVersion
     keep: bool
     samples: Iterable[Floats] | None
+    is_first: bool = True
+
+    @property
+    def entry_name(self) -> str:
+        return hashlib.sha256(
+            ascii((_VERSION, DECODER_VERSION, self.name, self.version)).encode()
+        ).hexdigest()[:32]
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether the energies take less time to make again than to store."""
+        path, file, *_ = self.version
+        is_tiny = file is not None and file[1] < QUICK_BYTES
+        return is_tiny and self.name[0] == "energies" and path.lower().endswith(WAVE_ENDINGS)
 
     @property
     def path(self) -> str:
-        return f"{cache_folder()}/features/{self.entry_name[:2]}/{self.entry_name[2:]}"
+        name = self.entry_name
+        return f"{cache_folder()}/features/{name[:2]}/{name[2:]}"
 
     def load(self) -> Entry | Floats:
+        if self.is_quick:
+            return self.compute()
         with suppress(OSError, ValueError):
             entry = Entry(self._open())
             with suppress(OSError):
@@ -102,7 +122,7 @@ class _Recipe:
         return self.compute()
 
     def compute(self) -> Entry | Floats:
-        if _entry_name(self.recording, self.name) != self.entry_name:
+        if not self.is_first and audio_version(self.recording) != self.version:
             raise FileError(self.recording.name, "has changed since this run first read it")
         blocks, head, size = iter(self._blocks()), [], 0
         for block in blocks:
@@ -110,7 +130,7 @@ class _Recipe:
             if (size := size + block.size) > LONG_VALUES:
                 return self._spill(chain(head, blocks)) or np.concatenate(list(self._blocks()))
         rows = np.concatenate(head) if head else np.empty((0, 1), np.float32)
-        if self.keep and size:
+        if self.keep and size and not self.is_quick:
             try:
                 self._write([rows])
             except OSError:
@@ -177,7 +197,7 @@ def trim_cache(limit: float = math.inf) -> tuple[int, int]:
     return len(entries), size
 
 
-def audio_version(recording: Recording) -> tuple[object, ...]:
+def audio_version(recording: Recording) -> AudioVersion:
     """Changes whenever the recording's samples may have."""
     file = None
     with suppress(OSError, ValueError):  # Decoding it reports the cause.
@@ -192,9 +212,3 @@ def audio_version(recording: Recording) -> tuple[object, ...]:
         recording.track,
         recording.channel,
     )
-
-
-def _entry_name(recording: Recording, analysis: object) -> str:
-    return hashlib.sha256(
-        ascii((_VERSION, DECODER_VERSION, analysis, audio_version(recording))).encode()
-    ).hexdigest()[:32]

@@ -19,11 +19,16 @@ _TAPS = np.array([np.pad(_DELTA, DELTA_FRAMES), np.convolve(_DELTA, _DELTA)], np
 _SPARE_ROWS = 3  # The kernels write whole vectors, which run on into the rows that follow.
 
 
+@kernel
 def level(loudness: Floats) -> float:
     """The frames' log energies, averaged with the energy itself as weight, so that silence does not count."""
-    weights = np.subtract(loudness, loudness.max(), dtype=np.float64)
-    total = np.exp(weights, out=weights).sum()
-    return float(np.multiply(weights, loudness, out=weights).sum() / total)
+    loudest, weights, weighted = -np.inf, 0.0, 0.0
+    for each in loudness:
+        loudest = max(loudest, each)
+    for each in loudness:
+        weight = np.exp(each - loudest)
+        weights, weighted = weights + weight, weighted + weight * each
+    return weighted / weights
 
 
 def has_sound(loudness: Floats) -> Flags:

@@ -203,7 +203,8 @@ class Clip:
         return other
 
     def _with_rows(self, rows: Rows | None) -> "Clip":
-        other = copy(self)
+        other = object.__new__(type(self))  # `copy` takes four times as long.
+        vars(other).update(vars(self))
         other._rows, other._loudness, other._level = rows, None, None
         return other
 

@@ -3,33 +3,38 @@
 Archives store what is made of these numbers, so they belong to that format.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 
 from audiolect.core.arrays import Doubles, Floats, Integers
+from audiolect.core.errors import require
 from audiolect.features.cepstra import cosine_basis
 from audiolect.features.front_end import BANDS
 from audiolect.features.rows import Rows
 from audiolect.features.settings import CEPSTRA
+from audiolect.kernels.simd import LANES, aligned, exp, fma, inlined, kernel, load, splat, store, total, where
 
 WINDOW_FRAMES = 500
 _HOP_FRAMES = WINDOW_FRAMES // 2
 _SHORTEST = 32
-_WINDOWS_AT_ONCE = 8
-"""Each NumPy call hands over the GIL, and more windows than this would not fit the processor's cache."""
+_WINDOWS_AT_ONCE = 32
 _FLOOR = -14.0  # About 60 dB below the loudest frame.
 _BROAD_BANDS = 8
-_RHYTHM_BINS = [1, 3, 6, 12, 24, 48, 96, 160]  # Octaves of modulation from 0.2 Hz, in a 512-point spectrum.
-_RIPPLE_BANDS = [0, 6, 12, 18, 24, 31]
+_SPECTRUM_POINTS = 512
+_RHYTHM_BINS = [1, 3, 6, 12, 24, 48, 96, 160]  # Octaves of modulation from 0.2 Hz.
+_RIPPLE_BANDS = (0, 6, 12, 18, 24, 31, BANDS - 2)
 _QUANTILES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
-_COSINES = np.ascontiguousarray(cosine_basis(CEPSTRA).T)
-_BROADENING = np.eye(_BROAD_BANDS).repeat(BANDS // _BROAD_BANDS, axis=1) / (BANDS // _BROAD_BANDS)
-_PAIRS = np.triu_indices(_BROAD_BANDS, 1)
+_COSINES = np.asarray(cosine_basis(CEPSTRA).T, np.float32, order="C")
 
 GROUP_SIZES = (7, 13, 26, 5, 8, 64, 64, 16, 28, 24)
 """These count the statistics of each kind, in the order of `textures`."""
+_SPREADS, _MOVES, _DYNAMICS, _DEPTHS, _RHYTHMS, _BEATS, _SLOPES, _TOGETHER, _RIPPLES, _SIZE = map(
+    int, np.cumsum(GROUP_SIZES)
+)
+# The kernel's rows, after those of the bands and the loudness. Time runs along them, and zeros follow the window.
+_INSIDE, _WEIGHTS, _ROOT_WEIGHTS, _WORK = range(BANDS + 1, BANDS + 5)
 
 
 def window_count(frames: int) -> int:
@@ -44,87 +49,179 @@ def window_starts(frames: int) -> Integers:
 
 def textures(energies: Rows) -> Doubles:
     """Give the (windows, statistics) textures of a recording."""
-    if len(energies) < _SHORTEST:
-        energies = np.resize(energies[:], (_SHORTEST, BANDS + 1))
-    starts, found = window_starts(len(energies)).tolist(), []
-    for first in range(0, len(starts), _WINDOWS_AT_ONCE):
-        windows = [energies[at : at + WINDOW_FRAMES].T for at in starts[first : first + _WINDOWS_AT_ONCE]]
-        found.append(window_textures(np.array(windows, np.float64, order="C")))
-    return np.concatenate(found)
+    return _described(_windows(energies))
 
 
 def mean_textures(sounds: Sequence[Floats]) -> Doubles:
-    """The mean of `textures` for the energies of each of some short sounds. Windows of one length go together."""
-    windows: dict[int, list[tuple[int, Floats]]] = defaultdict(list)
-    for place, energies in enumerate(sounds):
-        if len(energies) < _SHORTEST:
-            energies = np.resize(energies, (_SHORTEST, BANDS + 1))
-        for at in window_starts(len(energies)).tolist():
-            windows[min(len(energies), WINDOW_FRAMES)].append((place, energies[at : at + WINDOW_FRAMES].T))
-    sums = np.zeros((len(sounds), sum(GROUP_SIZES)))
-    for length, alike in windows.items():
-        step = _WINDOWS_AT_ONCE * WINDOW_FRAMES // length
-        for first in range(0, len(alike), step):
-            places, some = zip(*alike[first : first + step], strict=True)
-            np.add.at(sums, list(places), window_textures(np.array(some, np.float64, order="C")))
-    return np.asarray(sums / np.array([window_count(len(each)) for each in sounds])[:, None])
+    """The mean of `textures` for the energies of each of some short sounds."""
+    counts = np.array([window_count(len(each)) for each in sounds])
+    found = _described(window for each in sounds for window in _windows(each))
+    return np.asarray(np.add.reduceat(found, counts.cumsum() - counts) / counts[:, None])
 
 
-def window_textures(relative: Doubles) -> Doubles:
-    """Describe (windows, bands, time) energies, which this changes. NumPy sums quickly along the last axis."""
-    relative -= relative[:, BANDS].max(axis=1)[:, None, None]
-    np.maximum(relative, _FLOOR, out=relative)
-    bands, loudness = relative[:, :BANDS], np.exp(relative[:, BANDS:] / 4)
-    weights = loudness * (relative[:, BANDS:] > _FLOOR + 1)
-    weights /= weights.sum(axis=2, keepdims=True)
-    ranks = np.arange(loudness.shape[2])
-    dynamics = np.array([np.interp(_QUANTILES * ranks[-1], ranks, each) for each in np.sort(loudness[:, 0])])
-    groups = *_timbre(bands, weights), dynamics, *_envelopes(bands), _ripple(bands, weights)
-    return np.hstack([group.reshape(len(relative), -1) for group in groups])
+def _windows(energies: Rows) -> Iterable[Floats]:
+    if len(energies) < _SHORTEST:
+        return [np.resize(energies[:], (_SHORTEST, BANDS + 1))]
+    if len(energies) <= WINDOW_FRAMES:
+        return [energies[:]]
+    return (energies[at : at + WINDOW_FRAMES] for at in window_starts(len(energies)).tolist())
 
 
-def _timbre(bands: Doubles, weights: Doubles) -> list[Doubles]:
-    """Give the cepstra's mean and spread, and how far they move in 20 and 80 ms."""
-    cepstra = _COSINES @ bands
-    mean = np.vecdot(cepstra, weights)
-    squares = [np.vecdot((cepstra - mean[..., None]) ** 2, weights)]
-    squares += [
-        np.vecdot((cepstra[..., lag:] - cepstra[..., :-lag]) ** 2, weights[..., lag:] + weights[..., :-lag])
-        / 2
-        for lag in (2, 8)
-    ]
-    return [mean[:, 1:8], np.log(np.sqrt(np.hstack(squares)) + 0.05)]
+def _described(windows: Iterable[Floats]) -> Doubles:
+    found, remaining, rows = [], iter(windows), aligned((_WORK + 1, _SPECTRUM_POINTS + LANES))
+    while some := list(islice(remaining, _WINDOWS_AT_ONCE)):
+        out, means = np.empty((len(some), _SIZE)), np.empty((len(some), _BROAD_BANDS))
+        envelopes = aligned((len(some), _BROAD_BANDS, rows.shape[1]))
+        loudness = np.full((len(some), WINDOW_FRAMES), np.inf, np.float32)
+        for window, *own in zip(some, envelopes, means, loudness, out, strict=True):
+            require(window.shape[1] == BANDS + 1, "a texture is made of the front end's energies")
+            _describe(np.require(window, np.float32, "CW"), _COSINES, rows, *own)
+
+        # NumPy's sorting and FFT are quicker than a kernel's.
+        counts = np.array(list(map(len, some)))
+        ranks, between = np.divmod(_QUANTILES * (counts[:, None] - 1), 1)
+        loudness.sort()
+        below, above = (np.take_along_axis(loudness, ranks.astype(int) + step, 1) for step in (0, 1))
+        out[:, _DYNAMICS:_DEPTHS] = below + between * (above - below)
+        spectrum = np.fft.rfft(envelopes[..., :_SPECTRUM_POINTS])
+        rhythm = np.add.reduceat(spectrum.real**2 + spectrum.imag**2, _RHYTHM_BINS, axis=2).mT + 1e-6
+        out[:, _RHYTHMS:_BEATS] = np.log(rhythm / rhythm.sum(axis=1, keepdims=True)).reshape(len(out), -1)
+        beats = rhythm / (means**2 * counts[:, None])[:, None]
+        out[:, _BEATS:_SLOPES] = np.log(beats + 1e-3).reshape(len(out), -1)
+        found.append(out)
+    return np.concatenate(found)
 
 
-def _envelopes(bands: Doubles) -> list[Doubles]:
-    """Tell how much broad bands vary, at which rates, how abruptly, and whether together."""
-    envelopes, count = _BROADENING @ np.exp(0.3 * bands), bands.shape[2]
-    mean = envelopes.sum(axis=2) / count
-    centred = envelopes - mean[..., None]
-    covariance = centred @ centred.mT / count
-    spread, spectrum = np.sqrt(covariance.diagonal(0, 1, 2)), np.fft.rfft(centred, 512)
-    rhythm = np.add.reduceat(spectrum.real**2 + spectrum.imag**2, _RHYTHM_BINS, axis=2).mT + 1e-6
-    slopes = envelopes[..., 2:] - envelopes[..., :-2]
-    slopes /= slopes.std(axis=2, keepdims=True) + 1e-4
-    squared, (rows, columns) = slopes * slopes, _PAIRS
-    return [
-        np.log(spread / mean + 0.01),
-        np.log(rhythm / rhythm.sum(axis=1, keepdims=True)),
-        np.log(rhythm / mean[:, None] ** 2 / count + 1e-3),
-        np.arcsinh(np.vecdot(squared, slopes) / (count - 2)),
-        np.log1p(np.vecdot(squared, squared) / (count - 2)),
-        covariance[:, rows, columns] / ((spread[:, rows] + 1e-6) * (spread[:, columns] + 1e-6)),
-    ]
+@inlined
+def _dot(rows: Floats, first: int, second: int, count: int, lag: int = 0) -> float:
+    sums = splat(0.0)
+    for t in range(0, count, LANES):
+        sums = fma(load(rows, (first, t)), load(rows, (second, t + lag)), sums)
+    return float(total(sums))
 
 
-def _ripple(bands: Doubles, weights: Doubles) -> Doubles:
-    """Tell how far bands stand out from their neighbours, as tones and harmonics do, and for how long."""
-    ripple = bands[:, 2:] + bands[:, :-2]
-    ripple *= -0.5
-    ripple += bands[:, 1:-1]
-    steady = np.vecdot(ripple, weights)
-    ripple -= steady[..., None]
-    ripple *= np.sqrt(weights)
-    lasting = [np.vecdot(ripple[..., lag:], ripple[..., :-lag]) for lag in (1, 3, 10)]
-    sums = np.add.reduceat(np.stack([*lasting, steady**2], axis=1), _RIPPLE_BANDS, axis=2)
-    return np.asarray(np.arcsinh(sums * 5 / 6))
+@inlined
+def _timbre(rows: Floats, count: int, cosines: Floats, out: Doubles) -> None:
+    """The cepstra's mean and spread, and how far they move in 20 and 80 ms."""
+    for c in range(CEPSTRA):
+        for t in range(0, count, LANES):
+            even = odd = splat(0.0)
+            for band in range(0, BANDS, 2):
+                even = fma(load(rows, (band, t)), splat(cosines[c, band]), even)
+                odd = fma(load(rows, (band + 1, t)), splat(cosines[c, band + 1]), odd)
+            store(rows, (_WORK, t), even + odd)
+        mean = _dot(rows, _WORK, _WEIGHTS, count)
+        if 1 <= c <= _SPREADS:
+            out[c - 1] = mean
+        for kind, lag in enumerate((0, 2, 8)):
+            squares = splat(0.0)
+            for t in range(0, count, LANES):
+                change = load(rows, (_WORK, t)) - (load(rows, (_WORK, t + lag)) if lag else splat(mean))
+                weight = load(rows, (_WEIGHTS, t)) + load(rows, (_WEIGHTS, t + lag))
+                squares = fma(change * change, weight * load(rows, (_INSIDE, t + lag)), squares)
+            out[_SPREADS + kind * CEPSTRA + c] = np.log(np.sqrt(total(squares) / 2) + 0.05)
+
+
+@inlined
+def _envelopes(rows: Floats, count: int, envelopes: Floats, means: Doubles, out: Doubles) -> None:
+    """How much broad bands vary, how abruptly, and whether together. It leaves their centred `envelopes`."""
+    width = BANDS // _BROAD_BANDS
+    for broad in range(_BROAD_BANDS):
+        for t in range(0, count, LANES):
+            sums = splat(0.0)
+            for band in range(broad * width, (broad + 1) * width):
+                sums = sums + exp(splat(0.3) * load(rows, (band, t)))
+            store(rows, (_WORK, t), sums * splat(1 / width))
+        # Measured from its first value, a constant envelope is exactly zero.
+        first = splat(rows[_WORK, 0])
+        means[broad] = rows[_WORK, 0]
+        for t in range(0, count, LANES):
+            store(rows, (_WORK, t), load(rows, (_WORK, t)) - first)
+        shift = _dot(rows, _WORK, _INSIDE, count) / count
+        means[broad] += shift
+        for t in range(0, count, LANES):
+            store(envelopes, (broad, t), (load(rows, (_WORK, t)) - splat(shift)) * load(rows, (_INSIDE, t)))
+
+        slopes = squares = cubes = fourths = splat(0.0)
+        for t in range(0, count, LANES):
+            slope = (load(envelopes, (broad, t + 2)) - load(envelopes, (broad, t))) * load(
+                rows, (_INSIDE, t + 2)
+            )
+            square = slope * slope
+            slopes, squares = slopes + slope, squares + square
+            cubes, fourths = fma(square, slope, cubes), fma(square, square, fourths)
+        steps = count - 2
+        deviation = np.sqrt(max(total(squares) / steps - (total(slopes) / steps) ** 2, 0.0)) + 1e-4
+        out[_SLOPES + broad] = np.arcsinh(total(cubes) / steps / deviation**3)
+        out[_SLOPES + _BROAD_BANDS + broad] = np.log1p(total(fourths) / steps / deviation**4)
+        out[_RHYTHMS + broad] = spread = np.sqrt(_dot(envelopes, broad, broad, count) / count)
+        out[_DEPTHS + broad] = np.log(spread / means[broad] + 0.01)
+
+    place, spreads = _TOGETHER, out[_RHYTHMS:_BEATS]  # The rhythms are written later.
+    for broad in range(_BROAD_BANDS):
+        for other in range(broad + 1, _BROAD_BANDS):
+            scale = count * (spreads[broad] + 1e-6) * (spreads[other] + 1e-6)
+            out[place], place = _dot(envelopes, broad, other, count) / scale, place + 1
+
+
+@inlined
+def _ripple(rows: Floats, count: int, out: Doubles) -> None:
+    """How far bands stand out from their neighbours, as tones and harmonics do, and for how long."""
+    regions = len(_RIPPLE_BANDS) - 1
+    for place in range(_RIPPLES, _SIZE):
+        out[place] = 0.0
+    for region in range(regions):
+        for band in range(_RIPPLE_BANDS[region], _RIPPLE_BANDS[region + 1]):
+            for t in range(0, count, LANES):
+                around = load(rows, (band, t)) + load(rows, (band + 2, t))
+                store(rows, (_WORK, t), fma(around, splat(-0.5), load(rows, (band + 1, t))))
+            steady = _dot(rows, _WORK, _WEIGHTS, count)
+            for t in range(0, count, LANES):
+                store(
+                    rows,
+                    (_WORK, t),
+                    (load(rows, (_WORK, t)) - splat(steady)) * load(rows, (_ROOT_WEIGHTS, t)),
+                )
+            for kind, lag in enumerate((1, 3, 10)):
+                out[_RIPPLES + kind * regions + region] += _dot(rows, _WORK, _WORK, count, lag)
+            out[_RIPPLES + 3 * regions + region] += steady**2
+    for place in range(_RIPPLES, _SIZE):
+        out[place] = np.arcsinh(out[place] * 5 / 6)
+
+
+@kernel
+def _describe(
+    window: Floats,
+    cosines: Floats,
+    rows: Floats,
+    envelopes: Floats,
+    means: Doubles,
+    loudness: Floats,
+    out: Doubles,
+) -> None:
+    """Write all of a window's statistics but its dynamics and rhythms, and what those are made of."""
+    count, loudest = len(window), window[0, BANDS]
+    for t in range(count):
+        loudest = max(loudest, window[t, BANDS])
+    for row in range(len(rows)):
+        for t in range(count - count % LANES, count + LANES, LANES):
+            store(rows, (row, t), splat(0.0))
+    for t in range(count):
+        rows[_INSIDE, t] = 1
+        for band in range(BANDS + 1):
+            rows[band, t] = max(window[t, band] - loudest, np.float32(_FLOOR))
+
+    for t in range(0, count, LANES):
+        root = exp(load(rows, (BANDS, t)) * splat(1 / 8)) * load(rows, (_INSIDE, t))
+        store(rows, (_WORK, t), root * root)
+        store(rows, (_ROOT_WEIGHTS, t), where(load(rows, (BANDS, t)) > splat(_FLOOR + 1), root, splat(0.0)))
+    for t in range(count):
+        loudness[t] = rows[_WORK, t]
+    scale = splat(_dot(rows, _ROOT_WEIGHTS, _ROOT_WEIGHTS, count) ** -0.5)
+    for t in range(0, count, LANES):
+        root = load(rows, (_ROOT_WEIGHTS, t)) * scale
+        store(rows, (_ROOT_WEIGHTS, t), root)
+        store(rows, (_WEIGHTS, t), root * root)
+    _timbre(rows, count, cosines, out)
+    _envelopes(rows, count, envelopes, means, out)
+    _ripple(rows, count, out)

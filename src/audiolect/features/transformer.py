@@ -37,9 +37,8 @@ class Cepstra(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Iterable[Audio]) -> list[Floats]:
-        return list(
-            parallel.map_in_order(partial(load_frames, settings=self.features), as_list(X), self.n_jobs)
-        )
+        work = partial(load_frames, settings=self.features)
+        return list(parallel.map_in_order(work, as_list(X), self.n_jobs))
 
     def __sklearn_is_fitted__(self) -> bool:
         return True

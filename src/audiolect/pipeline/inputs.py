@@ -58,7 +58,7 @@ def readable_clips(
     """Each usable recording's place and its loaded clip, for a task that reads its clips several times."""
     return over_recordings(
         list, recordings, "Reading recordings",
-        audio=audio, text=text, keep=True, front_end=front_end, saved=False, jobs=jobs, on_error=on_error,
+        audio=audio, text=text, front_end=front_end, saved=False, jobs=jobs, on_error=on_error,
     )  # fmt: skip
 
 

@@ -23,10 +23,8 @@ from audiolect.runtime import parallel, resume
 
 Result = TypeVar("Result")
 
-BATCH_RECORDINGS = 32
+BATCH_RECORDINGS = 128
 BATCH_BYTES = 8 << 20
-LEAST_BYTES_KEPT = 96 << 10
-"""To store the analysis of a smaller file takes a large share of the time that making it again does."""
 
 
 class Outcome(NamedTuple, Generic[Result]):
@@ -50,8 +48,8 @@ class Reading:
 
     audio: bool = True
     text: bool = False
-    keep: bool | None = None
-    """Whether the analysis goes into the cache, for a later command. By default that of a tiny file does not."""
+    keep: bool = True
+    """Whether the analysis goes into the cache, for a later command."""
     front_end: FrontEnd = DEFAULT_FRONT_END
 
     def read(self, recording: Recording) -> Outcome[Clip]:
@@ -60,8 +58,7 @@ class Reading:
                 clip = copy(recording.clip.through(self.front_end))
                 clip.recording = recording
             else:
-                keep = _size(recording) >= LEAST_BYTES_KEPT if self.keep is None else self.keep
-                clip = Clip(recording, front_end=self.front_end, keep=keep)
+                clip = Clip(recording, front_end=self.front_end, keep=self.keep)
             frames = clip.load().n_frames if self.audio else 0
         except FileError as error:
             return Outcome(None, error)
@@ -81,7 +78,6 @@ def over_recordings(
     *,
     audio: bool = True,
     text: bool = False,
-    keep: bool | None = None,
     front_end: FrontEnd = DEFAULT_FRONT_END,
     saved: bool = True,
     jobs: int | None,
@@ -92,7 +88,7 @@ def over_recordings(
     See `outcomes` for the `work`, and `Reading` for what is read.
     """
     found = outcomes(
-        work, recordings, description, Reading(audio, text, keep, front_end), saved=saved, jobs=jobs
+        work, recordings, description, Reading(audio, text, front_end=front_end), saved=saved, jobs=jobs
     )
     for place, (result, error, _) in enumerate(found):
         if error:

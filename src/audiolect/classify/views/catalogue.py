@@ -7,8 +7,8 @@ from typing import Any, Self, cast
 import numpy as np
 
 from audiolect.classify.silence import EDGE_FRAMES, audible
-from audiolect.classify.views import contours, patches, summaries, symbolic
-from audiolect.classify.views.sound import CONSTANTS, Sound
+from audiolect.classify.views import contours, fisher, patches, summaries, symbolic
+from audiolect.classify.views.sound import CONSTANTS, Sounds
 from audiolect.classify.views.view import Vectors, View, in_tasks
 from audiolect.core import progress
 from audiolect.core.arrays import Integers
@@ -22,7 +22,7 @@ from audiolect.models.estimator import Model
 from audiolect.runtime.parallel import one_blas_thread
 from audiolect.units import AcousticUnits
 
-KINDS = patches.VIEWS | summaries.VIEWS | contours.VIEWS | symbolic.VIEWS
+KINDS = patches.VIEWS | summaries.VIEWS | fisher.VIEWS | contours.VIEWS | symbolic.VIEWS
 AUDIO_VIEWS = tuple(name for name, kind in KINDS.items() if kind.by_default)
 SAMPLE_FRAMES = to_frame(20 * 60)
 EXCERPT_FRAMES = to_frame(6)
@@ -76,7 +76,7 @@ class SoundViews(Model):
         self.loudness_power_, self.edge_frames_ = LOUDNESS_POWER, EDGE_FRAMES
         spans = Spans.cut(lengths, EXCERPT_FRAMES)
         drawn = np.transpose(spans)[spans.draw(SAMPLE_FRAMES, rng)].tolist()
-        sounds = self._each(Sound, [heard[owner].part(slice(start, stop)) for owner, start, stop in drawn])
+        sounds = Sounds([heard[owner].part(slice(start, stop)) for owner, start, stop in drawn])
 
         seed = rng.integers(1 << 32)
         cepstra = FeatureSettings(front_end=self.features_.front_end)
@@ -86,10 +86,7 @@ class SoundViews(Model):
                 self.n_units, n_gaussians=1, n_rounds=2, static_floor=0.5, features=cepstra
             ),
         }
-        work = {
-            name: partial(self._inner(each).fit, [sound.frames for sound in sounds])
-            for name, each in parts.items()
-        }
+        work = {name: partial(self._inner(each).fit, sounds.frames) for name, each in parts.items()}
         for name in self.names_:
             if learn := KINDS[name].learn:
                 # Seeded by its name, a view does not depend on which others there are.
@@ -131,7 +128,7 @@ class SoundViews(Model):
         return {name: rows / totals for name, rows in sums.items()}
 
     def _vectors(self, names: Collection[str], stretches: Sequence[Clip]) -> Vectors:
-        sounds = list(map(Sound, stretches))
+        sounds = Sounds(stretches)
         return {name: self._view(name).vectors(sounds) for name in names}
 
     def _view(self, name: str) -> View:

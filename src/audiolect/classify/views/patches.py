@@ -1,6 +1,5 @@
 """Dictionaries of time-frequency patches (Coates and Ng, 2012): whitened, rectified and pooled."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
-from audiolect.classify.views.sound import Sound, end_to_end
+from audiolect.classify.views.sound import Sounds
 from audiolect.classify.views.view import ViewKind
 from audiolect.core.arrays import Floats, Integers
 from audiolect.core.errors import require
@@ -41,8 +40,8 @@ ROUNDS = 6
 class PatchShape:
     """`steps` × `height` bands, where a step is the mean of `step_frames` frames. Patches start every `hop` steps.
 
-    Patches lower than the spectrum also slide by half their height, and are pooled in `regions` apart. With
-    `contrast` they are patches of the bands' `contrasts`. A sound that is too short for a patch is `mirrored`.
+    Patches lower than the spectrum also slide by half their height, and are pooled in `regions` apart.
+    A sound that is too short for a patch is `mirrored`.
     """
 
     steps: int
@@ -51,17 +50,15 @@ class PatchShape:
     height: int = BANDS
     regions: int = 1
     atoms: int = 256
-    contrast: bool = False
     mirrored: bool = True
 
     def __post_init__(self) -> None:
         require(min(self.steps, self.step_frames, self.hop, self.regions) > 0, "a patch needs a size")
         require(1 < self.height <= BANDS and self.atoms % 32 == 0, "a patch does not fit the spectrum")
 
-    def spectrograms(self, sounds: Sequence[Sound]) -> tuple[Floats, Integers]:
-        """The sounds' steps in one array, and where each sound ends."""
-        bands = [sound.contrasts if self.contrast else sound.bands for sound in sounds]
-        return end_to_end(bands, self.steps + 1, self.step_frames, mirrored=self.mirrored)
+    def spectrograms(self, sounds: Sounds) -> tuple[Floats, Integers]:
+        """The sounds' steps in one array, and their bounds in it."""
+        return sounds.steps(self.steps + 1, self.step_frames, mirrored=self.mirrored)
 
     @cached_property
     def lowest_bands(self) -> list[Any]:
@@ -86,13 +83,12 @@ class PatchDictionary(LaidOutPerMachine):
         require(fits, "the filters do not fit their patches")
 
     @classmethod
-    def learn(cls, shape: PatchShape, sounds: Sequence[Sound], rng: np.random.Generator) -> "PatchDictionary":
-        def sample(sound: Sound) -> Floats:
-            patches = sliding_window_view(shape.spectrograms([sound])[0], (shape.steps, shape.height))
-            times, bands = rng.integers(patches.shape[:2], size=(-(-PATCHES_SAMPLED // len(sounds)), 2)).T
-            return np.asarray(patches[times, bands].reshape(len(times), -1))
-
-        points = np.concatenate([sample(sound) for sound in sounds])
+    def learn(cls, shape: PatchShape, sounds: Sounds, rng: np.random.Generator) -> "PatchDictionary":
+        spectrogram, bounds = shape.spectrograms(sounds)
+        patches = sliding_window_view(spectrogram, (shape.steps, shape.height))
+        owners = np.arange(PATCHES_SAMPLED) % len(sounds)
+        times = rng.integers(bounds[owners], bounds[owners + 1] - shape.steps + 1)
+        points = patches[times, rng.integers(patches.shape[1], size=len(times))].reshape(len(times), -1)
         points -= points.mean(axis=1, keepdims=True)
         mean = points.mean(axis=0)
         points -= mean
@@ -102,13 +98,12 @@ class PatchDictionary(LaidOutPerMachine):
         centred = (filters - filters.mean(axis=0)).reshape(shape.steps, shape.height, -1)
         return cls(shape, centred, -mean @ filters)
 
-    def vectors(self, sounds: Sequence[Sound]) -> Floats:
+    def vectors(self, sounds: Sounds) -> Floats:
         """The mean, the deviation and the maximum of each atom's rectified response, in each region."""
-        shape, (spectrogram, ends) = self.shape, self.shape.spectrograms(sounds)
-        starts = np.append(0, ends[:-1])
-        counts = (ends - starts - shape.steps) // shape.hop + 1
+        shape, (spectrogram, edges) = self.shape, self.shape.spectrograms(sounds)
+        counts = (np.diff(edges) - shape.steps) // shape.hop + 1
         bounds = np.append(0, counts.cumsum())
-        times = (starts - bounds[:-1] * shape.hop).repeat(counts) + np.arange(bounds[-1]) * shape.hop
+        times = (edges - bounds * shape.hop)[:-1].repeat(counts) + np.arange(bounds[-1]) * shape.hop
         pooled = np.empty((shape.regions, len(sounds), 3, shape.atoms), np.float32)
         for bands, out in zip(shape.lowest_bands, pooled, strict=True):
             corners = (times[:, None] * BANDS + bands).ravel()
@@ -132,11 +127,10 @@ PATCHES = {
     "patches-1280ms": PatchShape(8, 16, 1),
     "local-patches-60ms": PatchShape(6, 1, 3, height=16, regions=2, atoms=128),
     "local-patches-320ms": PatchShape(8, 4, 2, height=8, regions=3, atoms=128),
-    "contrast-patches-40ms": PatchShape(4, 1, 2, contrast=True),
-    "local-contrast-patches-60ms": PatchShape(6, 1, 3, height=16, regions=2, atoms=128, contrast=True),
 }
+_BY_DEFAULT = "patches-160ms", "local-patches-60ms", "local-patches-320ms"
 VIEWS = {
-    name: ViewKind(partial(PatchDictionary.learn, shape), standardised=True)
+    name: ViewKind(partial(PatchDictionary.learn, shape), standardised=True, by_default=name in _BY_DEFAULT)
     for name, shape in PATCHES.items()
 }
 

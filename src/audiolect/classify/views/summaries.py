@@ -1,26 +1,23 @@
-"""Views that summarise a sound's frames: its texture, its rhythms, its covariance, and its Fisher vector."""
+"""Views that summarise a sound's frames: its texture, its rhythms, and how its frames vary together."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
-from audiolect.classify.views.sound import Sound, centred_cepstra, end_to_end
+from audiolect.classify.views.sound import Sounds, between
 from audiolect.classify.views.view import ViewKind
 from audiolect.core.arrays import Doubles, Floats, Integers
 from audiolect.core.store import stored
-from audiolect.features import BANDS, FeatureSettings, variance_floor
+from audiolect.features import BANDS, FeatureSettings
 from audiolect.features.texture import mean_textures
-from audiolect.models.gaussian import Mixtures, MixtureStatistics, grow_mixture, mean_and_variance
+from audiolect.models.gaussian import mean_and_variance
 
 MODULATION_FRAMES = 128
 _RATE_EDGES = np.array([1, 2, 3, 5, 8, 12, 18, 27, 40])
 _RATE_GROUPS = np.eye(len(_RATE_EDGES), dtype=np.float32)[
     :, _RATE_EDGES.searchsorted(np.arange(1, MODULATION_FRAMES // 2 + 1), "right") - 1
 ]
-RELEVANCE = 16
-"""Frames that a Gaussian must take for half of its shift to be believed."""
 
 
 @stored("texture-view")
@@ -28,8 +25,8 @@ RELEVANCE = 16
 class Texture:
     """The mean of the statistics by which archives describe each few seconds."""
 
-    def vectors(self, sounds: Sequence[Sound]) -> Floats:
-        return mean_textures([sound.energies for sound in sounds]).astype(np.float32)
+    def vectors(self, sounds: Sounds) -> Floats:
+        return mean_textures(sounds.energies).astype(np.float32)
 
 
 @stored("modulation-view")
@@ -40,9 +37,9 @@ class Modulation:
     Models of format 1 have this view. `Texture` holds what it does.
     """
 
-    def vectors(self, sounds: Sequence[Sound]) -> Floats:
-        bands, ends = end_to_end([sound.bands for sound in sounds], MODULATION_FRAMES)
-        firsts, spare = np.append(0, ends[:-1]), np.diff(ends, prepend=0) - MODULATION_FRAMES
+    def vectors(self, sounds: Sounds) -> Floats:
+        bands, bounds = sounds.steps(MODULATION_FRAMES)
+        firsts, spare = bounds[:-1], np.diff(bounds) - MODULATION_FRAMES
         counts = -(-2 * spare // MODULATION_FRAMES) + 1
         starts = [
             first + _spread(*sizes)
@@ -86,60 +83,43 @@ def _modulation_bases() -> tuple[Floats, Floats]:
 @stored("covariance-view")
 @dataclass(frozen=True, eq=False)
 class Covariance:
-    """The matrix logarithm of the covariance of the cepstra, in units of the corpus's `deviations`."""
+    """The matrix logarithm of the covariance of the cepstra, in units of the corpus's `deviations`.
+
+    Models of format 1 have this view. `Correlations` tells more, and sooner.
+    """
 
     deviations: Doubles
 
     @classmethod
-    def learn(cls, sounds: Sequence[Sound]) -> "Covariance":
-        return cls(np.sqrt(mean_and_variance([sound.frames for sound in sounds])[1]))
+    def learn(cls, sounds: Sounds) -> "Covariance":
+        return cls(np.sqrt(mean_and_variance(sounds.frames)[1]))
 
-    def vectors(self, sounds: Sequence[Sound]) -> Floats:
-        centred = ((sound.frames - sound.frames.mean(axis=0)) / self.deviations for sound in sounds)
+    def vectors(self, sounds: Sounds) -> Floats:
+        centred = ((each - each.mean(axis=0)) / self.deviations for each in sounds.frames)
         values, axes = np.linalg.eigh([each.T @ each / len(each) for each in centred])
         logarithms = (axes * np.log(values + 0.01)[:, None]) @ axes.swapaxes(1, 2)
         return np.asarray(logarithms[:, np.tri(len(self.deviations), dtype=np.bool_)], np.float32)
 
 
-@stored("fisher-view", constants={"relevance": RELEVANCE})
+@stored("correlation-view")
 @dataclass(frozen=True, eq=False)
-class FisherVector:
-    """How a sound's fine cepstra, `centred` or not, pull each Gaussian's mean and perhaps its variance."""
+class Correlations:
+    """How the principal components of 90 ms of the spectrogram vary together, and their log deviations."""
 
-    mixture: Mixtures
-    variances: bool
-    centred: bool = False
+    axes: Floats
 
-    @classmethod
-    def learn(
-        cls,
-        size: int,
-        sounds: Sequence[Sound],
-        rng: np.random.Generator,
-        *,
-        variances: bool = False,
-        centred: bool = False,
-    ) -> "FisherVector":
-        step = max(1, sum(len(sound.fine) for sound in sounds) // 30_000)
-        frames = np.concatenate(
-            [(centred_cepstra(each) if centred else each.fine)[::step] for each in sounds]
-        )
-        floor = variance_floor(mean_and_variance([frames])[1])
-        return cls(grow_mixture(frames, size, variance_floor=floor, rng=rng, jobs=1), variances, centred)
-
-    def vectors(self, sounds: Sequence[Sound]) -> Floats:
-        model, found = self.mixture, [MixtureStatistics.zeros(self.mixture) for _ in sounds]
-        for statistics, sound in zip(found, sounds, strict=True):
-            statistics.accumulate(centred_cepstra(sound) if self.centred else sound.fine)
-        shifts, stretches = map(np.array, zip(*(each.deviations() for each in found), strict=True))
-        scale = np.sqrt(model.weights[:, None]) / (
-            np.array([each.counts[:, None] for each in found]) + RELEVANCE
-        )
-        parts = [shifts * scale]
-        if self.variances:
-            stretches *= scale / np.sqrt(2)
-            parts.append(np.sign(stretches) * np.log1p(abs(stretches)))
-        return np.concatenate(parts, axis=1, dtype=np.float32).reshape(len(sounds), -1)
+    def vectors(self, sounds: Sounds) -> Floats:
+        rows, _, bounds = sounds.spliced
+        components, counts, size = rows @ self.axes, np.diff(bounds), self.axes.shape[1]
+        means = np.add.reduceat(components, bounds[:-1]) / counts[:, None].astype(np.float32)
+        components -= means.repeat(counts, axis=0)
+        products = np.array([each.T @ each for each in between(components, bounds)])
+        products /= counts[:, None, None].astype(np.float32)
+        deviations = np.sqrt(products.diagonal(0, 1, 2) + np.float32(0.05))
+        products /= deviations[:, :, None]
+        products /= deviations[:, None]
+        below = np.flatnonzero(np.tri(size, k=-1))
+        return np.hstack([np.log(deviations), products.reshape(len(sounds), -1).take(below, axis=1)])
 
 
 @stored("encoder-view")
@@ -149,18 +129,16 @@ class EncoderSummary:
 
     features: FeatureSettings
 
-    def vectors(self, sounds: Sequence[Sound]) -> Floats:
-        encoded = (sound.clip.encoded(self.features) for sound in sounds)
+    def vectors(self, sounds: Sounds) -> Floats:
+        encoded = (clip.encoded(self.features) for clip in sounds.clips)
         return np.array([np.concatenate([frames.mean(axis=0), frames.std(axis=0)]) for frames in encoded])
 
 
 VIEWS = {
     "texture": ViewKind(lambda sounds, rng: Texture(), weight=2.0, standardised=True),
     "modulation": ViewKind(lambda sounds, rng: Modulation(), standardised=True, by_default=False),
-    "covariance": ViewKind(lambda sounds, rng: Covariance.learn(sounds)),
-    "fisher-means": ViewKind(partial(FisherVector.learn, 64), rooted=True, vote=0.4),
-    "fisher-variances": ViewKind(partial(FisherVector.learn, 16, variances=True), rooted=True, vote=0.2),
-    "centred-fisher-means": ViewKind(partial(FisherVector.learn, 64, centred=True), rooted=True, vote=0.4),
+    "covariance": ViewKind(lambda sounds, rng: Covariance.learn(sounds), by_default=False),
+    "correlations": ViewKind(lambda sounds, rng: Correlations(sounds.principal_axes[:, :64]), weight=1.5),
     "encoder": ViewKind(
         borrow=lambda views: EncoderSummary(views.features_),
         weight=6.0,

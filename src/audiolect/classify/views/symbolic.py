@@ -1,11 +1,10 @@
 """Views from the papers: counts of symbols, posteriors of domains, and n-grams of units."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from audiolect.classify.views.sound import Sound
+from audiolect.classify.views.sound import Sounds, between
 from audiolect.classify.views.view import ViewKind
 from audiolect.core.arrays import Doubles, Floats
 from audiolect.domains import AcousticDomains
@@ -21,7 +20,7 @@ class SymbolShares:
 
     domains: AcousticDomains
 
-    def vectors(self, sounds: Sequence[Sound]) -> Floats:
+    def vectors(self, sounds: Sounds) -> Floats:
         counts = _symbol_counts(self.domains, sounds)
         return np.asarray(np.sqrt(counts / counts.sum(axis=1, keepdims=True)))
 
@@ -32,7 +31,7 @@ class DomainShares:
 
     domains: AcousticDomains
 
-    def vectors(self, sounds: Sequence[Sound]) -> Floats:
+    def vectors(self, sounds: Sounds) -> Floats:
         return np.sqrt(self.domains.posteriors(_symbol_counts(self.domains, sounds)), dtype=np.float32)
 
 
@@ -42,19 +41,24 @@ class UnitShares:
 
     units: AcousticUnits
 
-    def vectors(self, sounds: Sequence[Sound]) -> Floats:
-        return np.sqrt(list(map(self._shares, sounds)), dtype=np.float32)
+    def vectors(self, sounds: Sounds) -> Floats:
+        return np.sqrt(list(map(self._shares, sounds.frames)), dtype=np.float32)
 
-    def _shares(self, sound: Sound) -> Doubles:
-        found, count = self.units.transcribe(sound.frames), self.units.hmms_.n_units
+    def _shares(self, frames: Floats) -> Doubles:
+        found, count = self.units.transcribe(frames), self.units.hmms_.n_units
         pairs = np.bincount((found.units[:-1] * count + found.units[1:]) % PAIR_BINS, minlength=PAIR_BINS)
         shares = np.bincount(found.units, found.lengths, count) / found.ends[-1]
         return np.concatenate([shares, pairs / len(found.units) / 2])
 
 
-def _symbol_counts(domains: AcousticDomains, sounds: Sequence[Sound]) -> Floats:
-    size, symbols = len(domains.tokeniser_.weights), domains.tokeniser_.best_gaussians
-    return np.array([np.bincount(symbols(sound.frames), minlength=size) for sound in sounds], np.float32)
+def _symbol_counts(domains: AcousticDomains, sounds: Sounds) -> Floats:
+    size, symbols = (
+        len(domains.tokeniser_.weights),
+        domains.tokeniser_.best_gaussians(np.concatenate(sounds.frames)),
+    )
+    return np.array(
+        [np.bincount(each, minlength=size) for each in between(symbols, sounds.bounds)], np.float32
+    )
 
 
 VIEWS = {

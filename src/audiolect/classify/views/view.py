@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from audiolect.classify.views.sound import Sound
+from audiolect.classify.views.sound import Sounds
 from audiolect.core.arrays import Floats
 from audiolect.core.timeline import to_frame
 from audiolect.features.clips import length_of
@@ -16,7 +16,7 @@ from audiolect.runtime import parallel
 class View(Protocol):
     """A fixed-length description of a sound."""
 
-    def vectors(self, sounds: Sequence[Sound]) -> Floats:
+    def vectors(self, sounds: Sounds) -> Floats:
         """A row for each sound."""
 
 
@@ -24,13 +24,13 @@ class View(Protocol):
 class ViewKind:
     """How a view is made and how a classifier treats it. Each module lists its kinds in `VIEWS`, by name."""
 
-    learn: Callable[[Sequence[Sound], np.random.Generator], View] | None = None
+    learn: Callable[[Sounds, np.random.Generator], View] | None = None
     """Makes the view from a sample of the corpus, without labels."""
     borrow: Callable[[Any], View] | None = None
     """Makes it from a part that a fitted `SoundViews` has in any case."""
     weight: float = 1.0
     """Where the search for its weight starts. With one example a class, the search also ends there."""
-    caution: float = 2.0
+    caution: float = 4.0
     """The nats of held-out fit that moving the weight by a factor of e must gain. It is small for a view that
     settles some tasks and is useless for others."""
     standardised: bool = False

@@ -1,7 +1,7 @@
 """Gaussian mixtures: the model, its statistics and its updates."""
 
 from audiolect.models.gaussian.mixtures import Mixtures
-from audiolect.models.gaussian.statistics import MixtureStatistics
+from audiolect.models.gaussian.statistics import MixtureStatistics, deviations_of_runs
 from audiolect.models.gaussian.training import (
     BATCH_FRAMES,
     FRAMES_PER_GAUSSIAN,
@@ -21,6 +21,7 @@ __all__ = [
     "STARVED_COUNT",
     "MixtureStatistics",
     "Mixtures",
+    "deviations_of_runs",
     "expectation",
     "from_moments",
     "grow_mixture",

@@ -198,6 +198,20 @@ def accumulate(
 
 
 @kernel
+def deviations(moments: Doubles, means: Doubles, scales: Doubles, out: Floats) -> None:
+    """Write the sums of z = (x − mean) × scale to `out[0]`, and if there is room those of z² − 1 to `out[1]`."""
+    dimensions = means.shape[1]
+    for g in range(len(means)):
+        count, sums, squares = moments[g, 2 * dimensions], moments[g], moments[g, dimensions:]
+        for d in range(dimensions):
+            out[0, g, d] = (sums[d] - count * means[g, d]) * scales[g, d]
+        for d in range(dimensions * (len(out) - 1)):
+            out[1, g, d] = (squares[d] - (2 * sums[d] - count * means[g, d]) * means[g, d]) * scales[
+                g, d
+            ] ** 2 - count
+
+
+@kernel
 def best_in_states(
     frames: Floats,
     packed: Floats,

@@ -1,6 +1,7 @@
 """Sufficient statistics of mixtures. They add, so training is a map and a reduce."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -42,21 +43,24 @@ class MixtureStatistics:
             spans,
             occupancy,
             model.scratch(),
-            aligned((LANES, self.moments.shape[1]), dtype=np.float64),
+            self.scratch(),
             self.moments,
         )
+
+    def scratch(self) -> Doubles:
+        """The kernel's room for the powers of a tile of frames."""
+        return np.asarray(aligned((LANES, self.moments.shape[1]), dtype=np.float64))
 
     def add_assigned(self, frames: Floats, gaussians: Integers) -> None:
         """Add each frame whole to the one Gaussian that is given for it."""
         powers = np.hstack([frames, frames * frames, np.ones((len(frames), 1), np.float32)])
         self.moments[:, : powers.shape[1]] += sums_by(gaussians, powers, len(self.moments))
 
-    def deviations(self) -> tuple[Doubles, Doubles]:
-        """The sums of z and of z² − 1, where z is a frame's distance from its Gaussian's mean in deviations."""
-        model, counts = self.mixtures, self.counts[:, None]
-        shifts = self.sums - counts * model.means
-        squares = self.squares - (self.sums + shifts) * model.means
-        return shifts / np.sqrt(model.variances), squares / model.variances - counts
+    def deviations(self) -> Floats:
+        """(2, Gaussians, dimensions): the sums of z, and of z² − 1, for z = (x − mean) / deviation."""
+        out = np.empty((2, *self.mixtures.means.shape), np.float32)
+        kernels.deviations(self.moments, self.mixtures.means, self.mixtures.variances**-0.5, out)
+        return out
 
     def __add__(self, other: "MixtureStatistics") -> "MixtureStatistics":
         likelihood = self.log_likelihood + other.log_likelihood
@@ -81,6 +85,28 @@ class MixtureStatistics:
     @property
     def _dimensions(self) -> int:
         return int(self.mixtures.means.shape[1])
+
+
+def deviations_of_runs(
+    mixture: Mixtures, frames: Floats, weights: Floats, bounds: Integers, orders: int
+) -> tuple[Floats, Floats]:
+    """The `counts` and the first `orders` of the `deviations` of the weighted frames between each two `bounds`."""
+    require(mixture.n_states == 1 and bounds[-1] == len(frames) == len(weights), "the runs do not fit")
+    frames, statistics, scales = (
+        mixture.checked(frames),
+        MixtureStatistics.zeros(mixture),
+        mixture.variances**-0.5,
+    )
+    moments, occupancy, spans = statistics.moments, weights.reshape(-1, 1), mixture.checked_spans(None)[0]
+    model, scratch = (mixture.packed, mixture.offsets, spans), (mixture.scratch(), statistics.scratch())
+    counts = np.empty((len(bounds) - 1, len(moments)), np.float32)
+    out = np.empty((len(counts), orders, *mixture.means.shape), np.float32)
+    for run, (start, stop) in enumerate(pairwise(bounds.tolist())):
+        moments.fill(0)
+        kernels.accumulate(frames[start:stop], *model, occupancy[start:stop], *scratch, moments)
+        kernels.deviations(moments, mixture.means, scales, out[run])
+        counts[run] = statistics.counts
+    return counts, out
 
 
 def sums_by(groups: Integers, rows: Doubles | Floats, count: int) -> Doubles:
