@@ -13,13 +13,14 @@ from sklearn.kernel_ridge import KernelRidge
 
 import audiolect as al
 from audiolect.classify import ridge
-from audiolect.classify.views import SoundViews
+from audiolect.classify.views import KINDS, SoundViews
 from audiolect.classify.views.contours import Contour
+from audiolect.classify.views.fisher import FisherVector
 from audiolect.classify.views.patches import PATCHES, PatchDictionary
-from audiolect.classify.views.sound import Sound
-from audiolect.classify.views.summaries import RELEVANCE, FisherVector, Modulation, Texture
+from audiolect.classify.views.sound import Sounds
+from audiolect.classify.views.summaries import Correlations, Modulation, Texture
 from audiolect.features.texture import textures
-from audiolect.models.gaussian import expectation
+from audiolect.models.gaussian import MixtureStatistics
 from audiolect.report.simulation import SOUNDS, simulate, write_wav
 
 
@@ -30,74 +31,95 @@ def model(archive, cli, tmp_path_factory):
     return path
 
 
-def sound(samples):
-    return Sound(al.Clip.from_samples(samples))
+def sounds(*samples):
+    return Sounds([al.Clip.from_samples(each) for each in samples])
 
 
 @pytest.mark.parametrize("name", PATCHES)
 def test_pooled_patches_equal_the_naive_ones(name, rng):
-    shape, sounds = PATCHES[name], [sound(simulate(label, 2.13, rng)) for label in SOUNDS]
-    dictionary = PatchDictionary.learn(shape, sounds, rng)
-    patches = sliding_window_view(shape.spectrograms(sounds[:1])[0], (shape.steps, shape.height))[
-        :: shape.hop
-    ]
+    shape, samples = PATCHES[name], [simulate(label, 2.13, rng) for label in SOUNDS]
+    dictionary, bands = PatchDictionary.learn(shape, sounds(*samples), rng), sounds(samples[0]).bands
+    steps = bands[: len(bands) // shape.step_frames * shape.step_frames].reshape(-1, shape.step_frames, 40)
+    patches = sliding_window_view(steps.mean(axis=1), (shape.steps, shape.height))[:: shape.hop]
     responses = np.maximum(np.tensordot(patches, dictionary.filters.astype(float)) + dictionary.biases, 0)
     expected = [
         pool(responses[:, bands], axis=(0, 1))
         for bands in shape.lowest_bands
         for pool in (np.mean, np.std, np.max)
     ]
-    np.testing.assert_allclose(dictionary.vectors(sounds[::-1])[-1], np.concatenate(expected), atol=5e-3)
+    np.testing.assert_allclose(
+        dictionary.vectors(sounds(*samples[::-1]))[-1], np.concatenate(expected), atol=5e-3
+    )
+
+
+def test_a_sound_has_the_same_views_alone_as_beside_others(rng):
+    clips = [al.Clip.from_samples(simulate(label, rng.uniform(0.06, 3), rng)) for label in [*SOUNDS] * 3]
+    names = [name for name in KINDS if name != "encoder"]
+    views = SoundViews(names, n_units=4, n_domains=2).fit(clips)
+    together, alone = views.describe(clips, names), [views.describe([clip], names) for clip in clips]
+    for name in names:
+        np.testing.assert_allclose(together[name], [each[name][0] for each in alone], atol=5e-3, rtol=1e-3)
 
 
 def test_textures_made_together_equal_those_of_an_archive(rng):
-    sounds = [sound(simulate("birds", seconds, rng)) for seconds in (0.1, 1, 13, 1, 5)]
-    expected = [textures(each.energies).mean(axis=0) for each in sounds]
-    np.testing.assert_allclose(Texture().vectors(sounds), expected, rtol=1e-5, atol=1e-5)
+    heard = sounds(*(simulate("birds", seconds, rng) for seconds in (0.1, 1, 13, 1, 5)))
+    expected = [textures(each).mean(axis=0) for each in heard.energies]
+    np.testing.assert_allclose(Texture().vectors(heard), expected, rtol=1e-5, atol=1e-5)
 
 
 def test_a_contour_tells_a_sound_from_its_reverse_whatever_its_length():
     def sweep(seconds):
         return np.sin(2 * np.pi * np.linspace(400, 3000, round(16000 * seconds)).cumsum() / 16000)
 
-    up, slowly, down = Contour(8).vectors([sound(sweep(0.5)), sound(sweep(2)), sound(sweep(0.5)[::-1])])
+    up, slowly, down = Contour(8).vectors(sounds(sweep(0.5), sweep(2), sweep(0.5)[::-1]))
     assert np.corrcoef(up, slowly)[0, 1] > 0.9
     assert np.corrcoef(up, down)[0, 1] < 0.3
 
 
-def test_the_fisher_vector_is_the_gradient_of_the_likelihood(rng):
-    heard = sound(simulate("birds", 2, rng))
-    view = FisherVector.learn(2, [sound(simulate("birds", 4, rng))], rng)
-    mixture, step = view.mixture, np.zeros((2, heard.fine.shape[1]))
-    step[1, 3] = 0.05
-    up, down = (
-        replace(mixture, means=mixture.means + s).score(heard.fine).sum(dtype=float) for s in (step, -step)
-    )
-    scale = np.sqrt(mixture.weights[1] * mixture.variances[1, 3]) / (
-        expectation(mixture, heard.fine).counts[1] + RELEVANCE
-    )
-    assert view.vectors([heard]).reshape(2, -1)[1, 3] == pytest.approx((up - down) / 0.1 * scale, rel=0.03)
+def test_correlations_are_those_of_the_spliced_frames(rng):
+    heard, axes = sounds(simulate("birds", 2, rng)), rng.normal(0, 10, (200, 3)).astype(np.float32)
+    padded = np.pad(heard.bands.astype(float), ((4, 4), (0, 0)), "edge")
+    components = np.hstack([padded[shift:][:200:2] for shift in range(0, 9, 2)]) @ axes
+    expected = [*np.log(components.std(axis=0)), *np.corrcoef(components.T)[np.tril_indices(3, -1)]]
+    np.testing.assert_allclose(Correlations(axes).vectors(heard)[0], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("order", [0, 1])
+def test_the_fisher_vector_is_the_gradient_of_the_likelihood(order, rng):
+    heard = sounds(simulate("birds", 2, rng))
+    view = FisherVector.learn(2, sounds(simulate("birds", 4, rng)), rng, variances=True)
+    mixture, weights, step = view.mixture, np.exp(view.loudness_power * heard.loudness), np.zeros((2, 42))
+    step[1, 3] = 0.02  # In deviations for a mean, and as a logarithm for a deviation.
+
+    def likelihood(step):
+        means, variances = mixture.means + step * mixture.variances**0.5, mixture.variances * np.exp(2 * step)
+        moved = replace(mixture, variances=variances) if order else replace(mixture, means=means)
+        return weights.astype(float) @ moved.score(heard.fine)[:, 0]
+
+    statistics = MixtureStatistics.zeros(mixture)
+    statistics.accumulate(heard.fine, weights[:, None])
+    pull = (likelihood(step) - likelihood(-step)) / 0.04
+    pull *= mixture.weights[1] ** 0.5 / (statistics.counts[1] + view.relevance)
+    expected = np.sign(pull) * np.log1p(abs(pull) / 2**0.5) if order else pull
+    assert view.vectors(heard).reshape(2, 2, -1)[order, 1, 3] == pytest.approx(expected, rel=0.03)
 
 
 @pytest.mark.parametrize(("hertz", "column"), [(3, 2), (11, 5), (35, 8)])
 def test_modulation_finds_a_planted_beat(hertz, column, rng):
     beating = rng.normal(size=48000) * np.exp(np.sin(2 * np.pi * hertz * np.arange(48000) / 16000))
-    assert Modulation().vectors([sound(beating)]).reshape(30, 9)[:10].sum(axis=0).argmax() == column
+    assert Modulation().vectors(sounds(beating)).reshape(30, 9)[:10].sum(axis=0).argmax() == column
 
 
 def test_modulation_equals_its_definition_by_fourier_transforms(rng):
-    heard = sound(simulate("engine", 2.56, rng))
-    windows = sliding_window_view(heard.bands[:256].astype(float), 128, axis=0)[::64]
-    heard.bands = heard.bands[:256]
+    heard = sounds(np.ones(800), simulate("engine", 2.56, rng))
+    windows = sliding_window_view(heard.bands[heard.bounds[1] :].astype(float), 128, axis=0)[::64]
     by_band = np.fft.rfft((windows - windows.mean(axis=2, keepdims=True)) * np.hanning(128))
     by_ripple = np.fft.fft(by_band * np.hanning(42)[1:-1, None], axis=1)
     powers = [
         (abs(x) ** 2).mean(axis=0).reshape(n, -1, 65).sum(axis=1) for x, n in ((by_band, 10), (by_ripple, 20))
     ]
     expected = np.log1p(np.add.reduceat(np.vstack(powers), [1, 2, 3, 5, 8, 12, 18, 27, 40], axis=1))
-    np.testing.assert_allclose(
-        Modulation().vectors([sound(np.ones(800)), heard])[1], expected.ravel(), atol=1e-3
-    )
+    np.testing.assert_allclose(Modulation().vectors(heard)[1], expected.ravel(), atol=1e-3)
 
 
 @pytest.mark.parametrize("copies", [1, 2])
@@ -189,14 +211,14 @@ def test_a_sound_of_no_class_is_unknown(archive, cli, tmp_path):
 
 def test_a_recording_may_carry_several_labels(cli, tmp_path, rng):
     cells, rows = ["birds", "siren", "rain", "Siren; birds", "rain|siren"], []
-    for number in range(60):
+    for number in range(110):
         names = cells[number % 5].lower().replace("|", "; ").split("; ")
         write_wav(
             np.concatenate([0.05 * (s := simulate(name, 1, rng)) / s.std() for name in names]),
             tmp_path / f"{number}.wav",
         )
         rows.append([f"{number}.wav", cells[number % 5]])
-    for name, part in (("train", rows[:50]), ("test", rows[50:])):
+    for name, part in (("train", rows[:100]), ("test", rows[100:])):
         with (tmp_path / f"{name}.csv").open("w") as file:
             csv.writer(file).writerows([["path", "label"], *part])
     cli("train", tmp_path / "train.csv", "-o", tmp_path / "model")
@@ -208,7 +230,7 @@ def test_a_recording_may_carry_several_labels(cli, tmp_path, rng):
         ]
         == 1
     )
-    assert al.load_model(tmp_path / "model").predict([tmp_path / "53.wav"])[0] == ["birds", "siren"]
+    assert al.load_model(tmp_path / "model").predict([tmp_path / "103.wav"])[0] == ["birds", "siren"]
 
 
 @pytest.mark.parametrize("method", ["auto", "units", "domains"])

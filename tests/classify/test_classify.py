@@ -18,6 +18,8 @@ from audiolect.classify.mira import train_mira
 
 CLASSIFIERS = [
     al.AutoClassifier(events=False),
+    al.SupervectorClassifier(al.AcousticUnits(16, order=3, n_gaussians=2, n_rounds=2)),
+    al.SupervectorClassifier(al.AcousticDomains(8, n_symbols=32)),
     al.UnitClassifier(16),
     al.UnitClassifier(16, decision="viterbi", order=3),
     al.ClassHmmClassifier(3),

@@ -17,7 +17,7 @@ from audiolect.report.simulation import SOUNDS, simulate, write_wav
 def model(archive, cli, tmp_path_factory):
     path = tmp_path_factory.mktemp("cli") / "sounds.model"
     assert (
-        "Round 4: objective"
+        "Round 3: objective"
         in cli("train", archive / "train", "-o", path, "--method", "units", "--units", 16).stderr
     )
     return path

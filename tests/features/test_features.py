@@ -1,4 +1,5 @@
 import os
+import pickle
 
 import kaldi_native_fbank as knf
 import numpy as np
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.linalg import solve_toeplitz
 from scipy.ndimage import correlate1d
 
+import audiolect as al
 from audiolect import Clip, FeatureSettings, FileError
 from audiolect.features import FrontEnd, cache, load_frames
 from audiolect.features.cepstra import _perceptual_linear_prediction
@@ -85,7 +87,7 @@ def test_the_cache_is_used_until_it_is_damaged_or_the_file_changes(tmp_path, mon
     decoded, stream = [], cache.decoded
     monkeypatch.setattr(cache, "decoded", lambda *arguments: decoded.append(1) or stream(*arguments))
     path = tmp_path / "a.wav"
-    write_wav(simulate("rain", 1, rng), path)
+    write_wav(simulate("rain", 2, rng), path)
     first = load_frames(path)
     np.testing.assert_array_equal(load_frames(path), first)
     assert len(decoded) == 1
@@ -96,9 +98,20 @@ def test_the_cache_is_used_until_it_is_damaged_or_the_file_changes(tmp_path, mon
     assert len(decoded) == 2
 
     before = path.stat()
-    write_wav(simulate("siren", 1, rng), path)
+    write_wav(simulate("siren", 2, rng), path)
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert abs(load_frames(path) - first).max() > 1
+
+
+def test_a_tiny_wav_file_is_read_again_and_not_stored(tmp_path, monkeypatch, rng):
+    monkeypatch.setenv("AUDIOLECT_CACHE", str(tmp_path / "cache"))
+    write_wav(simulate("rain", 1, rng), path := tmp_path / "a.wav")
+    clip = al.Clip(al.Recording(path)).load()
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(clip)).energies, clip.energies)
+    assert not list(tmp_path.glob("cache/features/*/*"))
+    write_wav(simulate("rain", 1.1, rng), path)
+    with pytest.raises(al.FileError, match="has changed"):
+        _ = pickle.loads(pickle.dumps(clip)).energies
 
 
 def test_an_unwritable_cache_only_costs_time(archive, cli, tmp_path, monkeypatch):

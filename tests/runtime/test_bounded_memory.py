@@ -61,7 +61,7 @@ def test_a_slice_of_frames_is_that_slice_of_the_whole(long_file, kind):
 
 
 def test_a_long_recording_is_decoded_as_in_one_piece(archive, long_file, monkeypatch):
-    model = al.train(archive / "train", method="units", units=8)
+    model = al.train(archive / "train", method="units-mira", units=8)
     domains = al.AcousticDomains(4, n_symbols=32).fit(al.read_corpus(archive / "train").recordings)
     whole = load_frames(long_file)
     expected = model.units_.timeline(whole), domains.timeline(whole), model.units_.class_scores(whole)
@@ -106,7 +106,7 @@ def test_processes_share_a_cache_that_is_being_trimmed(archive, tmp_path, monkey
 
 
 def test_a_file_that_changes_during_a_run_is_not_mixed_with_its_old_self(tmp_path, rng):
-    write_wav(simulate("rain", 1, rng), path := tmp_path / "a.wav")
+    write_wav(simulate("rain", 3, rng), path := tmp_path / "a.wav")
     clip = al.Clip(al.Recording(path))
     before, travelled = clip.energies, pickle.dumps(clip)
     assert len(travelled) < before.nbytes / 10
@@ -158,9 +158,9 @@ def test_shards_hold_every_recording_and_each_has_every_class(rng):
     assert [Counter(labels[np.unique(each)]) for each in shards] == [{0: 225, 1: 24, 2: 10, 3: 1}] * 4
 
 
-@pytest.mark.parametrize("method", ["auto", "units", "class-gmm", "domains"])
+@pytest.mark.parametrize("method", ["auto", "units", "units-mira", "class-gmm", "domains"])
 def test_models_of_samples_and_shards_still_classify(archive, tmp_path, monkeypatch, method):
-    sizes = {"units": {"units": 8}, "domains": {"domains": 8, "symbols": 32}}.get(method, {})
+    sizes = {"units": {"units": 8}, "domains": {"domains": 8, "symbols": 32}}.get(method.split("-")[0], {})
     al.train(archive / "train", tmp_path / "whole", method=method, **sizes)
     monkeypatch.setattr(unit_settings, "SAMPLE_FRAMES", (3000, 3000))
     monkeypatch.setattr(acoustic, "SAMPLE_FRAMES", 4000)

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+from audiolect.runtime import parallel
 from audiolect.runtime.locks import cached_property
 from audiolect.runtime.memory import Lazy
 
@@ -71,6 +72,39 @@ run(lambda n: n)
 """
     lines = start(body).communicate(timeout=120)[0].splitlines()
     assert lines == ["True True True", "True True False", "True False False"]
+
+
+@linux_only
+def test_work_that_is_done_meanwhile_borrows_a_core_and_falls_back_on_the_parent():
+    body = """
+gate = os.pipe()
+with parallel.meanwhile(lambda: os.read(gate[0], 1), 3) as result:
+    print(parallel.thread_count(3), os.write(gate[1], b"x"), result().decode())
+with parallel.meanwhile(lambda: time.sleep(600), 2):
+    pass
+for work, jobs in ((os.getpid, 2), (os.getpid, 1), (lambda: parent if os.getpid() == parent else os._exit(1), 2)):
+    with parallel.meanwhile(work, jobs) as result:
+        print(result() != parent)
+"""
+    assert start(body).communicate(timeout=120)[0].splitlines() == ["2 1 x", "True", "False", "False"]
+
+
+@linux_only
+def test_a_map_works_in_a_daemon_which_may_have_no_children():
+    body = """
+import multiprocessing
+def total(count):
+    return sum(parallel.map_in_order(abs, range(count), 2, forked=True))
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply(total, [100]))
+"""
+    assert start(body).communicate(timeout=120)[0] == "4950\n"
+
+
+@pytest.mark.parametrize(("jobs", "items", "inside"), [(1, 3, 1), (2, 1, 2), (2, 4, 1)])
+def test_maps_inside_a_map_keep_to_its_threads(jobs, items, inside):
+    assert set(parallel.map_in_order(lambda _: parallel.thread_count(8), range(items), jobs)) == {inside}
+    assert parallel.thread_count(8) == 8
 
 
 @linux_only

@@ -40,10 +40,9 @@ def test_every_recording_has_an_outcome_with_its_own_detail(recordings, monkeypa
 
 def test_without_keep_nothing_goes_into_the_cache(recordings, tmp_path, monkeypatch):
     monkeypatch.setenv("AUDIOLECT_CACHE", str(cache := tmp_path / "cache"))
-    for keep, entries in ((False, 0), (None, 0), (True, 12)):
-        errors = []
-        found = dict(loop.over_recordings(list, recordings, "", keep=keep, jobs=1, on_error=errors.append))
-        assert (len(found), len(errors), 1 in found) == (12, 1, False)
+    for keep, entries in ((False, 0), (True, 12)):
+        found = list(loop.outcomes(list, recordings, "", loop.Reading(keep=keep), jobs=1))
+        assert [each.error is None for each in found] == [True, False, *[True] * 11]
         assert sum(path.is_file() for path in cache.rglob("features/**/*")) == entries
 
 

@@ -74,6 +74,7 @@ def run_commands(sounds, speech, folder):
         al.load_model("discovery.model").units_.transform(al.read_corpus(sounds).recordings).tofile("units")
         al.train(sounds, "auto.model", **SMALL)
         al.train(sounds, "units.model", method="units", units=8)
+        al.train(sounds, method="units-mira", units=8)
         al.train(sounds, "domains.model", method="domains", domains=4, symbols=32)
         al.evaluate(sounds, folds=2, method="class-gmm", output="evaluation.json")
         al.train(sounds, "class.model", method="class-gmm")

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import audiolect as al
-from audiolect.classify import auto, folds
-from audiolect.classify.views import catalogue
+from audiolect.classify import auto, folds, supervectors
+from audiolect.classify.views import view
 from audiolect.core.timeline import Detection, Timeline
 from audiolect.pipeline import loop
 from audiolect.report.simulation import simulate, write_wav
@@ -92,13 +92,14 @@ def test_discover_gives_the_same_model_wherever_it_is_stopped(archive, interrupt
     assert resume.forget_runs() == 0
 
 
-@pytest.mark.parametrize("method", ["auto", "units", "class-hmm", "domains"])
+@pytest.mark.parametrize("method", ["auto", "units", "units-mira", "class-hmm", "domains-svm"])
 def test_train_gives_the_same_model(archive, interrupted, tmp_path, monkeypatch, method):
     monkeypatch.setattr(auto, "MOST_AT_ONCE", 16)
-    monkeypatch.setattr(catalogue, "WORTH_SAVING", 0)
+    monkeypatch.setattr(view, "WORTH_SAVING", 0)
+    monkeypatch.setattr(supervectors, "MOST_VALUES", 100_000)
     monkeypatch.setattr(folds, "LEAST_IN_A_SHARD", 2)
     options = {"method": method} | {"units": {"units": 8}, "domains": {"domains": 4, "symbols": 32}}.get(
-        method, {}
+        method.split("-")[0], {}
     )
     al.train(archive / "train", tmp_path / "whole", **options)
     assert interrupted(lambda: al.train(archive / "train", tmp_path / "broken", **options), every=3)[1] > 1

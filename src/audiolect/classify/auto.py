@@ -1,7 +1,9 @@
 """The default classifier: many views of a recording, weighed by inner cross-validation."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -48,18 +50,21 @@ from audiolect.features import (
     AudioOrFrames,
     Clip,
     FeatureSettings,
+    FrontEnd,
     as_clip,
     as_list,
 )
 from audiolect.models.protocol import TransformerMixin, check_is_fitted
 from audiolect.runtime import resume
-from audiolect.runtime.parallel import one_blas_thread
+from audiolect.runtime.parallel import meanwhile, one_blas_thread
 
 MOST_NARROW = 0.25
 """The share of a class that may be narrowband before the bandwidth counts as a clue."""
 MOST_AT_ONCE = 8000
 """Recordings whose views of the audio are in memory together, at 80 kB each."""
 JUDGED_AT_ONCE = 1024
+DETECTOR_EFFORT = 0.7
+"""With less, the detector loses accuracy quickly."""
 SCALED_ON = 400
 """With fewer labelled recordings than this, unlabelled ones help to scale the views."""
 
@@ -172,18 +177,16 @@ class AutoClassifier(TransformerMixin, Classifier):
         trainer = HeadTrainer(members[first], groups, importance[first], rng, copies=copies)
         versions = clips + [recoloured(clip, rng) for clip in clips if copies > 1]
         extra = [as_clip(each) for each in lent_audio(unlabelled, front_end)]
-        self._learn_views([everything[i] for i in used], rarest_labels(members[used]), extra)
-        plans = self._learn_heads(versions, extra, trainer, rng)
-        self.held_out = first[self.held_out[0]], self.held_out[1]
-
         self.windows_: WindowRidge | None = None
         self.narrow_head_: Head | None = None
-        self.detector_: EventDetector | None = None
-        if self.audio and self.events and len(self.classes_) <= MOST_CLASSES:
-            names = [list(map(str, self.classes_[own])) for own in trainer.members]
-            self.detector_ = self._fit_part(EventDetector(1, front_end=front_end), clips, names)
-        if self.audio and self.narrowband and front_end == DEFAULT_FRONT_END:
-            self._learn_narrow_head(versions, trainer, plans[-1], rng)
+        with self._detector_meanwhile(clips, trainer.members, front_end) as detector:
+            self._learn_views([everything[i] for i in used], rarest_labels(members[used]), extra)
+            plans = self._learn_heads(versions, extra, trainer, rng)
+            self.held_out = first[self.held_out[0]], self.held_out[1]
+            if self.audio and self.narrowband and front_end == DEFAULT_FRONT_END:
+                self._learn_narrow_head(versions, trainer, plans[-1], rng)
+            self.detector_ = resume.step("Detector", detector)
+        self.with_jobs(self.n_jobs)
         views = dict.fromkeys(name for weights, _ in plans for name in weights)
         self.heads_ = with_shards(
             self.heads_,
@@ -345,6 +348,15 @@ class AutoClassifier(TransformerMixin, Classifier):
         return (
             self.windows_.scores(self.views_, windows) if self.windows_ else super()._window_scores(windows)
         )
+
+    def _detector_meanwhile(
+        self, clips: list[Clip], members: Flags, front_end: FrontEnd
+    ) -> AbstractContextManager[Callable[[], EventDetector | None]]:
+        if not (self.audio and self.events and len(self.classes_) <= MOST_CLASSES):
+            return nullcontext(lambda: None)
+        detector = self._inner(EventDetector(1, effort=DETECTOR_EFFORT, front_end=front_end))
+        names = [list(map(str, self.classes_[own])) for own in members]
+        return meanwhile(partial(detector.fit, clips, names), self.n_jobs)
 
     def _learn_views(self, clips: list[Clip], labels: Integers, unlabelled: list[Clip]) -> None:
         self.views_: Any = None

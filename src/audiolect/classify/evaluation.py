@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from audiolect.classify import AutoClassifier, Classifier, related_groups
+from audiolect.classify import Classifier, related_groups
 from audiolect.classify.accuracy import Evaluation
 from audiolect.classify.copies import Fingerprints
 from audiolect.classify.methods import Training
@@ -238,10 +238,7 @@ def _test_fold(examples: Examples, testing: Flags) -> tuple[list[str], list[floa
     clips = [examples.clips[i] for i in np.flatnonzero(testing)]
     training = np.flatnonzero(~testing).tolist()
     with progress.showing(None):
-        model = examples.classifier(training)
-        if isinstance(model, AutoClassifier):
-            model.set_params(events=False)  # Nothing here asks for a timeline.
-        examples.fit(model, training, clips)
+        model = examples.fit(examples.classifier(training, events=False), training, clips)
         with resume.section("Testing"):
             decisions = model.decide(clips)
     return [label_of(each) for each in decisions], [each.confidence for each in decisions]

@@ -11,7 +11,7 @@ import audiolect
 from audiolect.classify import AutoClassifier, Classifier, related_groups
 from audiolect.classify.methods import Training
 from audiolect.core import progress
-from audiolect.core.errors import AudiolectError
+from audiolect.core.errors import AudiolectError, require
 from audiolect.core.files import PathName
 from audiolect.core.timeline import to_seconds
 from audiolect.detect.training import train_detector
@@ -61,13 +61,13 @@ class Examples:
             "trained by": f"audiolect {audiolect.__version__}",
         }
 
-    def classifier(self, rows: Sequence[int]) -> Classifier:
+    def classifier(self, rows: Sequence[int], *, events: bool) -> Classifier:
         """An unfitted one, whose band is chosen on these clips alone."""
-        if len(rows) == len(self.clips):
-            return self.make(self.clips[0].front_end)
-        return self.make(
-            self.settings.front_end([self.clips[i] for i in rows], [self.labels[i] for i in rows])
-        )
+        front_end = self.clips[0].front_end
+        if len(rows) < len(self.clips):
+            front_end = self.settings.front_end([self.clips[i] for i in rows], [self.labels[i] for i in rows])
+        model = self.make(front_end)
+        return model.set_params(events=events) if isinstance(model, AutoClassifier) else model
 
     def fit(self, model: Classifier, rows: Sequence[int], tested: Collection[Clip] = ()) -> Classifier:
         """On some of the clips. No extra audio is used that is a copy or a cut of a `tested` clip."""
@@ -108,6 +108,7 @@ def train(
     speech: str = "keep",
     band: Band | None = None,
     dates: str | None = None,
+    events: bool = True,
     cluster: Cluster = None,
     seed: int = 0,
     jobs: int | None = None,
@@ -153,6 +154,8 @@ def train(
         The frequencies to hear, in hertz, such as "20k-120k". By default they are chosen from the recordings.
     dates : {"day-first", "month-first"}, optional
         How to read 01/02/2024 in a column that does not settle it.
+    events : bool, default=True
+        Whether "auto" also trains a detector of its classes, which takes most of the time on a small corpus.
     cluster : str or dask.distributed.Client, optional
         A Dask scheduler to run on.
     seed : int, default=0
@@ -173,13 +176,14 @@ def train(
     ['birds', 'engine', 'rain', 'siren']
     """
     settings = Training.among(locals())
+    require(events or method == "auto", "--no-events goes with --method auto")
     if method == "detector":
         return train_detector(corpus, output, label=label, band=band, seed=seed, jobs=jobs, on_error=on_error)
     guard_model(output)
     examples = read_examples(as_corpus(corpus), settings, [output], on_error)
-    with examples.resumable("train", settings.identity):
+    with examples.resumable("train", [*settings.identity, events]):
         rows = range(len(examples.clips))
-        model = examples.fit(examples.classifier(rows), rows)
+        model = examples.fit(examples.classifier(rows, events=events), rows)
         model.label_column_, model.provenance_ = settings.label_column, examples.provenance()
         if output is not None:
             model.save(output)

@@ -102,13 +102,22 @@ def demo(
 
 
 @command(app, _training_options, sound_options, reading_options)
-def train(run: Run, corpus: Corpus, output: NewModel, **options: Any) -> None:
+def train(
+    run: Run,
+    corpus: Corpus,
+    output: NewModel,
+    no_events: Annotated[
+        bool,
+        typer.Option("--no-events", help="Train sooner, without the detector that auto has for segment."),
+    ] = False,
+    **options: Any,
+) -> None:
     """Learn a classifier from labelled recordings, or a detector of events.
 
     Example: audiolect train sounds/ -o sounds.model
     """
     source = run.read(corpus, annotations=options["method"] == "detector")
-    audiolect.train(source, output, **_arguments(run, options))
+    audiolect.train(source, output, events=not no_events, **_arguments(run, options))
 
 
 def _arguments(run: Run, options: dict[str, Any]) -> dict[str, Any]:

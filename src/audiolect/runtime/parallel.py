@@ -68,6 +68,8 @@ def thread_count(jobs: int | None) -> int:
     """`jobs` if it is positive, else the cores that this process may use. In a map's work, that work's share."""
     if jobs is None or jobs <= 0:
         jobs = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    lender, is_lent = getattr(_worker, "lent", (0, None))
+    jobs -= jobs > 1 and lender == os.getpid() and is_lent()
     return min(jobs, getattr(_worker, "share", jobs))
 
 
@@ -161,6 +163,22 @@ def map_reduce(
     return reduce(operator.add, sums)
 
 
+@contextmanager
+def meanwhile(work: Callable[[], Result], jobs: int | None) -> Iterator[Callable[[], Result]]:
+    """A function that gives the result of some serial `work`, which a spare core may do during the block."""
+    if thread_count(jobs) == 1 or remote_pool.get() or not _can_fork():
+        yield work
+        return
+    from audiolect.runtime.processes import ForkedCall
+
+    with closing(ForkedCall(partial(_with_share, 1, lambda _: work(), None))) as call:
+        _worker.lent = os.getpid(), call.is_running
+        try:
+            yield call.result
+        finally:
+            del _worker.lent
+
+
 def batches(sizes: Iterable[int], least: int) -> list[slice]:
     """Runs of consecutive items whose sizes add up to `least`, except for the last."""
     runs, start, filled, count = [], 0, 0, 0
@@ -201,11 +219,16 @@ def _thread_pools(modules: int) -> ThreadpoolController:
 
 def run_task(work: Callable[[Item], Result], items: Sequence[Item], share: int) -> tuple[list[Result], float]:
     """In a pool's thread: the results and their seconds. Maps inside `work` get `share` threads."""
-    _worker.share, began = share, time.perf_counter()
+    began = time.perf_counter()
+    return [_with_share(share, work, item) for item in items], time.perf_counter() - began
+
+
+def _with_share(share: int, work: Callable[[Item], Result], item: Item) -> Result:
+    before, _worker.share = getattr(_worker, "share", sys.maxsize), share
     try:
-        return list(map(work, items)), time.perf_counter() - began
+        return work(item)
     finally:
-        del _worker.share
+        _worker.share = before
 
 
 class _LocalPool:
@@ -235,7 +258,7 @@ class _LocalPool:
 
 def _in_threads(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:
     if (width := min(threads, len(items))) <= 1:
-        return _here(resume.unsaved(work), items)
+        return _here(work, items, threads)
     executor = ThreadPoolExecutor(width, initializer=setattr, initargs=(_worker, "pooled", True))
     return _in_order(
         partial(_LocalPool, executor, partial(run_task, work, share=threads // width), width), items
@@ -246,7 +269,7 @@ def _in_processes(work: Callable[[Item], Result], items: Sequence[Item], width: 
     """The first item is done here, so that what it imports and loads is shared. Threads finish what is left."""
     from audiolect.runtime.processes import forked_executor, run_forked
 
-    yield from _here(resume.unsaved(work), items[:1])
+    yield from _here(work, items[:1], width)
     done = 1
     if _can_fork():
         task = partial(run_task, lambda place: work(items[place]), share=1)
@@ -261,14 +284,17 @@ def _in_processes(work: Callable[[Item], Result], items: Sequence[Item], width: 
 
 def _can_fork() -> bool:
     """Only a process with one thread can be copied safely. Networks have threads of their own, and take memory."""
+    multiprocessing = sys.modules.get("multiprocessing")
+    if multiprocessing and multiprocessing.current_process().daemon:  # It may have no children.
+        return False
     with suppress(OSError):
         return len(os.listdir("/proc/self/task")) == 1 and not _NETWORK_LIBRARIES & sys.modules.keys()  # noqa: PTH208
     return False
 
 
-def _here(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def _here(work: Callable[[Item], Result], items: Sequence[Item], share: int) -> Iterator[Result]:
     with one_blas_thread():
-        yield from map(work, items)
+        yield from map(partial(_with_share, share, resume.unsaved(work)), items)
 
 
 def _in_order(make_pool: Callable[[], Pool], items: Sequence[Any]) -> Iterator[Any]:

@@ -46,7 +46,7 @@ class FisherVector:
         centred: bool = False,
         components: int = 0,
     ) -> "FisherVector":
-        axes = sounds.principal_axes[:, :components] if components else None
+        axes = sounds.principal_axes(components) if components else None
         frames = _frames(sounds, centred, axes)[0]
         frames = np.ascontiguousarray(frames[:: max(1, len(frames) // TRAINING_FRAMES)])
         floor = 0.01 * mean_and_variance([frames])[1]

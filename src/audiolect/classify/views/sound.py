@@ -79,13 +79,14 @@ class Sounds:
         )
         return self.bands.take(around, axis=0).reshape(len(middles), -1), middles, bounds
 
-    @cached_property
-    def principal_axes(self) -> Floats:
-        """The columns that take `spliced` to its principal components, largest first, with a variance of 1."""
+    def principal_axes(self, count: int) -> Floats:
+        """The columns that take `spliced` to its largest principal components, with a variance of 1."""
         rows = self.spliced[0][:: 1 + len(self.spliced[0]) // 20_000]
         centred = rows - rows.mean(axis=0)
         variances, axes = np.linalg.eigh(np.asarray(centred.T @ centred / len(rows), np.float64))
-        return np.asarray((axes / np.sqrt(abs(variances) + 1e-3))[:, ::-1], np.float32, order="C")
+        return np.asarray(
+            (axes / np.sqrt(abs(variances) + 1e-3))[:, : -count - 1 : -1], np.float32, order="C"
+        )
 
     def steps(self, least: int, step: int = 1, *, mirrored: bool = False) -> tuple[Floats, Integers]:
         """The `bands` as the means of `step` frames, and each sound's bounds in them.

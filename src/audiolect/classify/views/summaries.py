@@ -138,7 +138,7 @@ VIEWS = {
     "texture": ViewKind(lambda sounds, rng: Texture(), weight=2.0, standardised=True),
     "modulation": ViewKind(lambda sounds, rng: Modulation(), standardised=True, by_default=False),
     "covariance": ViewKind(lambda sounds, rng: Covariance.learn(sounds), by_default=False),
-    "correlations": ViewKind(lambda sounds, rng: Correlations(sounds.principal_axes[:, :64]), weight=1.5),
+    "correlations": ViewKind(lambda sounds, rng: Correlations(sounds.principal_axes(64)), weight=1.5),
     "encoder": ViewKind(
         borrow=lambda views: EncoderSummary(views.features_),
         weight=6.0,
