@@ -1,30 +1,36 @@
 """Classifiers on ten unlike tasks. Designs are chosen on folds 1 to 3; the others stay untouched."""
 
+import itertools
 from functools import cache
 
 import numpy as np
 from common import heading, main, percent, row
-from sklearn.base import clone
 from suite_tasks import TASKS, task
 
 import audiolect as al
 from audiolect.classify.accuracy import Evaluation
 from audiolect.classify.augmentation import is_narrowband
+from audiolect.classify.methods import Training
+from audiolect.classify.ridge import fit_ridge
+from audiolect.classify.silence import audible
 from audiolect.classify.views import AUDIO_VIEWS
-from audiolect.domains import identification_domains
 
 FAMILIES = {
-    "patches": [name for name in AUDIO_VIEWS if "patches" in name],
+    "patches": ["patches-160ms", "local-patches-60ms", "local-patches-320ms"],
     "texture": ["texture"],
     "Fisher vectors": [name for name in AUDIO_VIEWS if "fisher" in name],
-    "contours": [name for name in AUDIO_VIEWS if "contour" in name],
-    "covariance and symbols": ["covariance", "symbols"],
+    "correlations": ["correlations"],
+    "contour and symbols": ["contour", "symbols"],
 }
-PAPERS = {
-    "`class-hmm`": al.ClassHmmClassifier(),
-    "`units`": al.UnitClassifier(),
-    "`class-gmm`": al.ClassGmmClassifier(),
-    "`domains`": al.SvmClassifier(),
+BASELINES = {
+    "units": "class-hmm",
+    "units-mira": "class-hmm",
+    "domains": "class-gmm",
+    "domains-svm": "class-gmm",
+}
+STAGES = {
+    method: [(own,), ("shares",), ("shifts",), ("shares", "shifts"), ("shares", "shifts", "spreads", own)]
+    for method, own in (("units", "n-grams"), ("domains", "domains"))
 }
 
 
@@ -132,26 +138,61 @@ def ablation(args):
 
 
 def papers(args):
-    heading("The papers' methods, accuracy in %", "Task", *PAPERS)
-    models, figures = {}, []
+    """A gain's interval is from 2,000 resamplings of each task's recordings."""
+    methods = ["class-hmm", "units", "units-mira", "class-gmm", "domains", "domains-svm"]
+    heading("The papers' methods, accuracy in %", "Task", *(f"`{each}`" for each in methods))
+    models, results = {}, {method: [] for method in methods}
     for name in TASKS:
-        figures.append([])
-        for method, template in PAPERS.items():
+        for method in methods:
 
-            def fit(trained_on, fold, features, clips, labels, method=method, template=template):
+            def fit(trained_on, fold, features, clips, labels, method=method):
                 if (trained_on, fold, method) not in models:
-                    own = (
-                        {"view": identification_domains().set_params(features=features)}
-                        if method == "`domains`"
-                        else {"features": features}
-                    )
-                    models[trained_on, fold, method] = clone(template).set_params(**own).fit(clips, labels)
+                    template = Training(method=method).classifier(None, features.front_end, has_text=False)
+                    models[trained_on, fold, method] = template.fit(clips, labels)
                 return models[trained_on, fold, method]
 
-            figures[-1].append(cross_validated(name, args, fit).accuracy)
-        row(name, *map(percent, figures[-1]))
-    row("mean", *map(percent, np.mean(figures, axis=0)))
+            results[method].append(cross_validated(name, args, fit))
+        row(name, *(percent(results[method][-1].accuracy) for method in methods))
+    means = np.array([np.mean(list(map(accuracies, each)), axis=0) for each in results.values()])
+    row("mean", *map(percent, means[:, 0]))
+    row("mean of the untouched folds", *map(percent, means[:, 2]))
+
+    heading("Gains over the baselines, in points", "Method", "Mean", "95% interval")
+    rng = np.random.default_rng(0)
+    for method, baseline in BASELINES.items():
+        pairs = zip(results[method], results[baseline], strict=True)
+        gains = [ours.correct.astype(int) - theirs.correct for ours, theirs in pairs]
+        drawn = np.mean([rng.choice(each, (2000, len(each))).mean(axis=1) for each in gains], axis=0)
+        row(
+            method,
+            percent(np.mean(list(map(np.mean, gains)))),
+            " to ".join(map(percent, np.quantile(drawn, [0.025, 0.975]))),
+        )
+
+
+def stages(args):
+    """One ridge regression on what each stage keeps of a recording, by cross-validation within folds 1 to 3."""
+    heading("What each stage keeps, mean accuracy in %", "Method", "Statistics", "Accuracy")
+    for method, choices in STAGES.items():
+        right = {names: {name: [] for name in TASKS} for names in choices}
+        for name, fold in itertools.product(TASKS, (1, 2, 3)):
+            clips, labels, folds, tested = task(name, args.data, args.built)
+            training = (folds <= 3) & (folds != fold)
+            model = Training(method=method).classifier(None, al.FrontEnd(), has_text=False)
+            model.fit(clips[training], labels[training])
+            known, new = (
+                model.statistics(list(map(audible, each)))
+                for each in (clips[training], tested[folds == fold])
+            )
+            for names in choices:
+                weights = {each: 1 / len(names) for each in names}
+                ridge = fit_ridge(known, 1.0 * (labels[training, None] == model.classes_), weights, 0.1)
+                right[names][name] += list(
+                    model.classes_[ridge.scores(new).argmax(axis=1)] == labels[folds == fold]
+                )
+        for names, by_task in right.items():
+            row(method, ", ".join(names), percent(np.mean(list(map(np.mean, by_task.values())))))
 
 
 if __name__ == "__main__":
-    main(__doc__, [default, ablation, papers], built="the folder of the built corpora")
+    main(__doc__, [default, ablation, papers, stages], built="the folder of the built corpora")

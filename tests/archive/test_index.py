@@ -41,13 +41,13 @@ def labels(folder):
 @pytest.fixture
 def made(monkeypatch):
     """The parts that `index` makes from now on, by the name of the file."""
-    parts, analyse = {}, Analyser.analyse
+    parts, analyse = {}, Analyser._analyse
 
     def watched(self, clip, task):
         parts[clip.recording.path.name] = task.parts
         return analyse(self, clip, task)
 
-    monkeypatch.setattr(Analyser, "analyse", watched)
+    monkeypatch.setattr(Analyser, "_analyse", watched)
     return parts
 
 

@@ -4,9 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info
 
 import audiolect as al
 from audiolect.report.simulation import SOUNDS, simulate
+from audiolect.runtime.parallel import one_blas_thread
 
 THREADS = 4
 
@@ -36,3 +38,19 @@ def test_threads_that_share_a_model_get_the_answers_of_one_thread(template, rng)
     with ThreadPoolExecutor(THREADS) as pool:
         for found in pool.map(predict, [rng.permutation(len(clips)) for _ in range(THREADS)]):
             np.testing.assert_array_equal(found, expected)
+
+
+def test_any_thread_can_hold_blas_to_one_thread_and_give_it_back():
+    def counts():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    def held():
+        with one_blas_thread():
+            return counts()
+
+    before = counts()
+    assert held() == {1}
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(held).result() == {1}
+        assert held() == {1}
+    assert counts() == before

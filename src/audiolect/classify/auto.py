@@ -24,7 +24,7 @@ from audiolect.classify.labels import (
 )
 from audiolect.classify.metadata import Metadata
 from audiolect.classify.neighbours import Neighbours
-from audiolect.classify.ridge import MOST_SOLVED_DIRECTLY, Blocks
+from audiolect.classify.ridge import MOST_HELD_OUT, MOST_SOLVED_DIRECTLY, Blocks
 from audiolect.classify.views import (
     AUDIO_VIEWS,
     KINDS,
@@ -60,7 +60,7 @@ from audiolect.runtime.parallel import meanwhile, one_blas_thread
 
 MOST_NARROW = 0.25
 """The share of a class that may be narrowband before the bandwidth counts as a clue."""
-MOST_AT_ONCE = 8000
+MOST_AT_ONCE = MOST_SOLVED_DIRECTLY
 """Recordings whose views of the audio are in memory together, at 80 kB each."""
 JUDGED_AT_ONCE = 1024
 DETECTOR_EFFORT = 0.7
@@ -173,8 +173,8 @@ class AutoClassifier(TransformerMixin, Classifier):
         clips = [everything[i] for i in first]
         groups = self._survey(clips, members[first], audio=bool(self.audio))
         # Where examples are few, a second version of each through another microphone teaches what may vary.
-        copies = 2 if self.audio and 2 * len(clips) <= MOST_SOLVED_DIRECTLY else 1
-        trainer = HeadTrainer(members[first], groups, importance[first], rng, copies=copies)
+        copies = 2 if self.audio and 2 * len(clips) <= MOST_HELD_OUT else 1
+        trainer = HeadTrainer(members[first], groups, importance[first], rng, copies=copies, jobs=self.n_jobs)
         versions = clips + [recoloured(clip, rng) for clip in clips if copies > 1]
         extra = [as_clip(each) for each in lent_audio(unlabelled, front_end)]
         self.windows_: WindowRidge | None = None
@@ -193,6 +193,7 @@ class AutoClassifier(TransformerMixin, Classifier):
             plans,
             [Shard([everything[i] for i in rows], members[rows], importance[rows]) for rows in rest],
             lambda some: self._audio(some, views).directions | self._other_blocks(some),
+            self.n_jobs,
         )
         return self
 

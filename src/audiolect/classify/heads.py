@@ -12,7 +12,7 @@ from audiolect.classify.folds import balanced_sample
 from audiolect.classify.fusion import fit_fusion, fit_label_odds
 from audiolect.classify.labels import rarest_labels
 from audiolect.classify.ridge import (
-    MOST_SOLVED_DIRECTLY,
+    MOST_HELD_OUT,
     MOST_TUNED_ON,
     Blocks,
     HeldOut,
@@ -85,13 +85,21 @@ class HeadTrainer:
     """The labels of the training recordings, and the ways of holding them out, which all heads share."""
 
     def __init__(
-        self, members: Flags, groups: Integers, importance: Doubles, rng: np.random.Generator, *, copies: int
+        self,
+        members: Flags,
+        groups: Integers,
+        importance: Doubles,
+        rng: np.random.Generator,
+        *,
+        copies: int,
+        jobs: int | None,
     ) -> None:
         """`members` is (recordings, classes). The blocks to fit have `copies` rows for each recording."""
         self.members, self.labels, self.groups = members, rarest_labels(members), groups
         self.importance, self._targets, self._copies = importance, targets_of(members), copies
+        self.jobs = jobs
         self._tuned = balanced_sample(self.labels, MOST_TUNED_ON, rng)
-        self.judged = balanced_sample(self.labels, MOST_SOLVED_DIRECTLY, rng)
+        self.judged = balanced_sample(self.labels, MOST_HELD_OUT, rng)
         self._tuning, self.held_out = (
             HeldOut(self._targets[rows], self.labels[rows], groups[rows], count)
             for rows, count in ((self._tuned, 1), (self.judged, copies))
@@ -140,10 +148,10 @@ class HeadTrainer:
     def fit(self, blocks: Blocks, plan: Plan, votes: Doubles | None) -> tuple[Head, Doubles]:
         """The head, and its logits for `held_out.rows`. `votes` are those rows' held-out votes, if there are any."""
         weights, penalties = plan[0], plan[1] / np.tile(self.importance, self._copies)
-        ridge = fit_ridge(blocks, np.tile(self._targets, (self._copies, 1)), weights, penalties)
+        ridge = fit_ridge(blocks, np.tile(self._targets, (self._copies, 1)), weights, penalties, self.jobs)
         if len(self.judged) < len(self.labels):
             blocks, penalties = {name: blocks[name][self.judged] for name in weights}, penalties[self.judged]
-        scores = self.held_out.scores(kernel_system(blocks, weights, penalties))
+        scores = self.held_out.scores(kernel_system(blocks, weights, penalties, self.jobs))
         scores = np.dstack([scores, np.zeros_like(scores) if votes is None else votes])
         members = self.members[self.judged[self.held_out.rows]]
 
@@ -174,14 +182,20 @@ class Shard(NamedTuple):
 
 
 def with_shards(
-    heads: list[Head], plans: list[Plan], shards: list[Shard], describe: Callable[[list[Any]], Blocks]
+    heads: list[Head],
+    plans: list[Plan],
+    shards: list[Shard],
+    describe: Callable[[list[Any]], Blocks],
+    jobs: int | None,
 ) -> list[Head]:
     """Each head's regression becomes the mean of its own and the shards' (Zhang, Duchi and Wainwright, 2013)."""
 
     def include(ridges: list[Ridge], number: int) -> list[Ridge]:
         recordings, members, importance = shards[number - 1]
         blocks, targets = describe(recordings), targets_of(members)
-        fresh = [fit_ridge(blocks, targets, weights, penalty / importance) for weights, penalty in plans]
+        fresh = [
+            fit_ridge(blocks, targets, weights, penalty / importance, jobs) for weights, penalty in plans
+        ]
         return [_blended(old, new, 1 / (number + 1)) for old, new in zip(ridges, fresh, strict=True)]
 
     first = [head.ridge for head in heads]

@@ -15,9 +15,12 @@ from scipy import sparse
 from audiolect.classify.folds import inner_splits
 from audiolect.core.arrays import Doubles, Flags, Floats, Integers
 from audiolect.core.store import stored
+from audiolect.runtime import parallel
 
 MOST_TUNED_ON = 800
-MOST_SOLVED_DIRECTLY = 4000
+MOST_HELD_OUT = 4000
+MOST_SOLVED_DIRECTLY = 6000
+TILE_ROWS = 500
 FIRST_PENALTY = 0.04
 PENALTY_CAUTION = 0.2
 NARROW = 128
@@ -53,7 +56,11 @@ class Ridge:
 
 
 def fit_ridge(
-    blocks: Blocks, targets: Doubles, weights: Mapping[str, float], penalty: float | Doubles
+    blocks: Blocks,
+    targets: Doubles,
+    weights: Mapping[str, float],
+    penalty: float | Doubles,
+    jobs: int | None = 1,
 ) -> Ridge:
     """The blocks that `weights` names, against (recordings, classes) targets.
 
@@ -63,9 +70,8 @@ def fit_ridge(
     from scipy.sparse.linalg import LinearOperator, cg
 
     if len(targets) <= MOST_SOLVED_DIRECTLY:
-        duals = linalg.solve(
-            kernel_system(blocks, weights, penalty), targets, assume_a="pos", overwrite_a=True
-        )
+        system = kernel_system(blocks, weights, penalty, jobs)
+        duals = linalg.cho_solve(linalg.cho_factor(system.T, lower=True, overwrite_a=True), targets)
     else:
 
         def times(flat: Doubles) -> Doubles:
@@ -76,8 +82,8 @@ def fit_ridge(
             )
             return np.ravel(pulls + columns.sum(axis=0) + np.reshape(penalty, (-1, 1)) * columns)
 
-        system = LinearOperator((targets.size,) * 2, times, dtype=np.float64)
-        duals = cg(system, targets.ravel(), rtol=1e-3, maxiter=500)[0].reshape(targets.shape)
+        operator = LinearOperator((targets.size,) * 2, times, dtype=np.float64)
+        duals = cg(operator, targets.ravel(), rtol=1e-3, maxiter=500)[0].reshape(targets.shape)
     narrow = duals.astype(np.float32)
     coefficients = {name: weight * (blocks[name].T @ narrow) for name, weight in weights.items()}
     typical = {
@@ -196,18 +202,26 @@ def weigh_blocks(
     return {name: share for name, share in zip(start, shares, strict=True) if share}, float(current[-1])
 
 
-def _kernel(block: Any) -> Doubles:
-    product = block @ block.T
+def _kernel(block: Any, other: Any = None) -> Doubles:
+    product = block @ (block if other is None else other).T
     return np.asarray(product.toarray() if sparse.issparse(product) else product, np.float64)
 
 
-def kernel_system(blocks: Blocks, weights: Mapping[str, float], penalty: float | Doubles) -> Doubles:
+def kernel_system(
+    blocks: Blocks, weights: Mapping[str, float], penalty: float | Doubles, jobs: int | None = 1
+) -> Doubles:
     """The kernel, with 1 added for the intercept and the penalty on its diagonal."""
     count = blocks[next(iter(weights))].shape[0]
-    system = np.ones((count, count))
-    for name, weight in weights.items():
-        kernel = _kernel(blocks[name])
-        kernel *= weight
-        system += kernel
+    system = np.empty((count, count))
+
+    def fill(start: int) -> None:
+        rows, before = slice(start, start + TILE_ROWS), slice(start + TILE_ROWS)
+        tile = sum(
+            weight * _kernel(blocks[name][rows], blocks[name][before]) for name, weight in weights.items()
+        )
+        system[rows, before] = tile + 1
+        system[:start, rows] = system[rows, :start].T
+
+    list(parallel.map_in_order(fill, range(0, count, TILE_ROWS)[::-1], jobs))
     system[np.diag_indices_from(system)] += penalty
     return system

@@ -12,6 +12,7 @@ import numpy as np
 from audiolect.classify.base import lent_audio
 from audiolect.classify.folds import shards_of
 from audiolect.classify.heads import HeadTrainer, Shard, with_shards
+from audiolect.classify.ridge import MOST_SOLVED_DIRECTLY
 from audiolect.classify.single import SingleSourceClassifier
 from audiolect.classify.views import Vectors, ViewScaler, scaled
 from audiolect.classify.views.view import ViewKind, in_tasks
@@ -105,8 +106,10 @@ class SupervectorClassifier(SingleSourceClassifier):
 
         members = labels[:, None] == np.arange(len(self.classes_))
         size = sum(each.size for each in self._supervectors(items[:1]).values())
-        first, *rest = shards_of(labels, max(1, MOST_VALUES // size), rng)
-        trainer = HeadTrainer(members[first], groups[first], np.ones(len(first)), rng, copies=1)
+        first, *rest = shards_of(labels, int(np.clip(MOST_VALUES // size, 1, MOST_SOLVED_DIRECTLY)), rng)
+        trainer = HeadTrainer(
+            members[first], groups[first], np.ones(len(first)), rng, copies=1, jobs=self.n_jobs
+        )
         vectors = in_tasks(self._supervectors, [items[i] for i in first], self.n_jobs, saved=True)
         self.scalers_ = {name: ViewScaler.learn(rows, KINDS[name]) for name, rows in vectors.items()}
         blocks = scaled(vectors, self.scalers_).directions
@@ -114,7 +117,7 @@ class SupervectorClassifier(SingleSourceClassifier):
         head, logits = trainer.fit(blocks, plan, None)
         del blocks
         shards = [Shard([items[i] for i in rows], members[rows], np.ones(len(rows))) for rows in rest]
-        [self.head_] = with_shards([head], [plan], shards, self._blocks)
+        [self.head_] = with_shards([head], [plan], shards, self.statistics, self.n_jobs)
         rows, logits = trainer.each_once(logits)
         self._calibrate(items, labels, groups, first[rows], logits)
         return self
@@ -128,7 +131,8 @@ class SupervectorClassifier(SingleSourceClassifier):
         found = in_tasks(scores, items, self.n_jobs)["scores"].astype(np.float64)
         return self.sharpness_ * self.head_.ridge_scale * found
 
-    def _blocks(self, items: Sequence[Any]) -> Vectors:
+    def statistics(self, items: Sequence[Any]) -> Vectors:
+        """For each kind of statistic, the rows that the regression sees of some clips or arrays."""
         return scaled(in_tasks(self._supervectors, items, self.n_jobs), self.scalers_).directions
 
     def _supervectors(self, items: Sequence[Any]) -> Vectors:

@@ -58,7 +58,11 @@ def even_ends(n_frames: int, longest: int) -> Integers:
 
 def runs_of(flags: Flags, longest_gap: int = 0) -> Integers:
     """(runs, 2): where each run of set flags starts and stops. Runs are joined across short gaps."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    padded = np.zeros(len(flags) + 2, np.bool_)
+    padded[1:-1] = flags
+    edges = (padded[1:] != padded[:-1]).nonzero()[0]
+    if not longest_gap:
+        return edges.reshape(-1, 2)
     kept = np.ones(len(edges), np.bool_)
     kept[1:-1] = np.repeat(edges[2::2] - edges[1:-1:2] > longest_gap, 2)
     return edges[kept].reshape(-1, 2)

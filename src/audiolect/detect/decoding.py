@@ -26,6 +26,8 @@ class Runs(NamedTuple):
     @classmethod
     def find(cls, own: Floats, rival: Floats, edge: float, offset: int = 0) -> "Runs":
         starts, stops = runs_of(own > edge).T
+        if not len(starts):
+            return _NO_RUNS
         totals, rivals = (np.append(0, each.cumsum(dtype=np.float64)) for each in (own, rival))
         peaks = np.maximum.reduceat(own, starts).astype(np.float64)
         return cls(
@@ -39,6 +41,8 @@ class Runs(NamedTuple):
     @classmethod
     def joined(cls, blocks: Sequence["Runs"]) -> "Runs":
         """The runs of consecutive blocks, where one may go on into the next."""
+        if len(blocks) == 1:
+            return blocks[0]
         starts, stops, totals, rivals, peaks = map(np.concatenate, zip(*blocks, strict=True))
         firsts = np.flatnonzero(starts != np.append(-1, stops[:-1]))
         totals, rivals = (np.add.reduceat(each, firsts) for each in (totals, rivals))
@@ -53,6 +57,9 @@ class Runs(NamedTuple):
     @property
     def spans(self) -> Integers:
         return np.column_stack([self.starts, self.stops])
+
+
+_NO_RUNS = Runs(*np.empty((2, 0), np.int64), *np.empty((3, 0)))
 
 
 @stored("event-rule")

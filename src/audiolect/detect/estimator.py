@@ -146,12 +146,12 @@ class EventDetector(Model):
         check_is_fitted(self)
         clip, step = as_clip(audio, self.front_end_), self.inputs_.step
         blocks = self._each(partial(self._runs_from, clip), range(0, -(-clip.n_frames // step), BLOCK_STEPS))
-        rows = []
+        rows = [(np.empty((0, 2), np.int64), np.empty(0, np.int64), np.empty(0))]
         for number, (rule, own) in enumerate(zip(self.rules_, zip(*blocks, strict=True), strict=True)):
-            runs = Runs.joined(own)
-            scores = rule.scores(runs).round(3)
-            kept = scores >= (rule.threshold if threshold is None else threshold)
-            rows.append((runs.spans[kept] * step, np.full(kept.sum(), number), scores[kept]))
+            if len((runs := Runs.joined(own)).starts):
+                scores = rule.scores(runs).round(3)
+                kept = scores >= (rule.threshold if threshold is None else threshold)
+                rows.append((runs.spans[kept] * step, np.full(kept.sum(), number), scores[kept]))
         spans, classes, scores = map(np.concatenate, zip(*rows, strict=True))
         order = np.argsort(spans[:, 0], kind="stable")
         starts, stops = np.minimum(spans[order], clip.n_frames).T

@@ -85,16 +85,14 @@ def _moving_mean(values: Floats, reach: int, padded: bool, out: Floats) -> None:
     sums, least = np.zeros(values.shape[1]), -np.inf if padded else 0.0
     for row in range(-reach, len(values)):
         if row + reach < len(values):
-            coming = values[row + reach]
             for column in range(len(sums)):
-                sums[column] += coming[column]
+                sums[column] += values[np.uint64(row + reach), column]
         if row > reach:
-            going = values[row - reach - 1]
             for column in range(len(sums)):
-                sums[column] -= going[column]
+                sums[column] -= values[np.uint64(row - reach - 1), column]
         if row >= 0:
             count = 2 * reach + 1 if padded else min(row, reach) + min(len(values) - 1 - row, reach) + 1
-            means, share = out[row], 1 / count
+            share = 1 / count
             for column in range(len(sums)):
                 mean = sums[column] * share
-                means[column] = mean if mean > least else least
+                out[np.uint64(row), column] = mean if mean > least else least

@@ -50,11 +50,12 @@ class Convolution:
             fits and self.taps.dtype == np.int64 and min(self.pool, self.blur) >= 0,
             "a layer's arrays do not fit together",
         )
+        object.__setattr__(self, "weights", _matrix(self.weights).reshape(self.weights.shape))
 
     def sums(self, rows: "_Padded") -> Floats:
         out: Floats = aligned((len(rows.starts), len(self.bias)), None)
         out[:] = self.bias
-        add_product(rows.values, rows.starts, rows.terms, _matrix(self.weights), out)
+        add_product(rows.values, rows.starts, rows.terms, self.weights.reshape(-1, len(self.bias)), out)
         return out
 
     def activated(self, sums: Floats, inputs: Floats) -> Floats:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from audiolect.core.errors import FileError
-from audiolect.core.timeline import to_frame
+from audiolect.core.timeline import to_frame, to_seconds
 from audiolect.features import DEFAULT_FRONT_END, Clip, FrontEnd
 from audiolect.io import Recording, stated_seconds
 from audiolect.runtime import parallel
@@ -34,7 +34,9 @@ def sample_clips(
     """About `seconds` of audio, from many recordings and from all along each. Bad files are passed over."""
     order = np.random.default_rng(seed).permutation(len(recordings))
     candidates = [recordings[i] for i in order[: max(1000, round(_CANDIDATES_A_SECOND * seconds))]]
-    lengths = list(parallel.map_in_order(_stated_length, candidates, jobs, "Measuring", portable=True))
+    lengths = list(
+        parallel.map_in_order(_stated_length, candidates, jobs, "Measuring", portable=True, forked=True)
+    )
     allowance = max(equal_share(lengths, seconds), _LEAST_ALLOWANCE)
 
     def read(item: tuple[Recording, float]) -> list[Clip]:
@@ -44,14 +46,19 @@ def sample_clips(
                 clips.append(read_clip(piece, keep=True, front_end=front_end))
         return clips
 
-    sample, frames = [], 0
-    for clips in parallel.map_in_order(
-        read, list(zip(candidates, lengths, strict=True)), jobs, "Sampling", portable=True
-    ):
-        sample += clips
-        frames += sum(clip.n_frames for clip in clips)
-        if frames >= to_frame(seconds):
-            break
+    sample: list[Clip] = []
+    waiting, wanted = list(zip(candidates, lengths, strict=True)), to_frame(seconds)
+    while waiting and wanted > 0:
+        # No map is left unfinished, since its threads would keep the next one from forking.
+        expected = np.cumsum([min(length or allowance, allowance) for _, length in waiting])
+        count = int(expected.searchsorted(to_seconds(wanted))) + 1
+        for clips in parallel.map_in_order(
+            read, waiting[:count], jobs, "Sampling", portable=True, forked=True
+        ):
+            if wanted > 0:
+                sample += clips
+                wanted -= sum(clip.n_frames for clip in clips)
+        del waiting[:count]
     return sample
 
 

@@ -197,6 +197,7 @@ def one_blas_thread() -> Iterator[None]:
     with _blas_lock:
         if not _blas_users:
             _blas_limit = thread_pools().limit(limits=1, user_api="blas")
+            _yield_blas_control()
         _blas_users += 1
     try:
         yield
@@ -205,6 +206,13 @@ def one_blas_thread() -> Iterator[None]:
             _blas_users -= 1
             if not _blas_users:
                 _blas_limit.restore_original_limits()
+                _yield_blas_control()
+
+
+def _yield_blas_control() -> None:
+    """From threadpoolctl 3.8, no other thread can set a limit until the one that last did leaves a `with` block."""
+    with thread_pools().limit(limits=None):
+        pass
 
 
 def thread_pools() -> ThreadpoolController:

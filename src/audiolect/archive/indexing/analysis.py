@@ -20,7 +20,8 @@ from audiolect.core.timeline import Detections, Timeline, to_seconds
 from audiolect.features import Clip
 from audiolect.io import Cue, recording_cues
 from audiolect.io.tables.labels import join_labels
-from audiolect.pipeline.loading import as_model, tiers_of
+from audiolect.pipeline.loading import as_model, inputs_of, tiers_of
+from audiolect.pipeline.loop import clip_by_clip
 from audiolect.programme import find_tiers
 
 
@@ -95,6 +96,7 @@ class Analyser:
     tiers: dict[str, Any]
     classifier: Any
     transcriber: Any
+    jobs: int | None
     digests: Digests = field(default_factory=Digests)
 
     @classmethod
@@ -115,9 +117,28 @@ class Analyser:
             {tier: tiers_of(loaded[roles[tier]])[tier] for tier in tiers},
             classifier and for_table(classifier, [each.recording for each in listed]),
             transcriber,
+            jobs,
         )
 
-    def analyse(self, clip: Clip, task: Task) -> Analysis:
+    def analyse(self, clips: Sequence[Clip], tasks: Sequence[Task]) -> list[Analysis | FileError]:
+        """The loop's work. The classifier is quicker on a batch than on each of its recordings."""
+        found = clip_by_clip(self._analyse, self.jobs)(clips, tasks)
+        guessed = {
+            place: each
+            for place, each in enumerate(found)
+            if isinstance(each, Analysis)
+            and "classifier" in each.parts
+            and self.classifier.has_input(clips[place])
+        }
+        with progress.showing(None):
+            decisions = self.classifier.decide([clips[place] for place in guessed]) if guessed else []
+        for (place, each), (labels, confidence, *_) in zip(guessed.items(), decisions, strict=True):
+            found[place] = each._replace(
+                guess=(join_labels(labels), round(confidence, 4)) if labels else None
+            )
+        return found
+
+    def _analyse(self, clip: Clip, task: Task) -> Analysis:
         """Make the task's parts. The audio is decoded only if one of them needs it."""
         parts, recording = task.parts, clip.recording
         digest = task.digest or self.digests.of(recording.path, recording.name)
@@ -127,7 +148,7 @@ class Analyser:
             built_in = [name for name in TIERS if name in parts and name not in self.tiers]
             tiers = find_tiers(clip, built_in) if built_in else {}
             found = Analysis(parts, digest, task.frames or clip.n_frames, tiers, vectors, heard)
-            steps = {"words": self._words, "transcript": self._transcript, "classifier": self._guess}
+            steps = {"words": self._words, "transcript": self._transcript, "classifier": self._read_for_guess}
             for part, step in (steps | {name: partial(self._tier, name) for name in self.tiers}).items():
                 try:
                     found = step(found, clip) if part in parts else found
@@ -151,13 +172,12 @@ class Analyser:
             return found._replace(parts=found.parts - {"transcript"})
         return found._replace(transcript=self.transcriber.cues(clip))
 
-    def _guess(self, found: Analysis, clip: Clip) -> Analysis:
+    def _read_for_guess(self, found: Analysis, clip: Clip) -> Analysis:
+        inputs = inputs_of(self.classifier)
         try:
             clip.text = clip.text or " ".join(cue.text for cue in found.transcript or ())
         except FileError:  # The part "words" reports it.
             clip.text = ""
-        if not self.classifier.has_input(clip):
-            return found
-        [decision] = self.classifier.decide([clip])
-        guess = join_labels(decision.labels), round(decision.confidence, 4)
-        return found._replace(guess=guess if decision.labels else None)
+        if inputs["audio"]:
+            clip.through(inputs["front_end"]).load()  # It may fail, and the clip keeps what it gives.
+        return found

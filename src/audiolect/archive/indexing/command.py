@@ -23,7 +23,7 @@ from audiolect.models.estimator import Model
 from audiolect.models.topics import check_topic_count
 from audiolect.pipeline.inputs import OnError, Source, as_corpus, warn
 from audiolect.pipeline.loading import as_model
-from audiolect.pipeline.loop import Reading, RecordingInMemory, clip_by_clip, outcomes
+from audiolect.pipeline.loop import Reading, RecordingInMemory, outcomes
 from audiolect.runtime.cluster import Cluster, clustered
 
 _SAVE_EVERY_SECONDS = 3.0
@@ -185,7 +185,7 @@ def _analyse(
 ) -> None:
     """Make the missing parts of each recording. The catalogue is the checkpoint, and is saved every few seconds."""
     found: Any = outcomes(
-        clip_by_clip(analyser.analyse, jobs),
+        analyser.analyse,
         [_with_transcript(catalogue, *each) for each in work],
         "Indexing",
         Reading(audio=False, keep=False),  # The parts decode what they need, and some need nothing.

@@ -23,7 +23,9 @@ def stated_seconds(recording: Recording) -> float:
     """The length of a recording's stretch by its file's header, which may be wrong. Zero if it has none."""
     if links := chain_links(recording):
         whole = sum(seconds for _, seconds in links)
-    elif not (whole := wave_chunks(recording.path).longer_seconds):
+    elif (wave := wave_chunks(recording.path)).plain_rate and wave.audio:
+        whole = len(wave.audio) / 2 / wave.plain_rate
+    elif not (whole := wave.longer_seconds):
         with open_container(recording) as container:
             whole = (container.duration or 0) / 1e6
     return max(min(whole, recording.end or math.inf) - recording.start, 0.0)

@@ -110,6 +110,8 @@ def find_speakers(clip: Audio, speech: Flags, *, jobs: int | None = None) -> Tim
 @parallel.one_blas_thread()
 def _cluster(linking: Background | None, speech: Chosen) -> tuple[Integers, Statistics | None]:
     """Each frame's speaker in a passage, and what links those to the speakers of others."""
+    if len(speech) < 2 * LEAST_FRAMES and not linking:
+        return np.zeros(len(speech), np.int64), None
     passage = _Passage.read(speech)
     cepstra, labels = passage.voices[0].cepstra, np.zeros(len(passage.starts), np.int64)
     if len(cepstra) >= 2 * LEAST_FRAMES and len(labels) >= 10:
