@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from common import heading, main, percent, row, timed
+from common import RATE, heading, percent, row, samples_of, timed
 from sklearn.manifold import TSNE, trustworthiness
 from threadpoolctl import threadpool_limits
 
@@ -17,9 +17,7 @@ from audiolect.archive.indexing.embedding import embed
 from audiolect.archive.playback import as_mp3
 from audiolect.archive.searching import search
 from audiolect.features import load_frames
-from audiolect.io import stream_audio
 
-RATE = 16_000
 TABLES = {"shows": "shows/episodes.csv", "esc10": "esc10/clips.csv"}
 SCRATCH = tempfile.TemporaryDirectory(prefix="audiolect-benchmark-")
 
@@ -28,10 +26,6 @@ SCRATCH = tempfile.TemporaryDirectory(prefix="audiolect-benchmark-")
 def indexed(data, name):
     index(data / TABLES[name], Path(SCRATCH.name, name))
     return Archive(Path(SCRATCH.name, name))
-
-
-def samples_of(recording):
-    return np.concatenate(list(stream_audio(recording, RATE)))
 
 
 def write_noisy_mp3(samples, decibels, path, rng):
@@ -126,5 +120,4 @@ def size(arguments):
         )
 
 
-if __name__ == "__main__":
-    main(__doc__, [alike, short_queries, embedding, size])
+PARTS = [alike, short_queries, embedding, size]

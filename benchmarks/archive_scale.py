@@ -14,8 +14,8 @@ from urllib.request import Request, urlopen
 
 import av
 import numpy as np
-from archive import RATE, SCRATCH, indexed, megabytes, samples_of, spoiled_excerpts
-from common import heading, main, percent, row, timed
+from archive import SCRATCH, indexed, megabytes, spoiled_excerpts
+from common import RATE, heading, percent, row, samples_of, timed
 from simulated_peaks import pool_of, varied
 
 from audiolect import Recording, read_corpus
@@ -185,5 +185,4 @@ def seeking(arguments):
         report_times("A spectrogram of 30 s", [timed(lambda url=url: fetch(url), 1)[0] for url in urls])
 
 
-if __name__ == "__main__":
-    main(__doc__, [queries, map_frames, seeking])
+PARTS = [queries, map_frames, seeking]

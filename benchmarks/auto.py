@@ -6,11 +6,10 @@ from pathlib import Path
 
 import av
 import numpy as np
-from common import heading, main, percent, row
+from common import heading, percent, row, samples_of
 from sklearn.metrics import roc_auc_score
 
 import audiolect as al
-from audiolect.io import stream_audio
 
 TASKS = {
     "ESC-10": ("esc10/clips.csv", "label"),
@@ -38,10 +37,6 @@ def esc10_models(data):
         )
         for k in np.unique(folds)
     ]
-
-
-def samples_of(clip, rate=16000):
-    return np.concatenate(list(stream_audio(clip.recording, rate))).clip(-1, 1)
 
 
 def sources(args):
@@ -72,10 +67,10 @@ def encoders(args):
 def reencoded(clip, path, codec, rate, layout, bit_rate=64000):
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, rate, layout=layout, bit_rate=bit_rate)
-        frame = av.AudioFrame.from_ndarray(samples_of(clip, 44100)[None], "fltp", "mono")
+        frame = av.AudioFrame.from_ndarray(samples_of(clip.recording, 44100)[None], "fltp", "mono")
         frame.sample_rate = 44100
         container.mux([*stream.encode(frame), *stream.encode(None)])
-    return al.Clip.from_samples(samples_of(al.Clip(al.Recording(path))))
+    return al.Clip.from_samples(samples_of(al.Recording(path)))
 
 
 def robustness(args):
@@ -83,10 +78,10 @@ def robustness(args):
     with tempfile.TemporaryDirectory() as folder:
         changes = {
             "−12 dB, rounded to 16 bits": lambda c: al.Clip.from_samples(
-                np.round(samples_of(c) * 10**-0.6 * 32768) / 32768
+                np.round(samples_of(c.recording) * 10**-0.6 * 32768) / 32768
             ),
             "silence added at both ends": lambda c: al.Clip.from_samples(
-                np.pad(samples_of(c), (20011, 33333))
+                np.pad(samples_of(c.recording), (20011, 33333))
             ),
             "MP3 at 64 kb/s": lambda c: reencoded(c, Path(folder, "a.mp3"), "mp3", 44100, "mono"),
             "22,050 Hz stereo FLAC": lambda c: reencoded(c, Path(folder, "a.flac"), "flac", 22050, "stereo"),
@@ -108,7 +103,7 @@ def events(args):
     for model, clips, labels in esc10_models(args.data):
         order = np.random.default_rng(1).permutation(len(clips))
         # A random lead keeps the joins off the grid of the timeline's steps.
-        lead, audio = 3217, np.array([np.resize(samples_of(clips[i]), 80000) for i in order])
+        lead, audio = 3217, np.array([np.resize(samples_of(clips[i].recording), 80000) for i in order])
         found = model.timeline(al.Clip.from_samples(np.pad(audio.ravel(), (lead, 0))))
         by_frame = np.repeat(found.labels, np.diff(found.ends, prepend=0))[lead // 160 :][: 500 * len(order)]
         power = (audio.reshape(-1, 5, 16000) ** 2).mean(axis=2)
@@ -167,5 +162,4 @@ def few_labels(args):
         row(count, *map(percent, np.mean(scores, axis=0)))
 
 
-if __name__ == "__main__":
-    main(__doc__, [sources, robustness, events, unknown, few_labels, encoders])
+PARTS = [sources, robustness, events, unknown, few_labels, encoders]

@@ -1,6 +1,5 @@
-"""What the benchmarks share: their arguments, timing and tables."""
+"""What the benchmarks share: timing, scoring and tables."""
 
-import argparse
 import csv
 import os
 import resource
@@ -11,23 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-
-def arguments(description, parts, **extra):
-    """`--data`, and which of the `parts` (functions that take these arguments) to run."""
-    parser = argparse.ArgumentParser(description=description)
-    names = {part.__name__: part for part in parts}
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(names)}; all by default")
-    parser.add_argument("--data", type=Path, required=True, help="the folder of the corpora")
-    for name, help_text in extra.items():
-        parser.add_argument(f"--{name}", type=Path, required=True, help=help_text)
-    parsed = parser.parse_args()
-    return parsed, [names[name] for name in parsed.parts or names]
-
-
-def main(description, parts, **extra):
-    parsed, chosen = arguments(description, parts, **extra)
-    for part in chosen:
-        part(parsed)
+RATE = 16_000
 
 
 def clock():
@@ -102,3 +85,12 @@ def row(*cells):
 
 def percent(share):
     return f"{100 * share:.1f}"
+
+
+def samples_of(recording, rate=RATE):
+    # `run_command` imports this module before it starts as the command line does.
+    import numpy as np
+
+    from audiolect.io import stream_audio
+
+    return np.concatenate(list(stream_audio(recording, rate))).clip(-1, 1)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import heading, main, row, run_audiolect, scored, timed
+from common import heading, row, run_audiolect, samples_of, scored, timed
 
 import audiolect
 from audiolect.detect.annotations import annotated_recordings
@@ -56,7 +56,7 @@ def accuracy(arguments):
 def ambience(clips, seconds, rng):
     """Clips at one level, which fade into each other."""
     sound, at = np.zeros((seconds + 10) * 16_000, np.float32), 0
-    sounds = [np.concatenate(list(stream_audio(each, 16_000))) for each in clips]
+    sounds = [samples_of(each) for each in clips]
     while at < seconds * 16_000:
         own = sounds[rng.integers(len(sounds))]
         ramp = np.minimum(1, np.arange(len(own)) / 6400)
@@ -216,9 +216,4 @@ def paper_scores(arguments):
         )
 
 
-if __name__ == "__main__":
-    main(
-        __doc__,
-        [accuracy, false_alarms, calibration, paper_scores, speed, memory],
-        corpora="the folder that corpora.py built",
-    )
+PARTS = [accuracy, false_alarms, calibration, paper_scores, speed, memory]

@@ -1,10 +1,10 @@
-"""The speed of the front end in several bands, and of its cache. python benchmarks/front_end.py --data DATA"""
+"""The speed of the front end in several bands, and of its cache."""
 
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import heading, main, row, timed
+from common import heading, row, timed
 
 from audiolect import FrontEnd
 from audiolect.features.entries import Entry, write_entry
@@ -42,5 +42,4 @@ def reading_times(rows, read):
         return timed(lambda: Entry(ours.open("rb"))[:read], 200)[0], timed(from_numpy, 200)[0]
 
 
-if __name__ == "__main__":
-    main(__doc__, [bands, cache])
+PARTS = [bands, cache]

@@ -1,7 +1,7 @@
 """The slides' identification results on the `shows` corpus and on speechocean's speakers, and domain discovery."""
 
 import numpy as np
-from common import heading, main, percent, row
+from common import heading, percent, row
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.model_selection import PredefinedSplit, cross_val_score
@@ -22,7 +22,7 @@ def on_shows(args, **options):
 def acoustic(args):
     heading("Accuracy in % from the audio alone", "System", "Genre", "Show", "125 speakers")
     systems = {"one mixture a class": {"method": "class-gmm"}}
-    systems |= {f"{count} acoustic domains": {"method": "domains", "domains": count} for count in SIZES}
+    systems |= {f"{count} acoustic domains": {"method": "domains-svm", "domains": count} for count in SIZES}
     for name, options in systems.items():
         speakers = al.evaluate(
             args.data / "speechocean/train.csv", folds=2, label="speaker", use="audio", **options
@@ -45,14 +45,14 @@ def text(args):
 
 def sources(args):
     heading(
-        "`--method domains`, accuracy in %. The channel and the time are simulated",
+        "`--method domains-svm`, accuracy in %. The channel and the time are simulated",
         "`--use`",
         "Genre",
         "Show",
     )
     metadata = ("audio", "channel,broadcast", "audio,channel", "audio,broadcast", "audio,channel,broadcast")
     for use in (*metadata, "text", "audio,text", "audio,text,channel,broadcast"):
-        row(use, *on_shows(args, method="domains", use=use))
+        row(use, *on_shows(args, method="domains-svm", use=use))
 
 
 def discovery(args):
@@ -77,5 +77,4 @@ def discovery(args):
         row(count, f"{normalized_mutual_info_score(named, found):.2f}", *map(percent, purities))
 
 
-if __name__ == "__main__":
-    main(__doc__, [acoustic, text, sources, discovery])
+PARTS = [acoustic, text, sources, discovery]

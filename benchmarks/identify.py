@@ -11,14 +11,12 @@ from pathlib import Path
 
 import av
 import numpy as np
-from common import heading, main, row, run_audiolect, timed
+from common import RATE, heading, row, run_audiolect, samples_of, timed
 from scipy import signal
 from simulated_peaks import pool_of, varied
 
 from audiolect import Archive, Recording, identify, index, read_corpus, repeats, search
-from audiolect.io import stream_audio
 
-RATE = 16_000
 SCRATCH = Path((_scratch := tempfile.TemporaryDirectory(prefix="audiolect-benchmark-")).name)
 KINDS = ["plain", "other_speed", "under_speech_6db", "under_speech_12db", "under_speech_18db", "all"]
 ENTRY_SECONDS = 180
@@ -33,10 +31,6 @@ def indexed(table):
 
 def recordings_of(table):
     return list(read_corpus(table).recordings)
-
-
-def samples_of(recording):
-    return np.concatenate(list(stream_audio(recording, RATE)))
 
 
 def encoded(samples, codec="libmp3lame", kind="mp3", bit_rate=32_000):
@@ -254,6 +248,4 @@ def recurring(arguments):
     )
 
 
-if __name__ == "__main__":
-    parts = [programmes, thousand_hours, repeats_at_scale, changes, excerpts, recurring]
-    main(__doc__, parts, corpora="the folder that tools/corpora.py built")
+PARTS = [programmes, thousand_hours, repeats_at_scale, changes, excerpts, recurring]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import heading, main, percent, row, timed
+from common import heading, percent, row, timed
 
 import audiolect
 from audiolect.archive.marks import Mark
@@ -71,5 +71,4 @@ def stretches(arguments):
         row(name, f"{scores.f1:.3f}", f"{scores.recall:.3f}", f"{seconds:.1f}")
 
 
-if __name__ == "__main__":
-    main(__doc__, [recordings, stretches], corpora="the folder of the built corpora")
+PARTS = [recordings, stretches]

@@ -14,7 +14,7 @@ from pathlib import Path
 import gensim
 import numpy as np
 import tomotopy
-from common import clock, heading, main, row
+from common import clock, heading, row
 from scipy import sparse
 from sklearn import decomposition
 from sklearn.feature_extraction.text import CountVectorizer
@@ -168,5 +168,4 @@ def scale(args):
     process.join()
 
 
-if __name__ == "__main__":
-    main(__doc__, [scale, peers])
+PARTS = [scale, peers]

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 import av
 import numpy as np
-from common import heading, main, percent, row, run_audiolect, timed
+from common import heading, percent, row, run_audiolect, timed
 from timing.remix import Remixer
 
 import audiolect as al
@@ -296,6 +296,4 @@ def on_cluster(options):
         row(step, f"{sent / 1e6:.2f}", f"{back / 1e6:.2f}")
 
 
-if __name__ == "__main__":
-    parts = [long_recording, hours, compressed, many_files, shards, kills, on_cluster]
-    main(__doc__, parts, work="a folder for the simulated audio, which takes 18 GB")
+PARTS = [long_recording, hours, compressed, many_files, shards, kills, on_cluster]

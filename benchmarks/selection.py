@@ -6,7 +6,7 @@ The pool is the training part of `speechocean`, `an4` and `telephone`, and each 
 """
 
 import numpy as np
-from common import heading, main, percent, row
+from common import heading, percent, row
 from speech_domains import SEARCH, clips, column, hold_out, pooled_lexicon
 
 import audiolect as al
@@ -95,5 +95,4 @@ def held_out(args):
     table("Held-out speakers", args.data, pool, like, scored)
 
 
-if __name__ == "__main__":
-    main(__doc__, [test, held_out])
+PARTS = [test, held_out]

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import heading, main, row, run_audiolect, scored, timed
+from common import heading, row, run_audiolect, scored, timed
 
 import audiolect
 from audiolect.core.timeline import runs_of
@@ -71,5 +71,4 @@ def pure(arguments):
         row(kind, *(f"{100 * each / seconds:.1f}" for each in lengths))
 
 
-if __name__ == "__main__":
-    main(__doc__, [programmes, pure], corpora="the folder that corpora.py built")
+PARTS = [programmes, pure]

@@ -1,4 +1,4 @@
-"""Diarisation error and speed. python benchmarks/speakers.py --data DATA --corpora CORPORA [PART...]
+"""Diarisation error and speed.
 
 Errors are by pyannote.metrics, with a collar of 0.25 s on each side. Every conversation is simulated, from real speech.
 """
@@ -10,14 +10,13 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from common import heading, main, row, run_audiolect
+from common import RATE, row, run_audiolect
 from pyannote.core import Annotation, Segment
 from pyannote.metrics.diarization import DiarizationErrorRate
 
 import audiolect as al
 from audiolect.report.simulation import write_wav
 
-RATE = 16_000
 COLUMNS = "Recordings", "Minutes", "Error", "Speakers counted right", "Seconds", "MiB"
 
 
@@ -119,6 +118,4 @@ def broadcast(options):
     simulate("60 speakers", [3 * [line for cast in casts for line in script_of(voices, cast, 99, rng)]], rng)
 
 
-if __name__ == "__main__":
-    heading("Who speaks when", *COLUMNS)
-    main(__doc__, [programmes, conversations, monologues, broadcast], corpora="the built corpora")
+PARTS = [programmes, conversations, monologues, broadcast]

@@ -4,7 +4,7 @@
 """
 
 import numpy as np
-from common import heading, main, row
+from common import heading, row
 
 import audiolect as al
 from audiolect.speech import Lexicon, SpeechRecogniser
@@ -59,5 +59,4 @@ def test(args):
         row(name, *map(rate, counts), rate(sum(counts)))
 
 
-if __name__ == "__main__":
-    main(__doc__, [held_out, test])
+PARTS = [held_out, test]

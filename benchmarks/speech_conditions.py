@@ -5,7 +5,6 @@
 
 from functools import cache
 
-from common import main
 from speech_domains import column, compare
 
 import audiolect as al
@@ -58,5 +57,4 @@ def held_out(args):
     )
 
 
-if __name__ == "__main__":
-    main(__doc__, [mixtures, small, network, held_out], corpora="the folder of the built corpora")
+PARTS = [mixtures, small, network, held_out]

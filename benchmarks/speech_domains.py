@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from common import heading, main, percent, row
+from common import heading, percent, row
 
 import audiolect as al
 from audiolect.io import read_lexicon
@@ -98,5 +98,4 @@ def recorded_held_out(args):
     table("As recorded, held-out speakers", args.data, *hold_out(clips(args.data, "train")))
 
 
-if __name__ == "__main__":
-    main(__doc__, [recorded, recorded_held_out])
+PARTS = [recorded, recorded_held_out]

@@ -1,9 +1,10 @@
 """Training and decoding `an4` beside Kaldi's programs: the same cepstra, stages and model size, on one thread.
 
-Kaldi follows the schedules of its train_mono.sh, train_deltas.sh and train_lda_mllt.sh. Its time leaves out
-the features and the decoding graph. Ours is the whole command's, with the features cached.
+Kaldi follows its train_mono.sh, train_deltas.sh and train_lda_mllt.sh, cut down to the 82 passes of EM and the 16
+alignments that we make of this corpus. Its time leaves out the features and the decoding graph.
+Ours is the whole command's, with the features cached.
 
-Get Kaldi with: micromamba create -p KALDI -c conda-forge 'kaldi=*=cpu*'
+Get Kaldi with: micromamba create -p .benchmarks/kaldi -c conda-forge 'kaldi=*=cpu*'
 """
 
 import os
@@ -14,7 +15,7 @@ from pathlib import Path
 
 import kaldiio
 import numpy as np
-from common import heading, main, percent, row, run_audiolect, timed
+from common import heading, percent, row, run_audiolect, timed
 
 import audiolect as al
 from audiolect.features import CEPSTRA
@@ -24,7 +25,8 @@ from audiolect.speech.scoring import count_errors
 from audiolect.speech.utterances import speakers_of
 
 SCALES = "--transition-scale=1.0 --acoustic-scale=0.1 --self-loop-scale=0.1"
-MONOPHONE_ALIGNMENTS = (*range(1, 11), *range(12, 21, 2), 23, 26, 29, 32, 35, 38)
+MONOPHONE_ALIGNMENTS = 1, 2, 3, 4, 6, 8, 11, 15, 20, 25
+TRIPHONE_ALIGNMENTS = 7, 14, 21
 SILENCE = 1
 SPLICE = "splice-feats --left-context=4 --right-context=4"
 
@@ -125,7 +127,7 @@ class Kaldi:
                     "gmm-transform-means turn mdl mdl && compose-transforms turn lda lda",
                     self.project("train", "feats"),
                 )
-            size = round(np.interp(number, [1, passes - 10], [first, last]))
+            size = round(np.interp(number, [1, passes - 7], [first, last]))
             self.run(
                 f"gmm-acc-stats-ali mdl ark:feats ark:ali acc && gmm-est --mix-up={size} --power=0.25 mdl acc mdl"
             )
@@ -150,9 +152,9 @@ class Kaldi:
             "align-equal-compiled ark:graphs ark:feats ark:ali",
             "gmm-acc-stats-ali mdl ark:feats ark:ali acc && gmm-est --min-gaussian-occupancy=3 mdl acc mdl",
         )
-        self.iterate(40, MONOPHONE_ALIGNMENTS, 105, 630)
+        self.iterate(30, MONOPHONE_ALIGNMENTS, 105, 630)
         self.tie(states)
-        self.iterate(35, (10, 20, 30), states, gaussians // 3)
+        self.iterate(27, TRIPHONE_ALIGNMENTS, states, gaussians // 3)
         self.run(
             f"ali-to-post ark:ali ark:- | weight-silence-post 0 {SILENCE} mdl ark:- ark:post",
             f"{SPLICE} ark:train.ark ark:- | acc-lda --rand-prune=4 mdl ark:- ark:post lacc",
@@ -160,7 +162,7 @@ class Kaldi:
             self.project("train", "feats"),
         )
         self.tie(states)
-        self.iterate(35, (10, 20, 30), states, gaussians, mllt=(2, 4, 6, 12))
+        self.iterate(27, TRIPHONE_ALIGNMENTS, states, gaussians, mllt=(2, 4, 6))
 
     def decode(self, beam, weight):
         self.run(
@@ -221,5 +223,4 @@ def an4(args):
     print(f"\nThe whole decode command, with Python's start: {seconds:.2f} s and {memory:.0f} MiB")
 
 
-if __name__ == "__main__":
-    main(__doc__, [an4], kaldi="the prefix where Kaldi is installed")
+PARTS = [an4]

@@ -17,7 +17,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from common import heading, main, percent, row, timed
+from common import heading, percent, row, timed
 from speech_domains import SEARCH, clips, column, hold_out, pooled_lexicon
 
 import audiolect as al
@@ -170,5 +170,4 @@ def cost(args):
     row(f"{seconds:.0f}", f"{peak:.0f}", len(speeds), f"{np.median(speeds):.0f}")
 
 
-if __name__ == "__main__":
-    main(__doc__, [cost, tables, held_out, codes])
+PARTS = [cost, tables, held_out, codes]

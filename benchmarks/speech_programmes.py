@@ -9,7 +9,7 @@ from functools import cache
 from itertools import cycle
 
 import numpy as np
-from common import heading, main, percent, row, run_audiolect, timed
+from common import heading, percent, row, run_audiolect, timed
 
 import audiolect as al
 from audiolect.io import stream_audio
@@ -218,6 +218,4 @@ def encoder(args):
     )
 
 
-if __name__ == "__main__":
-    parts = [transcription, music, alignment, three_hours, language, encoder]
-    main(__doc__, parts, corpora="the folder of the built corpora", work="a folder for models and tables")
+PARTS = [transcription, music, alignment, three_hours, language, encoder]

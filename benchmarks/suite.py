@@ -4,7 +4,7 @@ import itertools
 from functools import cache
 
 import numpy as np
-from common import heading, main, percent, row
+from common import heading, percent, row
 from suite_tasks import TASKS, task
 
 import audiolect as al
@@ -73,15 +73,15 @@ def front_end(name, fold, *folders):
 
 def cross_validated(name, args, fit):
     """`fit` is given the name of the task to train on, the fold, its features, and the clips and labels."""
-    _, labels, folds, tested = task(name, args.data, args.built)
+    _, labels, folds, tested = task(name, args.data, args.corpora)
     trained_on = name.removesuffix(", another microphone")
     clips, predicted, confidence = (
-        task(trained_on, args.data, args.built).clips,
+        task(trained_on, args.data, args.corpora).clips,
         labels.copy(),
         np.zeros(len(labels)),
     )
     for fold in np.unique(folds).tolist():
-        features = al.FeatureSettings(front_end=front_end(trained_on, fold, args.data, args.built))
+        features = al.FeatureSettings(front_end=front_end(trained_on, fold, args.data, args.corpora))
         model = fit(trained_on, fold, features, clips[folds != fold], labels[folds != fold])
         chances = model.predict_proba(tested[folds == fold])
         predicted[folds == fold], confidence[folds == fold] = (
@@ -93,7 +93,7 @@ def cross_validated(name, args, fit):
 
 def auto(name, args, seed=0, views=AUDIO_VIEWS):
     # The narrow head changes no other recording's answer, so it is learned only where it is used.
-    narrowband = any(map(is_narrowband, task(name, args.data, args.built).tested))
+    narrowband = any(map(is_narrowband, task(name, args.data, args.corpora).tested))
 
     def fit(trained_on, fold, features, clips, labels):
         model = OverKeptViews(
@@ -176,7 +176,7 @@ def stages(args):
     for method, choices in STAGES.items():
         right = {names: {name: [] for name in TASKS} for names in choices}
         for name, fold in itertools.product(TASKS, (1, 2, 3)):
-            clips, labels, folds, tested = task(name, args.data, args.built)
+            clips, labels, folds, tested = task(name, args.data, args.corpora)
             training = (folds <= 3) & (folds != fold)
             model = Training(method=method).classifier(None, al.FrontEnd(), has_text=False)
             model.fit(clips[training], labels[training])
@@ -194,5 +194,4 @@ def stages(args):
             row(method, ", ".join(names), percent(np.mean(list(map(np.mean, by_task.values())))))
 
 
-if __name__ == "__main__":
-    main(__doc__, [default, ablation, papers, stages], built="the folder of the built corpora")
+PARTS = [default, ablation, papers, stages]

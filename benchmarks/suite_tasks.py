@@ -5,12 +5,10 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from common import RATE, samples_of
 from scipy import signal
 
 import audiolect as al
-from audiolect.io import stream_audio
-
-RATE = 16_000
 
 
 class Task(NamedTuple):
@@ -89,7 +87,7 @@ def by_another_microphone(task):
     rng = np.random.default_rng(0)
 
     def heard(clip):
-        samples = np.concatenate(list(stream_audio(clip.recording, RATE)))
+        samples = samples_of(clip.recording)
         samples = signal.sosfilt(signal.butter(2, (350, 6000), "bandpass", fs=RATE, output="sos"), samples)
         for hertz, gain in ((1100, 1.5), (3200, 2.5)):
             samples = samples + gain * signal.lfilter(*signal.iirpeak(hertz, 3, RATE), samples)

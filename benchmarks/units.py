@@ -1,10 +1,10 @@
 """The units paper's Tables 1 to 3 on ESC-10, units against phones, and the search errors of the trigram beam."""
 
 import csv
-import tempfile
+from functools import partial
 
 import numpy as np
-from common import heading, main, percent, row, run_audiolect, timed
+from common import heading, percent, row, timed
 from sklearn.base import clone
 from sklearn.metrics import normalized_mutual_info_score
 
@@ -56,19 +56,18 @@ def tables(args):
             row(name, rule, *map(percent, scores + recalls))
 
 
-def default(args):
-    table = args.data / "esc10/clips.csv"
-    heading("`--method units` on ESC-10", "Seed", "Accuracy", "Folds 4 and 5")
-    for seed in SEEDS:
-        result = al.evaluate(table, folds="fold", method="units", seed=seed)
-        row(seed, percent(result.accuracy), percent(result.correct[np.isin(result.folds, ["4", "5"])].mean()))
-    with tempfile.TemporaryDirectory() as empty:
-        seconds, peak = run_audiolect(
-            "train", table, "-o", f"{empty}/model", "--method", "units", AUDIOLECT_CACHE=empty
-        )
-    print(
-        f"\n`train`, empty cache: {seconds:.1f} s, {peak:.0f} MiB. `--help`: {run_audiolect('--help')[0]:.2f} s"
+def beside_baseline(args):
+    heading(
+        "`evaluate` on `soundtracks`, once decoded, on one thread",
+        "Method",
+        "Accuracy",
+        "Seconds",
     )
+    table = args.corpora / "soundtracks/tracks.csv"
+    al.Cepstra().transform(al.read_corpus(table).recordings)
+    for method in ("class-hmm", "units"):
+        seconds, result = timed(partial(al.evaluate, table, folds="fold", method=method, jobs=1), 1)
+        row(method, percent(result.accuracy), f"{seconds:.0f}")
 
 
 def boundary_hits(found, true, tolerance=0.02):
@@ -158,5 +157,4 @@ def beam(args):
             )
 
 
-if __name__ == "__main__":
-    main(__doc__, [default, tables, phones, counts, beam])
+PARTS = [beside_baseline, tables, phones, counts, beam]

@@ -36,7 +36,9 @@ def view_flops(views, names):
     flops += gaussian_flops(views.units_.hmms_.emissions) * ("units" in names)
     for each in map(views.describers_.get, names):
         flops += patch_flops(each) if isinstance(each, PatchDictionary) else 0
-        flops += gaussian_flops(each.mixture) if hasattr(each, "mixture") else 0
+        rate = 1 if getattr(each, "axes", None) is None else 0.5
+        flops += rate * gaussian_flops(each.mixture) if hasattr(each, "mixture") else 0
+        flops += each.axes.size if rate < 1 else 0
     return flops
 
 
@@ -97,7 +99,7 @@ def training(inputs):
         )
 
     peers = {
-        "auto": lambda: [libraries.audio_analysis_training(inputs)],
+        "auto": lambda: [libraries.audio_analysis_features(esc10)],
         "class-gmm": class_gmm,
         "class-hmm": class_hmm,
     }
@@ -115,7 +117,11 @@ def training(inputs):
     )
     yield "`evaluate`, 5 folds", esc10.name, lambda: both_ways(
         inputs, "evaluate", esc10.path, output=None, folds="fold", floor=esc10.floor,
-        peers=lambda: [libraries.audio_analysis_training(inputs, 5)],
+        peers=lambda: [libraries.audio_analysis_features(esc10)],
+    )  # fmt: skip
+    yield "`train --no-events`", esc10.name, lambda: both_ways(
+        inputs, "train", esc10.path, output=inputs.scratch / "plain.model", events=False, floor=esc10.floor,
+        peers=lambda: [libraries.audio_analysis_features(esc10)],
     )  # fmt: skip
     yield "`discover`", esc10.name, partial(discover, esc10, "discover")
     yield "`discover`", inputs.long.name, partial(discover, inputs.long, "long")
@@ -175,6 +181,10 @@ def applying(inputs):
             audio.name,
             partial(classify, "predict", audio, lambda m: view_flops(m.views_, m.heads_[0].weights)),
         )
+    yield "`predict`", inputs.halves.name, partial(
+        run, "predict", "auto", inputs.halves, lambda m: view_flops(m.views_, m.heads_[0].weights),
+        lambda: [kaldi.mfcc(inputs, inputs.halves)._replace(at_least=True)],
+    )  # fmt: skip
     for audio in (clip, long):
         yield (
             "`segment --tier events`",

@@ -4,13 +4,15 @@ import csv
 import shutil
 import sys
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+
+from common import samples_of
 
 import audiolect as al
 from audiolect.report.simulation import write_wav
 from timing import floors
-from timing.remix import Remixer, samples_of
+from timing.remix import Remixer
 
 
 def write_table(path, rows):
@@ -90,6 +92,13 @@ class Inputs:
             self, f"{self.count(10_000):,} files", lambda: self.kept("short", self._write_short)
         )
 
+        self.halves = Audio(
+            self,
+            f"{self.count(3000):,} half-second files",
+            lambda: self.kept("halves", partial(self._write_short, count=3000, longest=0.5)),
+            1500,
+        )
+
     def count(self, full, least=1):
         return max(least, round(full * self.scale))
 
@@ -142,10 +151,10 @@ class Inputs:
     def _write_wav(self, path):
         write_wav(samples_of(self.long.recordings[0]), path)
 
-    def _write_short(self, folder):
+    def _write_short(self, folder, count=10_000, longest=1.0):
         """Half a second to a second each, in a folder for each kind."""
         remixer = self._remixer(2)
-        for number in range(self.count(10_000)):
+        for number in range(self.count(count)):
             kind = remixer.kinds[number % len(remixer.kinds)]
-            samples = sum(remixer.draw(kind, remixer.rng.uniform(0.5, 1)))
+            samples = sum(remixer.draw(kind, remixer.rng.uniform(0.5, longest)))
             write_wav(samples, folder / kind / f"{number:05}.wav")

@@ -1,9 +1,7 @@
 """Python libraries as peers. Their imports are not timed."""
 
-import contextlib
-import io
 import warnings
-from functools import cache, partial
+from functools import cache
 
 import kaldi_native_fbank
 import librosa
@@ -12,12 +10,9 @@ from common import timed
 from hmmlearn.hmm import GMMHMM
 from scipy.io import wavfile
 
-import audiolect as al
-from timing.remix import samples_of
 from timing.tables import Peer
 
 with warnings.catch_warnings(action="ignore"):  # It looks for FFmpeg, which WAV files do not need.
-    from pyAudioAnalysis.audioTrainTest import evaluate_classifier
     from pyAudioAnalysis.MidTermFeatures import mid_feature_extraction
 
 
@@ -64,31 +59,6 @@ def _mid_term_features(samples):
 @cache
 def audio_analysis_features(audio):
     return _on_waves("pyAudioAnalysis, features", audio, _mid_term_features, at_least=True)
-
-
-def audio_analysis_training(inputs, folds=1):
-    """On `esc10`: its features once, and for each fold its own search for an RBF SVM's C."""
-    features = audio_analysis_features(inputs.esc10)
-    return Peer("pyAudioAnalysis", features.seconds + folds * _audio_analysis_search(inputs), features.share)
-
-
-@cache
-def _audio_analysis_search(inputs):
-    """A few of the experiments that it would make, on the features of each recording's loudest quarter second.
-
-    Each trains on 75% of the recordings and not 90%, since it fails when several classes are not tested.
-    """
-    classes = {}
-    for recording in al.read_corpus(inputs.data / "esc10/clips.csv").recordings:
-        samples = samples_of(recording)
-        start = np.clip(abs(samples).argmax() - 2000, 0, len(samples) - 4000)
-        vector = _mid_term_features(32767 * samples[start : start + 4000])
-        classes.setdefault(recording.columns["label"], []).append(vector)
-    experiments, made = 50_000 // sum(map(len, classes.values())) + 1, 4
-    costs, blocks = np.array([0.001, 0.01, 0.5, 1, 5, 10, 20]), list(map(np.array, classes.values()))
-    with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
-        search = partial(evaluate_classifier, blocks, list(classes), "svm_rbf", costs, 1, None, made, 0.75)
-        return timed(search, 1)[0] * experiments / made
 
 
 def baum_welch_round(recordings, n_states, n_gaussians):

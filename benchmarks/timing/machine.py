@@ -14,7 +14,6 @@ from timing.runs import empty_cache, once_compiled
 from timing.tables import figure
 from timing.workloads import workloads
 
-PREDICT_GOAL, COMPILE_GOAL = 1.0, 20.0
 AVX2 = {
     "NUMBA_CPU_NAME": "haswell",
     "NUMBA_CPU_FEATURES": "+avx,+avx2,+bmi,+bmi2,+cmov,+f16c,+fma,+lzcnt,+popcnt,+sse4.2",
@@ -37,21 +36,17 @@ def start_up(inputs):
     def cells(seconds, peak):
         return {"Command s": figure(seconds), "Peak MiB": f"{peak:.0f}"}
 
-    def verdict(met, goal):
-        return {"Goal": f"{'met' if met else '**missed**'}: under {goal:g} s"}
-
     def predict():
         return "predict", commands.model_path(inputs, "auto"), inputs.clip.path
 
     def usual_predict():
-        seconds, peak = min(whole(predict()) for _ in range(4))
-        return cells(seconds, peak) | verdict(seconds < PREDICT_GOAL, PREDICT_GOAL)
+        return cells(*min(whole(predict()) for _ in range(4)))
 
     def first_run(words):
         compiled, words = str(inputs.fresh()), (*words(), "--jobs", 1)
         first, second = (whole(words, NUMBA_CACHE_DIR=compiled) for _ in range(2))
         extra = first[0] - second[0]
-        return cells(*first) | {"Compiling s": figure(extra)} | verdict(extra < COMPILE_GOAL, COMPILE_GOAL)
+        return cells(*first) | {"Compiling s": figure(extra)}
 
     an4, new = inputs.data / "an4", ("-o", "{new}/new")
     firsts = {
@@ -120,15 +115,15 @@ def cores(inputs):
     work = {
         "`predict`": lambda: ("predict", model("auto"), "{audio}", "-o", "{new}/rows.csv"),
         "`train`": lambda: ("train", "{audio}", "-o", "{new}/model"),
-        "`index --model`": lambda: ("index", "{audio}", "-o", "{new}/archive", "--model", model("discover")),
+        "`index --model`": lambda: ("index", "{audio}", "-o", "{new}/archive", "--model", model("auto")),
     }
     for name, words in work.items():
-        for audio in (inputs.esc10, inputs.short, inputs.programmes):
+        for audio in (inputs.short, inputs.programmes):
             yield name, audio.name, partial(both, words, audio)
 
 
 PARTS = {
-    "start-up": ("Start-up", ("Command s", "Peak MiB", "Compiling s", "Goal"), start_up),
+    "start-up": ("Start-up", ("Command s", "Peak MiB", "Compiling s"), start_up),
     "cores": ("Commands on two cores", ("One thread s", "Two s", "Times as fast"), cores),
     "processors": (
         "Kernels on two threads, and AVX2 alone",

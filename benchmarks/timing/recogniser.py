@@ -4,7 +4,7 @@ from functools import partial
 
 import jiwer
 import numpy as np
-from common import clock, timed
+from common import timed
 from speech_kaldi import SCALES, Kaldi
 
 import audiolect as al
@@ -13,19 +13,8 @@ from timing.inputs import Audio, write_table
 from timing.runs import COLUMNS, both_ways
 from timing.tables import Peer
 
-PATIENCE = 25
-"""Seconds after which Kaldi's training is stopped. `speech_kaldi.py` runs it to the end, and compares errors."""
 EPOCHS = 4
 """Too few for an early stop, so the arithmetic is known."""
-
-
-class Impatient(Kaldi):
-    deadline = np.inf
-
-    def run(self, *commands):
-        if clock() > self.deadline:
-            raise TimeoutError
-        super().run(*commands)
 
 
 class An4:
@@ -75,7 +64,7 @@ def mixtures(inputs):
     def recipe(folder):
         """Ready to train at the size of our model."""
         folder.mkdir(exist_ok=True)
-        ours, programs = an4.model(), Impatient(inputs.kaldi, folder)
+        ours, programs = an4.model(), Kaldi(inputs.kaldi, folder)
         clips = [al.Clip(each) for each in train.recordings]
         programs.write_speech("train", clips, ours)
         programs.write_language(ours.lexicon, an4.options["lm"], clips)
@@ -83,13 +72,7 @@ def mixtures(inputs):
 
     def training_peers():
         programs, size = recipe(inputs.fresh())
-        start, stopped = clock(), False
-        programs.deadline = start + PATIENCE * min(1, 2 * inputs.scale)
-        try:
-            programs.train(*size)
-        except TimeoutError:
-            stopped = True
-        peer = Peer("Kaldi's recipe", clock() - start, program=True, at_least=stopped)
+        peer = Peer("Kaldi, as many passes", timed(partial(programs.train, *size), 1)[0], program=True)
         return [peer.after(kaldi.mfcc(inputs, train).seconds)]
 
     def write_kaldi_model(folder):

@@ -2,17 +2,13 @@
 
 import av
 import numpy as np
+from common import samples_of
 
 import audiolect as al
 from audiolect.features import SAMPLE_RATE
-from audiolect.io import stream_audio
 
 SPEECH = ("shows/episodes", "phones-ru/recordings", "speechocean/test", "an4/test", "telephone/test")
 MP3_RATE = 44_100
-
-
-def samples_of(recording):
-    return np.concatenate(list(stream_audio(recording, SAMPLE_RATE))).clip(-1, 1)
 
 
 class Remixer:

@@ -49,11 +49,15 @@ def with_memory(work, repeats=1):
     return *timed(work, repeats), memory("VmHWM") - before
 
 
+def _option(name, value):
+    return [f"--no-{name}"] if value is False else [f"--{name}", value]
+
+
 def both_ways(inputs, command, *arguments, output, peers=list, floor=lambda: None, **options):
     """Returns the cells. The command's `output` stays, and `peers` and `floor` are called after the runs."""
     function = FUNCTIONS.get(command, command)
     words = [*command.split(), *arguments, "--quiet", "--jobs", 1, *(["-o", output] if output else [])]
-    words += [word for name, value in options.items() for word in (f"--{name}", value)]
+    words += [word for name, value in options.items() for word in _option(name, value)]
 
     def whole():
         if output and output.is_dir():

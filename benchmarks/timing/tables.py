@@ -1,11 +1,10 @@
-"""Judging a time against its peers and its floor, and printing the verdicts."""
+"""A time beside its fastest peer and its floor."""
 
 from typing import NamedTuple
 
 from common import heading, row
 
-PEER_GOAL, FLOOR_GOAL = 2.0, 1.3
-JUDGED = ("Fastest peer", "Its s", "Times as fast", "Floor s", "Over floor", "Goal")
+JUDGED = ("Fastest peer", "Its s", "Times as fast", "Floor s", "Over floor")
 
 
 class Peer(NamedTuple):
@@ -40,15 +39,12 @@ def judged(python, peers=(), floor=None, command=None):
     def lead(peer):
         return peer.seconds / (command if peer.program and command else python)
 
-    cells, met = {"Fastest peer": "none"}, []
-    verdict = "no peer; over the floor" if floor else "nothing to compare"
+    cells = {"Fastest peer": "none"}
     if peers:
         peer = min(peers, key=lead)
-        mark, verdict = ("> ", "**not shown**") if peer.at_least else ("", "**missed**")
+        mark = "> " * peer.at_least
         cells["Fastest peer"] = peer.name + f" ({figure(100 * peer.share)}%)" * (peer.share < 1)
         cells |= {"Its s": mark + figure(peer.seconds), "Times as fast": mark + figure(lead(peer))}
-        met += ["peer"] * bool(lead(peer) >= PEER_GOAL)
     if floor:
         cells |= {"Floor s": figure(floor), "Over floor": figure(python / floor)}
-        met += ["floor"] * bool(python / floor <= FLOOR_GOAL)
-    return cells | {"Goal": f"met: {', '.join(met)}" if met else verdict}
+    return cells

@@ -6,7 +6,7 @@ import numpy as np
 
 import audiolect as al
 from audiolect.models import ngram
-from audiolect.models.gaussian import expectation
+from audiolect.models.gaussian.training import expectation, in_batches
 from audiolect.models.hmm import loop_grammar, train_ergodic
 from audiolect.runtime import parallel
 from timing.floors import gaussian_flops
@@ -81,7 +81,7 @@ class Workloads:
     # Each of these returns the work, as a function of the number of threads, and its flops.
 
     def em_pass(self):
-        mixture, frames = self.mixture, self.frames
+        mixture, frames = self.mixture, in_batches(self.frames)
         return lambda jobs=1: expectation(mixture, frames, jobs), self._flops(mixture)
 
     def tokenising(self):

@@ -9,11 +9,11 @@ from audiolect import UsageError
 from audiolect.models.gaussian import (
     Mixtures,
     MixtureStatistics,
-    expectation,
     grow_mixture,
     maximum_likelihood,
     split,
 )
+from audiolect.models.gaussian.training import expectation, in_batches
 
 
 def naive_scores(model, frames):
@@ -61,7 +61,7 @@ def test_scores_stay_accurate_far_from_the_origin():
 @pytest.mark.filterwarnings("ignore:Best performing")
 def test_one_em_pass_equals_scikit_learns(rng):
     model, frames = random_mixtures(rng, [5], spread=1), (2 * rng.normal(size=(20000, 6))).astype(np.float32)
-    ours = maximum_likelihood(expectation(model, frames, jobs=2), np.zeros(6))
+    ours = maximum_likelihood(expectation(model, in_batches(frames), 2), np.zeros(6))
     start = {"weights_init": model.weights, "means_init": model.means, "precisions_init": 1 / model.variances}
     peer = GaussianMixture(5, covariance_type="diag", max_iter=1, reg_covar=0, **start).fit(
         frames.astype(float)
@@ -81,7 +81,7 @@ def test_growing_finds_planted_gaussians(rng):
 
 def test_variances_are_floored_and_starved_gaussians_give_way(rng):
     model = Mixtures(np.array([0.5, 0.5]), np.array([[0.0], [99]]), np.ones((2, 1)), np.array([0, 2]))
-    statistics = expectation(model, np.ones((50, 1), np.float32))
+    statistics = expectation(model, in_batches(np.ones((50, 1), np.float32)), 1)
     updated = maximum_likelihood(statistics, np.array([0.3]))
     np.testing.assert_allclose(updated.variances[:, 0], [0.3, 1])
     regrown = split(updated, statistics.counts, np.array([2]), rng)

@@ -34,10 +34,10 @@ def is_narrowband(clip: Clip) -> bool:
     least = clip.level - 20 * NATS_PER_DB
 
     def falls(energies: Floats) -> Flags:
-        return (energies @ _CLIFF)[energies[:, BANDS] > least] > CLIFF_DB * NATS_PER_DB
+        return np.asarray((energies @ _CLIFF)[energies[:, BANDS] > least] > CLIFF_DB * NATS_PER_DB)
 
     steep = by_blocks(clip.rows, falls)
-    return 2 * np.count_nonzero(steep) > len(steep)
+    return bool(2 * np.count_nonzero(steep) > len(steep))
 
 
 def _with_loudness(bands: Floats) -> Floats:

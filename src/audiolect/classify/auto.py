@@ -63,8 +63,8 @@ MOST_NARROW = 0.25
 MOST_AT_ONCE = MOST_SOLVED_DIRECTLY
 """Recordings whose views of the audio are in memory together, at 80 kB each."""
 JUDGED_AT_ONCE = 1024
-DETECTOR_EFFORT = 0.7
-"""With less, the detector loses accuracy quickly."""
+DETECTOR_UPDATES = 600
+"""With fewer, the detector loses accuracy quickly."""
 SCALED_ON = 400
 """With fewer labelled recordings than this, unlabelled ones help to scale the views."""
 
@@ -117,6 +117,7 @@ class AutoClassifier(TransformerMixin, Classifier):
     (12, 1024)
     """
 
+    heads_: list[Head]
     neighbours_: Neighbours | None
 
     def __init__(
@@ -355,7 +356,7 @@ class AutoClassifier(TransformerMixin, Classifier):
     ) -> AbstractContextManager[Callable[[], EventDetector | None]]:
         if not (self.audio and self.events and len(self.classes_) <= MOST_CLASSES):
             return nullcontext(lambda: None)
-        detector = self._inner(EventDetector(1, effort=DETECTOR_EFFORT, front_end=front_end))
+        detector = self._inner(EventDetector(1, max_updates=DETECTOR_UPDATES, front_end=front_end))
         names = [list(map(str, self.classes_[own])) for own in members]
         return meanwhile(partial(detector.fit, clips, names), self.n_jobs)
 

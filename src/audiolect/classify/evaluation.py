@@ -31,7 +31,7 @@ from audiolect.io.tables.labels import join_labels, split_labels
 from audiolect.io.tables.writing import TABLE_ENDINGS, output_ending, write_table
 from audiolect.models.estimator import Model
 from audiolect.pipeline.inputs import OnError, Source, as_corpus, warn
-from audiolect.pipeline.loading import as_model, inputs_of, label_column_for, model_name
+from audiolect.pipeline.loading import as_model, inputs_of, label_column_for, model_name, tested_on
 from audiolect.pipeline.loop import over_recordings, resumable
 from audiolect.pipeline.outputs import guard
 from audiolect.runtime import resume
@@ -165,7 +165,7 @@ def _test_model(
         spelling.get(column_key(cell)) or join_labels(each)
         for cell, each in zip(typed, split_labels(typed, known), strict=True)
     ]
-    about = _about(corpus, column) | {"Model": model_name(model)}
+    about = tested_on(corpus, column) | {"Model": model_name(model)}
     if own := sum(is_own for _, is_own in found.values()):
         about["Warning"] = (
             f"At least {own} of these {len(found)} recordings are the model's own training audio, or copies of it, "
@@ -184,11 +184,6 @@ def _test_clips(classifier: Classifier, clips: list[Clip]) -> list[tuple[Predict
     return [row if isinstance(row, FileError) else (row, place in own) for place, row in rows]
 
 
-def _about(corpus: Corpus, column: str) -> dict[str, str]:
-    names = ", ".join(each.name for each in corpus.files)
-    return {"Corpus": names or f"{len(corpus.recordings)} recordings", "Label": column}
-
-
 def _cross_validate(
     corpus: Corpus,
     folds: Any,
@@ -204,7 +199,7 @@ def _cross_validate(
     own_cells = [cells[place] for place in examples.places]
     assigned, how = assign_folds(examples, folds, own_cells, by_speaker=not apart)
     has_text = settings.inputs["text"] and any(clip.text for clip in examples.clips)
-    about = _about(corpus, settings.label_column) | {
+    about = tested_on(corpus, settings.label_column) | {
         "Method": settings.method,
         "Sources": ", ".join(name for name in settings.sources if name != "text" or has_text),
         "Folds": how,

@@ -1,13 +1,13 @@
 """Splitting recordings into folds without letting one sound stand on both sides."""
 
-import hashlib
 from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
 from audiolect.classify.copies import Fingerprints
 from audiolect.core.arrays import Flags, Integers
-from audiolect.features import Clip, length_of
+from audiolect.features import Clip
+from audiolect.features.clips import digest_of
 from audiolect.io import column_key
 from audiolect.runtime import parallel
 
@@ -43,11 +43,11 @@ def related_groups(
     if audio and len(clips) == len(recordings):
         fingerprints = audio if isinstance(audio, Fingerprints) else Fingerprints.of(clips, jobs)
         pairs = fingerprints.found_in(clips, fingerprints, jobs)
-    digests = list(parallel.map_in_order(_digest, recordings, 1, portable=True)) if audio else []
+    digests = list(parallel.map_in_order(digest_of, recordings, 1, portable=True)) if audio else []
     for i, recording in enumerate(recordings):
         keys: list[Hashable] = [i]
         if audio:
-            keys.append(digests[i])
+            keys.append(("audio", digests[i]))
         if isinstance(recording, Clip) and recording.recording.path in cut:
             keys.append(cut[recording.recording.path])
         keys += [(number, column[i]) for number, column in enumerate(columns) if column[i] != ""]
@@ -71,12 +71,6 @@ def training_groups(
     speakers = speakers_of(recordings, labels.tolist())
     columns = [speakers] if len(set(speakers)) >= ENOUGH_SPEAKERS else []
     return related_groups(recordings, *columns, audio=audio, jobs=jobs)
-
-
-def _digest(recording: Clip | np.ndarray) -> bytes:
-    some = slice(None, None, 1 + length_of(recording) // 256)
-    content = recording.part(some).energies if isinstance(recording, Clip) else recording[some]
-    return hashlib.sha256(content.tobytes()).digest()
 
 
 def stratified_folds(

@@ -7,6 +7,7 @@ weak there, and likeness to any one member is strong.
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from audiolect.classify.folds import balanced_sample
 from audiolect.classify.heads import HeadTrainer
@@ -15,6 +16,7 @@ from audiolect.classify.views import KINDS, Vectors
 from audiolect.core.arrays import Doubles, Floats
 from audiolect.core.migrations import Migration
 from audiolect.core.store import stored
+from audiolect.kernels.simd import LaidOutPerMachine
 from audiolect.runtime.locks import cached_property
 
 MOST_VOTERS = 1000
@@ -25,14 +27,14 @@ ABSTAINING = 0.5
 
 @stored("neighbours", Migration(2, added={"usual": 0.0, "spreads": 1.0, "power": 2, "abstaining": 1e-12}))
 @dataclass(frozen=True, eq=False)
-class Neighbours:
+class Neighbours(LaidOutPerMachine):
     """`exemplars` has (count, size) vectors for each view. `ballots` is (count, classes); each class sums to 1.
 
     Some exemplars resemble everything. So a cosine counts by how many of its exemplar's `spreads` it lies above that
     exemplar's `usual` one, to a `power`.
     """
 
-    exemplars: dict[str, Floats]
+    exemplars: dict[str, NDArray[np.float16]]
     ballots: Doubles
     usual: Doubles | float
     spreads: Doubles | float

@@ -85,7 +85,7 @@ def _flutter(powers: Doubles) -> Doubles:
     """The log variance of each broad band's log energy, whatever the shape of the spectrum."""
     logs = np.log(powers @ (_BROADENING / powers.sum(axis=0)[:, None]))
     logs -= logs.sum(axis=0) / len(logs)
-    return np.asarray(np.log(np.vecdot(logs, logs, axis=0) / len(logs) + 1e-9))
+    return np.asarray(np.log(np.vecdot(logs.T, logs.T) / len(logs) + 1e-9))
 
 
 @cache

@@ -60,7 +60,7 @@ def runs_of(flags: Flags, longest_gap: int = 0) -> Integers:
     """(runs, 2): where each run of set flags starts and stops. Runs are joined across short gaps."""
     padded = np.zeros(len(flags) + 2, np.bool_)
     padded[1:-1] = flags
-    edges = (padded[1:] != padded[:-1]).nonzero()[0]
+    edges: Integers = (padded[1:] != padded[:-1]).nonzero()[0]
     if not longest_gap:
         return edges.reshape(-1, 2)
     kept = np.ones(len(edges), np.bool_)

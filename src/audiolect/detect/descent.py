@@ -9,7 +9,7 @@ from audiolect.detect.network import Network
 
 SCENES_AN_UPDATE = 10
 RATE = 0.03
-MOMENTUM = 0.8
+MOMENTUM = 0.9
 WEIGHT_DECAY = 0.033
 WARM_UP = 20
 

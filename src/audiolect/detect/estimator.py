@@ -1,6 +1,5 @@
 """The event detector."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Self
@@ -26,6 +25,7 @@ from audiolect.detect.inputs import Inputs
 from audiolect.detect.mixing import Classes
 from audiolect.detect.network import WIDEST_VECTOR
 from audiolect.features import DEFAULT_FRONT_END, Audio, Clip, FrontEnd, as_clip, as_list
+from audiolect.features.clips import digest_of
 from audiolect.models.estimator import Model
 from audiolect.models.protocol import check_is_fitted
 from audiolect.runtime import parallel
@@ -47,7 +47,9 @@ class EventDetector(Model):
     n_networks : int, default=4
         Their probabilities are averaged. Time grows in proportion.
     effort : float, default=1.0
-        Multiplies each network's updates: 150 to 1,000, by the root of the time in events.
+        Multiplies each network's updates: 150 to `max_updates`, by the root of the time in events.
+    max_updates : int, default=1000
+        The most, before `effort` multiplies them.
     mixing : float, default=1.0
         Multiplies the chance that a training scene has other audio added. Hours of varied recordings need less.
     width : int, default=32
@@ -84,6 +86,7 @@ class EventDetector(Model):
         n_networks: int = 4,
         *,
         effort: float = 1.0,
+        max_updates: int = 1000,
         mixing: float = 1.0,
         width: int = WIDEST_VECTOR,
         front_end: FrontEnd | None = None,
@@ -92,6 +95,7 @@ class EventDetector(Model):
     ) -> None:
         self.n_networks = n_networks
         self.effort = effort
+        self.max_updates = max_updates
         self.mixing = mixing
         self.width = width
         self.front_end = front_end
@@ -118,7 +122,7 @@ class EventDetector(Model):
         )
         self.front_end_, rng = self.front_end or DEFAULT_FRONT_END, self._rng()
         clips = self._each(Clip.load, [as_clip(each) for each in as_list(X, self.front_end_)], portable=True)
-        self.digests_ = np.unique(self._each(_digest, clips, portable=True))
+        self.digests_ = np.unique(self._each(digest_of, clips, portable=True))
         self.classes_, examples = read_annotations(clips, list(y))
         require(len(self.classes_) <= MOST_CLASSES, f"a detector has at most {MOST_CLASSES:,} classes")
         lengths = typical_frames(examples, len(self.classes_))
@@ -159,7 +163,7 @@ class EventDetector(Model):
 
     def has_heard(self, audio: Audio) -> bool:
         """Whether it was trained on this very audio, under any name."""
-        return bool(_digest(as_clip(audio, self.front_end_)) in self.digests_)
+        return bool(digest_of(as_clip(audio, self.front_end_)) in self.digests_)
 
     def timeline(self, audio: Audio) -> Timeline:
         """The class with the best score at each time, or '' where there is none."""
@@ -179,9 +183,8 @@ class EventDetector(Model):
         spectra = sum(
             np.diff(each.events[:, :2]).sum() * (2.25 if each.is_isolated else 1) for each in excerpts
         )
-        return max(
-            1, round(self.effort * np.clip(3 * np.sqrt(spectra / self.inputs_.spectra_a_step), 150, 1000))
-        )
+        usual = np.clip(3 * np.sqrt(spectra / self.inputs_.spectra_a_step), 150, self.max_updates)
+        return max(1, round(self.effort * usual))
 
     def _block(self, clip: Clip, start: int) -> tuple[Floats, slice]:
         """The probabilities of a block with enough around it to make them, and the block's place in those."""
@@ -200,8 +203,3 @@ class EventDetector(Model):
             rule.runs(own, rival, kept, start)
             for rule, own, rival in zip(self.rules_, block.T, rivals_of(block).T, strict=True)
         ]
-
-
-def _digest(clip: Clip) -> int:
-    some = clip.part(slice(None, None, 1 + clip.n_frames // 64)).energies
-    return int.from_bytes(hashlib.sha256(some.tobytes()).digest()[:7])

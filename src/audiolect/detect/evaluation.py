@@ -20,7 +20,7 @@ from audiolect.features.front_end import Band
 from audiolect.io import Corpus, column_key
 from audiolect.models.estimator import Model
 from audiolect.pipeline.inputs import OnError
-from audiolect.pipeline.loading import as_model, label_column_for, model_name
+from audiolect.pipeline.loading import as_model, label_column_for, model_name, tested_on
 from audiolect.pipeline.loop import resumable
 from audiolect.runtime import parallel, resume
 
@@ -38,7 +38,7 @@ def score_detector(
     column = label or label_column_for(loaded, corpus)
     annotated = annotated_recordings(corpus, column, list(map(str, detectors[0].classes_)))
     annotated, clips = read_audio(annotated, detectors[0].front_end_, jobs, on_error)
-    about = _about(corpus, column) | {"Model": model_name(model)}
+    about = tested_on(corpus, column) | {"Model": model_name(model)}
     if own := sum(map(detectors[0].has_heard, clips)):
         about["Warning"] = (
             f"{own} of these {len(clips)} recordings are the model's own training audio, so the result is too good. "
@@ -99,13 +99,8 @@ def cross_validate_detector(
     with resumable("evaluate detector", choices, (clip.recording for clip in clips)):
         for name in progress.track(names, len(names), "Cross-validating"):
             results += resume.step(f"Fold {name}", partial(test_fold, name))
-    about = _about(corpus, label or "label") | {"Method": "detector", "Folds": str(folds)}
+    about = tested_on(corpus, label or "label") | {"Method": "detector", "Folds": str(folds)}
     return DetectionEvaluation(results, sum(clips[i].n_frames for i in np.flatnonzero(assigned != "")), about)
-
-
-def _about(corpus: Corpus, column: str) -> dict[str, str]:
-    tables = ", ".join(each.name for each in corpus.files[:3]) + "…" * (len(corpus.files) > 3)
-    return {"Corpus": tables or f"{len(corpus.recordings)} recordings", "Label": column}
 
 
 def _sole_cell(annotated: Annotated, cells: Sequence[str], column: str | None) -> str:

@@ -1,5 +1,6 @@
 """A recording with its analysed audio and its words: what every model takes."""
 
+import hashlib
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -308,3 +309,10 @@ def as_list(recordings: Iterable[AudioOrFrames] | Corpus, front_end: FrontEnd | 
 def length_of(audio: Clip | np.ndarray) -> int:
     """In frames, of an item of `as_list`."""
     return audio.n_frames if isinstance(audio, Clip) else len(audio)
+
+
+def digest_of(audio: Clip | np.ndarray) -> int:
+    """A number that only the very same audio gives, of an item of `as_list`."""
+    some = slice(None, None, 1 + length_of(audio) // 256)
+    content = audio.part(some).energies if isinstance(audio, Clip) else audio[some]
+    return int.from_bytes(hashlib.sha256(content.tobytes()).digest()[:7])

@@ -73,9 +73,10 @@ def _described(windows: Iterable[Floats]) -> Doubles:
         out, means = np.empty((len(some), _SIZE)), np.empty((len(some), _BROAD_BANDS))
         envelopes = aligned((len(some), _BROAD_BANDS, rows.shape[1]))
         loudness = np.full((len(some), WINDOW_FRAMES), np.inf, np.float32)
-        for window, *own in zip(some, envelopes, means, loudness, out, strict=True):
+        for i, window in enumerate(some):
             require(window.shape[1] == BANDS + 1, "a texture is made of the front end's energies")
-            _describe(np.require(window, np.float32, "CW"), _COSINES, rows, *own)
+            checked = np.require(window, np.float32, ["C", "W"])
+            _describe(checked, _COSINES, rows, envelopes[i], means[i], loudness[i], out[i])
 
         # NumPy's sorting and FFT are quicker than a kernel's.
         counts = np.array(list(map(len, some)))

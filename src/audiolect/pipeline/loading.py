@@ -81,3 +81,9 @@ def label_column_for(model: Model, corpus: Corpus) -> str:
     """The column to test a model against: the one that it learned, if the corpus has that."""
     trained_on = column_key(getattr(model, "label_column_", "label"))
     return trained_on if trained_on in corpus.column_names else "label"
+
+
+def tested_on(corpus: Corpus, column: str) -> dict[str, str]:
+    """What an evaluation says of its corpus."""
+    tables = ", ".join(each.name for each in corpus.files[:3]) + "…" * (len(corpus.files) > 3)
+    return {"Corpus": tables or f"{len(corpus.recordings)} recordings", "Label": column}

@@ -68,7 +68,7 @@ def thread_count(jobs: int | None) -> int:
     """`jobs` if it is positive, else the cores that this process may use. In a map's work, that work's share."""
     if jobs is None or jobs <= 0:
         jobs = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    lender, is_lent = getattr(_worker, "lent", (0, None))
+    lender, is_lent = getattr(_worker, "lent", (0, bool))
     jobs -= jobs > 1 and lender == os.getpid() and is_lent()
     return min(jobs, getattr(_worker, "share", jobs))
 

@@ -1,7 +1,8 @@
 """t-SNE (van der Maaten and Hinton, 2008).
 
 Users wait for the map at the end of `index`. For a few thousand points these exact forces, in vectors, take an
-eighth of the time of scikit-learn's tree, and keep neighbours as well. `benchmarks/archive.py embedding` compares them.
+eighth of the time of scikit-learn's tree, and keep neighbours as well.
+`python benchmarks archive embedding` compares them.
 """
 
 import numpy as np

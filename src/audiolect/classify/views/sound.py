@@ -43,7 +43,7 @@ class Sounds:
     @cached_property
     def bands(self) -> Floats:
         """(frames, 40) log mel energies."""
-        return np.maximum(self._relative, _FLOOR)
+        return np.asarray(np.maximum(self._relative, _FLOOR))
 
     @cached_property
     def frames(self) -> list[Floats]:

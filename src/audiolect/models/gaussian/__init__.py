@@ -5,7 +5,6 @@ from audiolect.models.gaussian.statistics import MixtureStatistics, deviations_o
 from audiolect.models.gaussian.training import (
     BATCH_FRAMES,
     FRAMES_PER_GAUSSIAN,
-    expectation,
     from_moments,
     grow_mixture,
     k_means,
@@ -22,7 +21,6 @@ __all__ = [
     "MixtureStatistics",
     "Mixtures",
     "deviations_of_runs",
-    "expectation",
     "from_moments",
     "grow_mixture",
     "k_means",

@@ -58,12 +58,14 @@ def nearest(points: Floats, centres: Doubles) -> Integers:
     return flat.best_gaussians(points).astype(np.int64)
 
 
-def expectation(mixture: Mixtures, frames: Floats, jobs: int | None = None) -> MixtureStatistics:
-    """The E step of a one-state bank."""
-    return parallel.map_reduce(partial(_gather, mixture), _in_batches(frames), jobs)
+def expectation(
+    mixture: Mixtures, batches: list[parallel.Resident[Floats]], jobs: int | None
+) -> MixtureStatistics:
+    """The E step of a one-state bank, on frames that are `in_batches`."""
+    return parallel.map_reduce(partial(_gather, mixture), batches, jobs, portable=len(batches) > 1)
 
 
-def _in_batches(frames: Floats) -> list[parallel.Resident[Floats]]:
+def in_batches(frames: Floats) -> list[parallel.Resident[Floats]]:
     return list(map(parallel.Resident, blocks_of(frames, BATCH_FRAMES)))
 
 
@@ -90,11 +92,10 @@ def grow_mixture(
     def double(mixture: Mixtures, doubling: int) -> Mixtures:
         target = min(2**doubling, size)
         # Early sizes need only a few frames a Gaussian to place the splits.
-        batches = _in_batches(frames[:: max(1, len(frames) // (200 * target))] if target < size else frames)
+        batches = in_batches(frames[:: max(1, len(frames) // (200 * target))] if target < size else frames)
         mixture = split(mixture, mixture.weights * len(frames), np.array([target]), rng)
         for _ in range(passes):
-            found = parallel.map_reduce(partial(_gather, mixture), batches, jobs, portable=len(batches) > 1)
-            mixture = maximum_likelihood(found, variance_floor)
+            mixture = maximum_likelihood(expectation(mixture, batches, jobs), variance_floor)
         return mixture
 
     return resume.rounds("Growing a mixture", first, double, (size - 1).bit_length(), rng, shown=True)
