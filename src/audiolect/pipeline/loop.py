@@ -23,7 +23,9 @@ from audiolect.runtime import parallel, resume
 
 Result = TypeVar("Result")
 
-BATCH_RECORDINGS = 128
+BATCH_RECORDINGS = 32
+ENOUGH_BATCHES = 24
+"""Above this many, batches of short recordings grow, up to fourfold, which makes each recording quicker."""
 BATCH_BYTES = 8 << 20
 
 
@@ -113,7 +115,8 @@ def outcomes(
     `details`, one for each recording, it is `work(clips, their details)`. With `saved`, inside `resumable`,
     the results are checkpointed. Work that decodes the audio itself gives results with `frames`, for the display.
     """
-    runs = parallel.batches(map(_cost, recordings), BATCH_BYTES)
+    most = min(max(len(recordings) // ENOUGH_BATCHES, BATCH_RECORDINGS), 4 * BATCH_RECORDINGS)
+    runs = parallel.batches((max(_cost(each), -(-BATCH_BYTES // most)) for each in recordings), BATCH_BYTES)
     batches = [(recordings[run], None if details is None else details[run]) for run in runs]
     frames = [0] * len(runs)
     process = partial(_process, work, reading, jobs, description * (len(runs) == 1))
@@ -192,7 +195,7 @@ def _cost(recording: Recording) -> int:
         size >= BATCH_BYTES / 4
     ):  # A long recording gains nothing from a batch, and cores share small ones evenly.
         return BATCH_BYTES
-    return max(int(size), BATCH_BYTES // BATCH_RECORDINGS)
+    return int(size)
 
 
 def _size(recording: Recording) -> int:
