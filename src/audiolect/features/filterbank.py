@@ -36,10 +36,10 @@ def energy_blocks(blocks: Iterable[Floats], front_end: FrontEnd = DEFAULT_FRONT_
     """`log_mel_energies` a block at a time."""
     tables, hop = _tables(front_end), front_end.hop
     span, size = front_end.window + int(tables.offsets[-1]), len(tables.twiddles)
+    scratch = aligned((size + front_end.window + 2 + BANDS + 1, LANES))
+    points, rows, sums = scratch[:size], scratch[size : -BANDS - 1], scratch[-BANDS - 1 :]
     for samples in _whole_frames(blocks, span, hop):
         out = np.empty(((len(samples) - span) // hop + 1, BANDS + 1), np.float32)
-        scratch = aligned((size + front_end.window + 2 + BANDS + 1, LANES))
-        points, rows, sums = scratch[:size], scratch[size : -BANDS - 1], scratch[-BANDS - 1 :]
         _filterbank(samples, hop, front_end.pre_emphasis, *tables, points, rows, sums, out)
         yield out
 
@@ -57,14 +57,14 @@ def _whole_frames(blocks: Iterable[Floats], span: int, hop: int) -> Iterator[Flo
     tail = span - hop - lead + hop // 2
     held, started = np.empty(0, np.float32), False
     for block in blocks:
-        held = np.concatenate([held, block], dtype=np.float32)
-        if not started and len(held) >= span:
-            held, started = np.concatenate([held[:lead][::-1], held]), True
-        # Hold a frame back, so that there is always enough to mirror at the end.
+        # A run waits for the next block, so that a short file makes only one. A frame stays back, to mirror at the end.
         count = (len(held) - span) // hop
         if started and count > 0:
             yield held[: (count - 1) * hop + span]
             held = held[count * hop :]
+        held = np.concatenate([held, block], dtype=np.float32)
+        if not started and len(held) >= span:
+            held, started = np.concatenate([held[:lead][::-1], held]), True
     if started:
         yield np.concatenate([held, held[: -1 - tail : -1]])
     elif len(held) >= hop:
