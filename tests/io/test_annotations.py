@@ -2,6 +2,7 @@ import csv
 from pathlib import Path
 
 import crowsetta
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -95,6 +96,24 @@ def test_each_format_reads_back(tmp_path, ending):
     assert stretches(output) == stretches(tmp_path, annotations=True) == TWO
     assert stretches(tmp_path) == [("night.wav", 0, None, "")]
     assert stretches(write(output, [(clip, [])])) == [("night.wav", 0, None, "")]
+
+
+@pytest.mark.parametrize("ending", ["ctm", "rttm"])
+def test_a_label_with_any_white_space_reads_back(tmp_path, ending):
+    clip, label = Recording(silence(tmp_path / "a.wav"), "a.wav"), "a\u00a0b\u3000c d 5%41%C2%A9"
+    output = write(tmp_path / f"a.{ending}", [(clip, [Segment(clip.name, 1, 2, label)])])
+    assert stretches(output) == [("a.wav", 1, 2, label)]
+
+
+@pytest.mark.parametrize("ending", ["xlsx", "xlsm"])
+def test_a_raven_selection_counts_once_in_any_workbook(tmp_path, ending):
+    silence(tmp_path / "night.wav")
+    book = openpyxl.Workbook()
+    book.active.append(["Selection", "View", "Begin Time (s)", "End Time (s)", "Species"])
+    for view in ("Waveform 1", "Spectrogram 1"):
+        book.active.append([1, view, 2, 3, "owl"])
+    book.save(table := tmp_path / f"night.{ending}")
+    assert stretches(table) == [("night.wav", 2, 3, "owl")]
 
 
 @pytest.mark.parametrize(

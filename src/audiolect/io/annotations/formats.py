@@ -22,6 +22,7 @@ from audiolect.io.tables.layouts import LABEL_HEADERS
 from audiolect.io.tables.sheets import Row, header_among, path_header
 from audiolect.io.tables.stretches import read_seconds
 from audiolect.io.tables.times import looks_like_a_time
+from audiolect.io.tables.workbooks import WORKBOOK_ENDINGS
 from audiolect.io.tables.writing import encode, write_csv
 from audiolect.io.text.decoding import numbered_lines
 
@@ -45,7 +46,11 @@ def _escape(text: str, pattern: str = "[\t\r\n]") -> str:
 
 
 def _unescape(text: str) -> str:
-    return re.sub("%(09|0A|0D|20)", lambda match: unquote(match[0]), text)
+    """Only white space is decoded, since other tools' labels may hold a percent sign."""
+    one_character = "%[0-7][0-9A-F]|%C2%[0-9A-F]{2}|%E[1-3](%[0-9A-F]{2}){2}"
+    return re.sub(
+        one_character, lambda match: own if (own := unquote(match[0])).isspace() else match[0], text
+    )
 
 
 def _with_channels(rows: list[Row]) -> list[Row]:
@@ -341,7 +346,7 @@ FORMATS = (
         (".txt", ".ann", ".lab", ".csv", ".tsv"),
         holds_one_recording=True,
     ),
-    Format(".selections.txt", _write_raven, _read_raven, (".txt", ".tsv", ".csv", ".xlsx", ".xls", ".ods")),
+    Format(".selections.txt", _write_raven, _read_raven, (".txt", ".tsv", ".csv", *WORKBOOK_ENDINGS)),
     Format(".TextGrid", _write_text_grid, _read_text_grid, (".textgrid",), holds_one_recording=True),
     Format(".ctm", _write_ctm, _read_ctm, (".ctm",)),
     Format(".rttm", _write_rttm, _read_rttm, (".rttm",)),
