@@ -6,7 +6,7 @@ import numpy as np
 from archive_material import MARKUP
 from explorer_material import plant
 
-from audiolect import DetectionEvaluation, Evaluation
+from audiolect import DetectionEvaluation, Evaluation, inspect
 from audiolect.archive import Archive
 from audiolect.archive.indexing import index
 from audiolect.archive.marks import Mark
@@ -115,6 +115,21 @@ def test_detections_are_counted_by_day_and_hour(cli, tmp_path):
     assert rows_of_heat_map(tmp_path / "report.html", "2024-06-01") == [""] * 23 + ["1", "1"]
     assert rows_of_heat_map(tmp_path / "report.html", "2024-06-02") == ["2"] + [""] * 23 + ["2"]
     assert "For 1 event the time of day is not known" in Page(tmp_path / "report.html").text
+
+
+def test_clock_times_that_a_spreadsheet_made_ambiguous_do_not_stop_a_report(cli, tmp_path):
+    rows = "path,start,end,label,clock_time\nSITE_20240502_050000.wav,1,2,owl,02/05/2024 05:00\n"
+    (tmp_path / "events.csv").write_text(rows)
+    cli("report", tmp_path / "events.csv", "-o", tmp_path / "report.html")
+    assert rows_of_heat_map(tmp_path / "report.html", "2024-05-02")[5] == "1"
+
+
+def test_a_label_that_was_taken_back_is_not_counted_as_typed(own_radio):
+    archive = Archive(own_radio / "index")
+    first, second = archive.ids[:2].tolist()
+    for recording, label in [(first, "owl"), (second, "owl"), (second, "")]:
+        archive.notes.set_label(recording, label)
+    assert inspect(own_radio / "index")["typed labels"] == 1
 
 
 def test_an_archives_activity_follows_the_users_verdicts_and_shows_what_was_not_recorded(own_radio):

@@ -41,7 +41,7 @@ class SegmentTable:
 
     def __init__(self, recordings: Sequence[Recording], *, scored: bool = False) -> None:
         self.scored, self._identifiers = scored, Identifiers(recordings)
-        self._clocks = _clocks(recordings) if scored else {}
+        self._clocks = _clocks(recordings, RECORDED_COLUMN) if scored else {}
         self.columns = [*Segment._fields, *["score"] * scored, *self._identifiers.columns]
         self.columns += [CLOCK_COLUMN] * bool(self._clocks)
 
@@ -50,7 +50,8 @@ class SegmentTable:
         labelled: list[Any] = [each for each in segments if each.label]
         if len(self.columns) == len(Segment._fields):
             return labelled
-        cells, clock = self._identifiers.cells(recording), self._clocks.get(_recorded(recording))
+        cells = self._identifiers.cells(recording)
+        clock = self._clocks.get(recording.columns.get(RECORDED_COLUMN, ""))
         rows: list[Any] = [
             [*each, each.score, *cells] if self.scored else [*each, *cells] for each in labelled
         ]
@@ -59,20 +60,16 @@ class SegmentTable:
         return rows
 
 
-def recorded_times(recordings: Sequence[Recording]) -> list[datetime | None]:
-    """When each recording's file began, on the recorder's clock, if `recorded` gives a date and a time."""
-    clocks = _clocks(recordings)
-    return [clocks.get(_recorded(each)) for each in recordings]
+def recorded_times(recordings: Sequence[Recording], column: str = RECORDED_COLUMN) -> list[datetime | None]:
+    """Each recording's cell of a column, if that gives a date and a time. By default it is when its file began."""
+    clocks = _clocks(recordings, column)
+    return [clocks.get(each.columns.get(column, "")) for each in recordings]
 
 
-def _recorded(recording: Recording) -> str:
-    return recording.columns.get(RECORDED_COLUMN, "")
-
-
-def _clocks(recordings: Sequence[Recording]) -> dict[str, datetime]:
-    cells = list(dict.fromkeys(map(_recorded, recordings)))
+def _clocks(recordings: Sequence[Recording], column: str) -> dict[str, datetime]:
+    cells = list(dict.fromkeys(each.columns.get(column, "") for each in recordings))
     try:
-        found = parse_dates(cells, column=RECORDED_COLUMN) or [None] * len(cells)
+        found = parse_dates(cells, column=column) or [None] * len(cells)
     except AudiolectError as error:
         progress.say_once(f"No clock times are given, since {error}")
         return {}

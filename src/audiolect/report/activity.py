@@ -9,7 +9,7 @@ from audiolect.archive import Archive
 from audiolect.archive.notes import distinct
 from audiolect.archive.searching.classes import members_of
 from audiolect.core.timeline import to_seconds
-from audiolect.io import Recording, parse_dates, recorded_times
+from audiolect.io import Recording, recorded_times
 from audiolect.io.results import CLOCK_COLUMN
 from audiolect.report.page import (
     Html,
@@ -40,12 +40,11 @@ class TimedEvent(NamedTuple):
 
 def activity_page(rows: Sequence[Recording], title: str) -> str:
     """The `rows` are stretches with a label. Their clock time is in its own column, or follows from `recorded`."""
-    clocks = parse_dates([each.columns.get(CLOCK_COLUMN, "") for each in rows], column=CLOCK_COLUMN)
     events = []
-    for row, clock, recorded in zip(rows, clocks or [None] * len(rows), recorded_times(rows), strict=True):
-        began = recorded and recorded + timedelta(seconds=row.start)
-        if clock and clock.date and clock.time is not None:
-            began = datetime.combine(clock.date, clock.time)
+    for row, clock, recorded in zip(
+        rows, recorded_times(rows, CLOCK_COLUMN), recorded_times(rows), strict=True
+    ):
+        began = clock or (recorded and recorded + timedelta(seconds=row.start))
         events.append(TimedEvent(row.columns["label"], (row.end or row.start) - row.start, began))
     figures = [
         (f"{len(events):,}", "events"),

@@ -144,7 +144,7 @@ def _of_archive(archive: Archive) -> Facts:
         "tables": list(map(str, archive.sources)),
         "columns": archive.metadata_names,
         "labels": dict(Counter(filter(None, (archive.own_column("label")[i] for i in range(len(archive)))))),
-        "typed labels": len(archive.notes.labels),
+        "typed labels": sum(map(bool, archive.notes.labels.values())),
         "tiers": archive.tier_names,
         "made by": {
             role: f"models/{path.name}" if path.is_file() else archive.roles[role]
