@@ -13,14 +13,14 @@ TIMECODE = re.compile(r"(\d\d?)[:;](\d\d)[:;](\d\d)([:;])(\d\d)")
 _USUAL_RATES = (25, 30, 50, 60, 100)
 
 
-def timecode_seconds(timecode: str, rate: float, *, drops: bool = False) -> float:
+def timecode_seconds(timecode: str, rate: float) -> float:
     """At 29.97 frames a second, 30 are counted to each. Drop-frame code, with a `;`, skips numbers to keep up."""
     parts = TIMECODE.fullmatch(timecode)
     if parts is None:
         raise ValueError(f"{timecode!r} is not a timecode")
     minutes, counted = 60 * int(parts[1]) + int(parts[2]), round(rate)
     frames = (60 * minutes + int(parts[3])) * counted + int(parts[5])
-    if (drops or parts[4] == ";") and counted % 30 == 0:
+    if parts[4] == ";" and counted % 30 == 0:
         return (frames - counted // 15 * (minutes - minutes // 10)) * 1.001 / counted
     return frames / rate
 

@@ -11,6 +11,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from audiolect.core.errors import FileError
+from audiolect.io.recording import column_key
 from audiolect.io.tables.sheets import (
     MAX_TABLE_BYTES,
     TITLE_ROWS,
@@ -91,7 +92,7 @@ def _fill_merged(values: _Values, merged: list[tuple[_Corner, _Corner]], header:
 
 def _refuse_bare_minutes(path: Path, values: _Values) -> None:
     """A spreadsheet takes 1:30 for an hour and a half. Any time with seconds shows that they were typed."""
-    headers = [" ".join(cell_text(each).split()).casefold() for each in values[0]]
+    headers = [column_key(cell_text(each)) for each in values[0]]
     places = [headers.index(each.header) for each in time_columns(headers).values()]
     times = [row[place] for row in values[1:] for place in places if isinstance(row[place], time)]
     if any(each != time() for each in times) and not any(each.second or each.microsecond for each in times):
