@@ -162,7 +162,7 @@ def _require_peaks(archive: Archive) -> None:
     if not len(archive):
         raise FileError(name, "has no recordings to identify: `index` was stopped, or its files are away")
     if len(old := archive.fingerprints.has_words.nonzero()[0]):
-        folder = os.path.commonpath([archive.file(archive.paths[place]).parent for place in old])
+        folder = os.path.commonpath([archive.path_of(place).parent for place in old])
         command = shlex.join(["audiolect", "index", *map(str, archive.sources or [Path(folder)]), "-o", name])
         raise FileError(
             name,
@@ -180,7 +180,7 @@ def _own_places(archive: Archive, recordings: Sequence[Recording]) -> dict[Path,
     places = defaultdict(set)
     for name in {file.name for file in files}:
         for place in named[name]:
-            places[os.path.realpath(archive.file(archive.paths[place]))].add(place)
+            places[os.path.realpath(archive.path_of(place))].add(place)
     return {file: places[os.path.realpath(file)] for file in files}
 
 

@@ -102,15 +102,17 @@ class Archive:
     def file(self, stored: bytes) -> Path:
         return locate(stored, self.catalogue.folder, self.home)
 
+    def path_of(self, place: int) -> Path:
+        return self.file(self.paths[place])
+
     def shown_path(self, place: int) -> str:
-        return shown(self.file(self.paths[place]))
+        return shown(self.path_of(place))
 
     def recording(self, place: int) -> Recording:
         """Describe a recording. Its subtitles are its transcript if it has no words of its own."""
         subtitles = self._transcripts[place] or self._subtitles[place]
-        path = self.file(self.paths[place])
         return stored_recording(
-            path, self.cuts[place], subtitles and self.file(subtitles), self._cells[place]
+            self.path_of(place), self.cuts[place], subtitles and self.file(subtitles), self._cells[place]
         )
 
     def transcriber(self, place: int) -> str:

@@ -89,7 +89,7 @@ def _detections(archive: Archive, tier: str, terms: list[int], marks: list[tuple
 
 def _marked(archive: Archive, place: int, mark: Mark) -> Members:
     """Give a marked event, or every turn of the voice that a mark names."""
-    starts, stops = (np.array([to_frame(at - archive.cuts[place][0])]) for at in (mark.start, mark.end))
+    starts, stops = (np.array([frame]) for frame in _frames(archive, place, mark))
     if mark.kind == "speaker" and (turns := archive.timelines(place).get("speakers")):
         shared = _shared(archive, place, mark, turns.starts, turns.starts + turns.lengths)
         shared *= [bool(archive.notes.terms[each].term) for each in turns.terms.tolist()]
@@ -99,9 +99,14 @@ def _marked(archive: Archive, place: int, mark: Mark) -> Members:
     return Members.of_times(np.full(len(starts), place), starts, stops, np.ones(len(starts)), "mark")
 
 
+def _frames(archive: Archive, place: int, mark: Mark) -> list[int]:
+    """Give a mark's ends, which are seconds of the file, as frames of the recording."""
+    return [to_frame(at - archive.cuts[place][0]) for at in (mark.start, mark.end)]
+
+
 def _shared(archive: Archive, place: int, mark: Mark, starts: Integers, stops: Integers) -> Integers:
     """Count the frames that each stretch of a recording has in common with a mark."""
-    first, last = (to_frame(at - archive.cuts[place][0]) for at in (mark.start, mark.end))
+    first, last = _frames(archive, place, mark)
     return np.asarray(np.maximum(np.minimum(stops, last) - np.maximum(starts, first), 0))
 
 

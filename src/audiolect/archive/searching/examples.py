@@ -72,4 +72,4 @@ def _best_first(scores: np.ndarray, head: int = 500) -> Iterator[int]:
 
 
 def _is_file_of(archive: Archive, place: int, query: Recording) -> bool:
-    return os.path.realpath(archive.file(archive.paths[place])) == os.path.realpath(query.path)
+    return os.path.realpath(archive.path_of(place)) == os.path.realpath(query.path)
