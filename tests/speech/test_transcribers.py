@@ -9,6 +9,7 @@ import pytest
 from speech.simulated_speech import say, sentence
 
 from audiolect import Clip, read_corpus
+from audiolect.core.folders import cache_folder
 from audiolect.io import read_subtitles
 from audiolect.report.simulation import write_wav
 from audiolect.speech.pretrained import ctc, whisper
@@ -50,6 +51,16 @@ def test_words_are_timed_inside_the_speech(cli, folders, talk, tmp_path, kind):
         Clip(read_corpus(talk).recordings[0])
     )
     assert [cue[:2] for cue in read_subtitles(tmp_path / "heard.vtt")] == [cue[:2] for cue in cues]
+
+
+def test_a_conversion_that_was_kept_in_part_is_made_again(folders):
+    whisper._load.cache_clear()
+    version = open_transcriber(folders["whisper"]).model.version
+    path = cache_folder() / "transcribers" / version.rpartition(":")[2] / "tokenizer.json"
+    path.unlink()
+    whisper._load.cache_clear()
+    open_transcriber(folders["whisper"])
+    assert path.is_file()
 
 
 def test_ctc_decoding_agrees_with_its_tokeniser(folders, rng):

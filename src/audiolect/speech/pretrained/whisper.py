@@ -240,7 +240,7 @@ def _load(folder: Path, version: str, threads: int) -> WhisperNetwork:
         return WhisperNetwork(folder, threads)
     kept = cache_folder() / "transcribers" / version.rpartition(":")[2]
     if kept.is_dir():
-        with suppress(RuntimeError, OSError, ValueError):  # A damaged copy only costs time.
+        with suppress(Exception):  # A damaged copy only costs time. The tokeniser raises no narrower class.
             return WhisperNetwork(kept, threads)
     progress.say("Converting the model for CTranslate2. Later runs start at once")
     with tempfile.TemporaryDirectory() as scratch:
