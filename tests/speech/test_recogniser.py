@@ -32,6 +32,14 @@ def test_lexicons_with_different_conventions_are_merged():
     assert lexicon.words_of('<s> "Ma," a x-ray — ma-ma? Zed </s>') == ["MA", "A", "X-RAY", "MA", "MA", "zed"]
 
 
+def test_extending_a_lexicon_keeps_its_own_words_and_phones(tmp_path):
+    own = Lexicon({"US": ["Y UW1 EH1 S"], "us": ["AH S"]})
+    (tmp_path / "more.txt").write_text("sus S AH S\nzoo Z UW\n")
+    extended = own.extended(tmp_path / "more.txt")
+    assert extended.pronunciations == own.pronunciations | {"sus": ["S AH S"]}
+    assert extended.phones == own.phones
+
+
 def test_it_is_an_estimator(spoken, rng, tmp_path):
     model = SpeechRecogniser(Lexicon.read(spoken / "lexicon.txt"), n_states=1)
     texts = [" ".join(sentence(rng)) for _ in range(30)]

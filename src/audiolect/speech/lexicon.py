@@ -72,45 +72,29 @@ class Lexicon:
     def merged(cls, lexicons: Sequence[Mapping[str, Iterable[Sequence[str]]]]) -> "Lexicon":
         """All pronunciations of all words. ARPAbet's stress digits go, so that lexicons share one phone set."""
         require(lexicons, "a recogniser needs a lexicon")
-        capitals = all(word == word.upper() for word in lexicons[0])
-        spellings: dict[str, str] = {}
-        entries: dict[str, dict[str, None]] = {}
-        for lexicon in lexicons:
-            for word, ways in lexicon.items():
-                if word_key(word) in (START, END):  # Sphinx lists them as silences.
-                    continue
-                spelling = spellings.setdefault(word_key(word), word.upper() if capitals else word)
-                known = entries.setdefault(spelling, {})
-                known.update((_STRESS.sub(r"\1", " ".join(way)), None) for way in ways)
-        return cls({word: list(ways) for word, ways in entries.items()})
+        return cls(_merged_entries(lexicons))
 
     def extended(self, *paths: PathName, encoding: str | None = None) -> "Lexicon":
         """Return this lexicon with the pronunciations in more files, except those that use other phones."""
         if not paths:
             return self
-        own = {word: [way.split() for way in ways] for word, ways in self.pronunciations.items()}
-        merged, known = (
-            Lexicon.merged([own, *(read_lexicon(path, encoding) for path in paths)]),
-            set(self.phones),
+        # Its own words lend only their spelling, since a model's states are numbered by their phones.
+        added = _merged_entries(
+            [dict.fromkeys(self.pronunciations, ()), *(read_lexicon(path, encoding) for path in paths)]
         )
-        if not (foreign := sorted(set(merged.phones) - known)):
-            return merged
-        kept = {
-            word: usable
-            for word, ways in merged.pronunciations.items()
-            if (usable := [way for way in ways if known.issuperset(way.split())])
-        }
-        cause = f"the model has not learned the phones {listed(foreign)}"
-        require(kept != self.pronunciations, f"the lexicon adds nothing, since {cause}")
-        progress.say(
-            f"Left out {len(merged.pronunciations) - len(kept)} of the lexicon's words, since {cause}"
-        )
+        kept, known = dict(self.pronunciations), set(self.phones)
+        for word, ways in added.items():
+            if usable := [way for way in ways if known.issuperset(way.split())]:
+                kept[word] = list(dict.fromkeys([*kept.get(word, ()), *usable]))
+        if foreign := sorted(_phones_in(added) - known):
+            cause = f"the model has not learned the phones {listed(foreign)}"
+            require(kept != self.pronunciations, f"the lexicon adds nothing, since {cause}")
+            progress.say(f"Left out {len(added.keys() - kept.keys())} of the lexicon's words, since {cause}")
         return Lexicon(kept)
 
     @cached_property
     def phones(self) -> list[str]:
-        used = {phone for ways in self.pronunciations.values() for way in ways for phone in way.split()}
-        return ["<silence>", "<garbage>", *sorted(used)]
+        return ["<silence>", "<garbage>", *sorted(_phones_in(self.pronunciations))]
 
     def spelling(self, word: str) -> str | None:
         """The lexicon's own form of a word in any case, or None if it lacks the word."""
@@ -156,3 +140,21 @@ class Lexicon:
     @cached_property
     def _numbers(self) -> dict[str, int]:
         return {phone: number for number, phone in enumerate(self.phones)}
+
+
+def _merged_entries(lexicons: Sequence[Mapping[str, Iterable[Sequence[str]]]]) -> dict[str, list[str]]:
+    capitals = all(word == word.upper() for word in lexicons[0])
+    spellings: dict[str, str] = {}
+    entries: dict[str, dict[str, None]] = {}
+    for lexicon in lexicons:
+        for word, ways in lexicon.items():
+            if word_key(word) in (START, END):  # Sphinx lists them as silences.
+                continue
+            spelling = spellings.setdefault(word_key(word), word.upper() if capitals else word)
+            known = entries.setdefault(spelling, {})
+            known.update((_STRESS.sub(r"\1", " ".join(way)), None) for way in ways)
+    return {word: list(ways) for word, ways in entries.items()}
+
+
+def _phones_in(pronunciations: Mapping[str, Iterable[str]]) -> set[str]:
+    return {phone for ways in pronunciations.values() for way in ways for phone in way.split()}
