@@ -1,7 +1,6 @@
 """Decoding in passes: the words of each pass supervise the adaptation for the next."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from audiolect.speech.alignment import TranscriptGraph
 from audiolect.speech.batches import Batch
 from audiolect.speech.decoder import Decoder
 from audiolect.speech.lexicon import Lexicon
+from audiolect.speech.pieces import label_runs
 from audiolect.speech.projection import projected
 from audiolect.speech.speakers import SpeakerFitter, with_speaker_means
 from audiolect.speech.spelling import Word
@@ -98,12 +98,7 @@ class Passes:
             if found is None:
                 return []
             owners = graph.owners[found.path // PHONE_STATES]
-            edges = np.flatnonzero(np.diff(owners, prepend=-2, append=-2)).tolist()
-            return [
-                Word(words[owners[start]], start, stop)
-                for start, stop in pairwise(edges)
-                if owners[start] >= 0
-            ]
+            return [Word(words[owners[run.start]], run.start, run.stop) for run in label_runs(owners)]
 
         return self._map(time)
 

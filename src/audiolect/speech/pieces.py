@@ -94,6 +94,12 @@ def _quietest(loudness: Floats, low: int, high: int) -> int:
     return low + int(np.convolve(around, np.hanning(PAUSE_FRAMES + 1), "valid").argmin())
 
 
+def label_runs(labels: Integers) -> list[slice]:
+    """Return the runs of each label but -1."""
+    edges = np.flatnonzero(np.diff(labels, prepend=-2, append=-2)).tolist()
+    return [slice(start, stop) for start, stop in pairwise(edges) if labels[start] >= 0]
+
+
 def unbroken(frames: Integers, step: int = 1) -> tuple[int, int]:
     """Return the start and the stop of a word's frames. Across a join of pieces, it keeps the side with its middle."""
     shifts = frames - step * np.arange(len(frames))

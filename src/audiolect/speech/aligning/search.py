@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import pairwise
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from audiolect.core.arrays import Floats, Integers
 from audiolect.models.trellis.chain import chain_path
 from audiolect.speech.aligning.anchors import Anchors, find_anchors
 from audiolect.speech.aligning.chains import Chain, with_fillers
-from audiolect.speech.pieces import unbroken
+from audiolect.speech.pieces import label_runs, unbroken
 from audiolect.speech.spelling import Word
 
 STRONG_BITS = 40
@@ -106,12 +105,12 @@ def place_words(
             chain, openings[places.start : places.stop + 1], evidence.costs.skip, evidence.costs.skipped
         )
         path, margins = _best_path(chain, blocks)
-        runs = _runs(chain.owners[path])
+        runs = label_runs(chain.owners[path])
         for own, confidence in zip(runs, _confidences(margins, runs, evidence.costs), strict=True):
             if confidence < LEAST_CONFIDENCE:
                 continue
             place = int(chain.owners[path[own.start]])
-            for part in _runs(chain.units[path[own]]) if phones else [slice(0, None)]:
+            for part in label_runs(chain.units[path[own]]) if phones else [slice(0, None)]:
                 start, stop = unbroken(frames[span][own][part], evidence.step_frames)
                 phone = evidence.sound_names[chain.sounds[path[own][part.start]]] if phones else ""
                 placed.append(Placed(places.start + place, start, stop, confidence, phone))
@@ -153,12 +152,6 @@ def _best_path(chain: Chain, blocks: Iterator[Floats]) -> tuple[Integers, Floats
     path = chain_path(replace(chain.graph, columns=columns), kept, widest=2 * len(columns))
     assert path is not None  # Any steps fit one filler.
     return path, np.concatenate(kept)[np.arange(len(path)), columns[path]]
-
-
-def _runs(labels: Integers) -> list[slice]:
-    """Return the runs of each label but -1."""
-    edges = np.flatnonzero(np.diff(labels, prepend=-2, append=-2)).tolist()
-    return [slice(start, stop) for start, stop in pairwise(edges) if labels[start] >= 0]
 
 
 def _confidences(margins: Floats, runs: Sequence[slice], costs: Costs) -> list[float]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby, islice, pairwise
+from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from audiolect.features import Clip
 from audiolect.runtime import parallel
 from audiolect.runtime.locks import Lock
 from audiolect.speech.backpropagation import Device
-from audiolect.speech.pieces import speech_pieces
+from audiolect.speech.pieces import label_runs, speech_pieces
 from audiolect.speech.pretrained.base import (
     EXTRA,
     FRAME_SAMPLES,
@@ -40,10 +40,13 @@ class Alphabet(NamedTuple):
     def best_letters(self, scores: Floats) -> list[Word]:
         """Return the likeliest letter of each step, without blanks and repeats. Words are parted by a space."""
         best = scores.argmax(axis=1)
-        edges = np.flatnonzero(np.diff(best, prepend=-1, append=-1)).tolist()
         spelled = (
-            Word(" " if best[start] in self.gaps[1:] else self.letters[best[start]], start, stop)
-            for start, stop in pairwise(edges)
+            Word(
+                " " if best[run.start] in self.gaps[1:] else self.letters[best[run.start]],
+                run.start,
+                run.stop,
+            )
+            for run in label_runs(best)
         )
         return [letter for letter in spelled if letter.text]
 
