@@ -1,7 +1,7 @@
 """The recogniser as an estimator: its settings, and the order in which its parts are trained."""
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -25,7 +25,7 @@ from audiolect.speech import training
 from audiolect.speech.acoustics import CODES, Acoustics, DomainFinder
 from audiolect.speech.aligning.text import TypedText
 from audiolect.speech.alignment import least_frames
-from audiolect.speech.batches import in_batches, map_batches
+from audiolect.speech.batches import Batch, in_batches, map_batches
 from audiolect.speech.decoder import Decoder, DecodingGraph, Search, vocabulary
 from audiolect.speech.discriminative import BoostedMmi, train_discriminatively
 from audiolect.speech.domain_mixtures import adapt_to_domains, check_room
@@ -40,7 +40,7 @@ from audiolect.speech.recognition import Recognition
 from audiolect.speech.scoring import count_errors
 from audiolect.speech.spelling import AlignedWord, Word
 from audiolect.speech.transcribed import Aligned, TranscribedSpeech
-from audiolect.speech.utterances import cell, speakers_of, warped
+from audiolect.speech.utterances import cell, speakers_of, with_warped_copies
 
 ADAPTATIONS = ("none", "speaker", "domain", "speaker,domain")
 FEATURES = FeatureSettings(range_db=None)
@@ -297,8 +297,8 @@ class SpeechRecogniser(Model):
 
     def score(self, X: Iterable[Audio], y: Iterable[str] | None = None) -> float:
         """1 − the word error rate."""
-        clips = as_list(X)
-        counts = count_errors([clip.text for clip in clips] if y is None else list(y), self.predict(clips))
+        clips = _clips(X)
+        counts = count_errors(_transcripts(clips, y), self.predict(clips))
         return float(1 - counts[:, 1:].sum() / max(counts[:, 0].sum(), 1))
 
     def predict_domains(self, X: Iterable[Audio]) -> list[str]:
@@ -381,12 +381,7 @@ class SpeechRecogniser(Model):
         return clips, self._each(lambda pair: self.checked_words(*pair), pairs)
 
     def _training_speech(self, clips: list[Clip], sentences: list[list[str]]) -> TranscribedSpeech:
-        """The recordings, and then their warped copies."""
-        own = speakers_of(clips)
-        heard, speakers = list(clips), list(own)
-        for factor in WARPS if self.warp else ():
-            heard += [warped(clip, factor) for clip in clips]
-            speakers += [(speaker, factor) for speaker in own]
+        heard, speakers = with_warped_copies(clips, WARPS if self.warp else ())
         batches, sentences = in_batches(heard, speakers), sentences * (len(heard) // len(clips))
         return TranscribedSpeech.of(batches, sentences, self.lexicon, self.features_, self.n_jobs)
 
@@ -410,35 +405,33 @@ class SpeechRecogniser(Model):
         elif "domain" in self.adapt:
             self.latent_domains_ = self._fit_part(self._latent_template(), clips)
             self.domain_names_ = self.latent_domains_.names
-        finder, speakers = self._domain_finder(), speakers_of(clips)
+        if self.acoustic == "dnn":
+            self._fit_network(clips, aligned)
+        elif self.domain_names_:
+            self._fit_domain_mixtures(clips, aligned)
 
-        def of_each_clip(find: Any) -> list[Any]:
-            batches, title = in_batches(clips, speakers), "Finding domains" if finder.latent else ""
-            return map_batches(find, batches, self.n_jobs, title)
-
+    def _fit_network(self, clips: list[Clip], aligned: Aligned) -> None:
+        n_states = self.mixtures_.n_states
         if self.encoder:
             settings = encoder_settings(self.encoder, self.encoder_layer)
-            self.encoder_, aligned = with_encoder(aligned, clips, settings, self.mixtures_.n_states)
-        if self.acoustic == "dnn":
-            codes, size = np.array(of_each_clip(finder.codes_of)), Size(self.layers, self.width, self.epochs)
-            train = partial(
-                train_perceptron, aligned, speakers, codes, self.mixtures_.n_states, size, self._rng()
-            )
-            self.perceptron_ = resume.step("Network", train)
-        elif self.domain_names_:
-            mmi = BoostedMmi(aligned.states, self.hmms_, self.boost) if self.mmi_passes else None
-            names = of_each_clip(lambda batch: finder.names_of(batch.clips))
-            n_gaussians = self.n_gaussians or len(self.mixtures_.weights) // 2
-            self.domain_transforms_, self.domain_mixtures_ = adapt_to_domains(
-                aligned,
-                names,
-                self.mixtures_.n_states,
-                n_gaussians,
-                self.relevance,
-                mmi,
-                self.mmi_passes,
-                self._rng(),
-            )
+            self.encoder_, aligned = with_encoder(aligned, clips, settings, n_states)
+        codes = np.array(self._of_each_clip(self._domain_finder().codes_of, clips))
+        size = Size(self.layers, self.width, self.epochs)
+        train = partial(train_perceptron, aligned, speakers_of(clips), codes, n_states, size, self._rng())
+        self.perceptron_ = resume.step("Network", train)
+
+    def _fit_domain_mixtures(self, clips: list[Clip], aligned: Aligned) -> None:
+        finder, n_states = self._domain_finder(), self.mixtures_.n_states
+        mmi = BoostedMmi(aligned.states, self.hmms_, self.boost) if self.mmi_passes else None
+        names = self._of_each_clip(lambda batch: finder.names_of(batch.clips), clips)
+        n_gaussians = self.n_gaussians or len(self.mixtures_.weights) // 2
+        self.domain_transforms_, self.domain_mixtures_ = adapt_to_domains(
+            aligned, names, n_states, n_gaussians, self.relevance, mmi, self.mmi_passes, self._rng()
+        )
+
+    def _of_each_clip(self, find: Callable[[Batch], Any], clips: list[Clip]) -> list[Any]:
+        title = "Finding domains" if self.latent_domains_ else ""
+        return map_batches(find, in_batches(clips, speakers_of(clips)), self.n_jobs, title)
 
     def _latent_template(self) -> AcousticDomains:
         if isinstance(self.domains, AcousticDomains):

@@ -17,6 +17,16 @@ def warped(clip: Clip, factor: float) -> Clip:
     return clip.altered(partial(_warp, _blend(clip.front_end, factor)))
 
 
+def with_warped_copies(clips: Sequence[Clip], factors: Iterable[float]) -> tuple[list[Clip], list[Hashable]]:
+    """Return the clips and then a copy of them for each factor, and their speakers. A copy's speakers are new."""
+    own = speakers_of(clips)
+    heard, speakers = list(clips), list(own)
+    for factor in factors:
+        heard += [warped(clip, factor) for clip in clips]
+        speakers += [(speaker, factor) for speaker in own]
+    return heard, speakers
+
+
 def cell(clip: Clip, column: str) -> str:
     """A recording's value in a column, in the form in which values are compared."""
     return column_key(clip.recording.columns.get(column_key(column), ""))
