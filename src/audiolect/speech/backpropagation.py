@@ -1,4 +1,4 @@
-"""Gradient descent on the network's cross-entropy. Only this module uses PyTorch."""
+"""Gradient descent on the network's cross-entropy, in PyTorch."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
