@@ -161,7 +161,7 @@ def _require_peaks(archive: Archive) -> None:
     name = archive.catalogue.name
     if not len(archive):
         raise FileError(name, "has no recordings to identify: `index` was stopped, or its files are away")
-    if len(old := archive.fingerprints.has_words.nonzero()[0]):
+    if old := archive.fingerprints.has_words.nonzero()[0].tolist():
         folder = os.path.commonpath([archive.path_of(place).parent for place in old])
         command = shlex.join(["audiolect", "index", *map(str, archive.sources or [Path(folder)]), "-o", name])
         raise FileError(
