@@ -317,3 +317,10 @@ def test_paths_do_not_decide_the_encoding_of_a_few_words(tmp_path, label, encodi
     labels = [label, "rain", "dog"] * 5
     text = "path,label\r\n" + "".join(f"audio/clip_{n:03}.wav,{each}\r\n" for n, each in enumerate(labels))
     assert read_corpus(save(tmp_path / "t.csv", text.encode(encoding))).labels() == labels
+
+
+@pytest.mark.parametrize(("unit", "end"), [("min", "2"), ("ms", "120000")])
+def test_a_clock_time_is_not_multiplied_by_its_columns_unit(unit, end, tmp_path):
+    (table := tmp_path / "cuts.csv").write_text(f"path,start ({unit}),end ({unit})\na.wav,1:30,{end}\n")
+    [cut] = read_corpus(table).recordings
+    assert (cut.start, cut.end) == (90, 120)

@@ -57,7 +57,10 @@ def _read_times(
     times = {}
     for role, (header, unit) in columns.items():
         values = read_seconds(path, rows, header, typed[role])
-        times[role] = values if unit == 1 else [each and round(each * unit, 8) for each in values]
+        if unit != 1:  # A cell such as 1:30 has its own units.
+            units = (1 if ":" in cells.get(header, "") else unit for _, cells in rows)
+            values = [each and round(each * own, 8) for each, own in zip(values, units, strict=True)]
+        times[role] = values
     return times
 
 
