@@ -276,3 +276,12 @@ def test_a_copy_at_8_khz_gets_its_own_head_and_keeps_its_label(model, rng):
         clips.append(al.Clip.from_samples(np.fft.irfft(spectrum * (np.arange(len(spectrum)) < 8000))))
     assert [head for head, _ in classifier._assign_heads(clips, {})] == [classifier.narrow_head_]
     assert classifier.predict(clips).tolist() == list(SOUNDS)
+
+
+def test_without_events_auto_has_no_detector_and_labels_windows(archive, cli, tmp_path):
+    cli("train", archive / "train", "-o", tmp_path / "model", "--no-events")
+    assert al.load_model(tmp_path / "model").detector_ is None
+    rain = archive / "new/rain/rain-01.wav"
+    assert [row["label"] for row in cli("segment", tmp_path / "model", rain, "--tier", "events").rows] == [
+        "rain"
+    ]

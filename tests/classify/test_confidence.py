@@ -156,3 +156,9 @@ def test_a_row_says_its_channel_and_id_and_every_probability(archive, cli, tmp_p
     assert list(row) == ["path", "label", "confidence", "audio_channel", "id", *SOUNDS]
     assert (row["id"], row["audio_channel"], row["rain"]) == ("u1", "1", row["confidence"])
     assert sum(float(row[label]) for label in SOUNDS) == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize("seconds", [1, 3])
+def test_gaussian_noise_is_known_in_every_draw(seconds):
+    draws = (np.random.default_rng(seed).normal(0, 0.1, 16000 * seconds) for seed in range(60))
+    assert {content_of(al.Clip.from_samples(each)) for each in draws} == {Content.NOISE}

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.exceptions import NotFittedError
 
 import audiolect as al
 from audiolect.classify import supervectors
@@ -58,3 +59,20 @@ def test_the_statistics_of_units_count_every_frame_and_n_gram(rng):
 @pytest.mark.parametrize("method", ["units", "units-mira", "units-viterbi", "domains", "domains-svm"])
 def test_a_model_names_its_method(method, archive):
     assert al.inspect(al.train(archive / "new", method=method))["method"] == method
+
+
+def test_a_view_by_name_is_that_of_the_method(archive):
+    corpus = al.read_corpus(archive / "new")
+    by_name = al.SupervectorClassifier("units").fit(corpus, corpus.labels())
+    np.testing.assert_allclose(
+        by_name.predict_proba(corpus), al.train(corpus, method="units").predict_proba(corpus)
+    )
+    with pytest.raises(al.UsageError, match="units or domains"):
+        al.SupervectorClassifier("symbols").fit(corpus, corpus.labels())
+    with pytest.raises(NotFittedError):
+        al.SupervectorClassifier().predict(corpus)
+
+
+def test_inspect_shows_the_options_of_the_view(archive):
+    facts = al.inspect(al.train(archive / "new", method="units", units=8, order=3, speech="omit"))
+    assert (facts["speech"], facts["settings"]["order"], facts["units"]) == ("omit", 3, 8)

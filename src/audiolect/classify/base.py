@@ -66,7 +66,8 @@ class Classifier(ClassifierMixin, Model):
 
     def predict(self, X: Iterable[AudioOrFrames]) -> np.ndarray:
         """(recordings,) labels. As scikit-learn requires, even silence gets one; `decide` gives it none."""
-        return np.asarray(self.classes_[self.predict_proba(X).argmax(axis=1)])
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
 
     def predict_proba(self, X: Iterable[AudioOrFrames]) -> Doubles:
         """(recordings, classes), in the order of `classes_`. They even out for a sound that is unlike every class."""

@@ -63,7 +63,8 @@ def content_of(clip: Clip) -> Content:
         if not (is_noise or could_be_faint):
             return Content.SOUND
         powers = np.exp(clip.rows[start : min(start + _JUDGED_FRAMES, stop)][:, :BANDS], dtype=np.float64)
-        is_noise &= abs(_flutter(powers) - chance).max() < 0.12 + 3 / max(len(powers), 50) ** 0.5
+        excess = _flutter(powers) - chance  # By chance, a log variance falls further than it rises.
+        is_noise &= max(excess.max(), -excess.min() / 1.5) < 0.12 + 4 / max(len(powers), 50) ** 0.5
         whole = powers[: len(powers) // _MOMENT * _MOMENT] * to_power
         moments.append(np.einsum("mtbn->mb", whole.reshape(-1, _MOMENT, _BROAD_BANDS, _WIDTH)) / _MOMENT)
     powers = np.concatenate(moments)

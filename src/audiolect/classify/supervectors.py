@@ -50,8 +50,8 @@ class SupervectorClassifier(SingleSourceClassifier):
 
     Parameters
     ----------
-    view : AcousticUnits or AcousticDomains, optional
-        The default is 128 domains.
+    view : "units", "domains", AcousticUnits or AcousticDomains, default="domains"
+        A name gives that of `--method`, whose settings suit classifying better than these classes' defaults do.
     trim_silence : bool, default=True
         Whether silence at a recording's ends is left out, so that padding cannot decide a label.
     random_state : int or None, default=0
@@ -69,14 +69,14 @@ class SupervectorClassifier(SingleSourceClassifier):
     Examples
     --------
     >>> corpus = audiolect.read_corpus("new")
-    >>> model = audiolect.SupervectorClassifier(audiolect.AcousticUnits(8)).fit(corpus, corpus.labels())
+    >>> model = audiolect.SupervectorClassifier("units").fit(corpus, corpus.labels())
     >>> model.predict(["sounds/rain/rain-01.wav"]).tolist()
     ['rain']
     """
 
     def __init__(
         self,
-        view: AcousticUnits | AcousticDomains | None = None,
+        view: str | AcousticUnits | AcousticDomains = "domains",
         *,
         trim_silence: bool = True,
         random_state: int | None = 0,
@@ -96,15 +96,19 @@ class SupervectorClassifier(SingleSourceClassifier):
         named: Sequence[Excerpt] = (),
     ) -> Self:
         """Learn from recordings and their labels. `unlabelled` ones join in the view, and `named` seeds units."""
-        view, rng = self.view or identification_domains(), self._rng()
-        require(isinstance(view, AcousticUnits | AcousticDomains), "the view must be of units or of domains")
+        by_name = {"units": identification_units(), "domains": identification_domains()}
+        view: Any = by_name.get(self.view) if isinstance(self.view, str) else self.view
+        require(
+            isinstance(view, AcousticUnits | AcousticDomains),
+            f"the view must be units or domains, not {self.view!r}",
+        )
         require(isinstance(view, AcousticUnits) or not named, "only units can be named")
         front_end = (view.features or FeatureSettings()).front_end
         items, labels, groups = self._begin(as_list(X, front_end), y)
         seeds = {"named": named} if named else {}
         self.view_ = self._fit_part(view, [*items, *lent_audio(unlabelled, front_end)], **seeds)
 
-        members = labels[:, None] == np.arange(len(self.classes_))
+        rng, members = self._rng(), labels[:, None] == np.arange(len(self.classes_))
         size = sum(each.size for each in self._supervectors(items[:1]).values())
         first, *rest = shards_of(labels, int(np.clip(MOST_VALUES // size, 1, MOST_SOLVED_DIRECTLY)), rng)
         trainer = HeadTrainer(

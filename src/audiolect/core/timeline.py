@@ -69,7 +69,7 @@ def runs_of(flags: Flags, longest_gap: int = 0) -> Integers:
 
 
 class Timeline(NamedTuple):
-    """Labelled stretches that follow each other: the frame at which each ends, and its label."""
+    """Labelled stretches, one after another: the frame (hundredth of a second) at which each ends, and its label."""
 
     ends: Integers
     labels: list[str]
@@ -96,7 +96,10 @@ class Timeline(NamedTuple):
 
 
 class Detections(NamedTuple):
-    """Scored stretches that may overlap, in the order of their starts. `classes` are places in `names`."""
+    """Scored stretches that may overlap, in the order of their starts.
+
+    `starts` and `stops` are in frames, 100 a second, and `classes` are places in `names`.
+    """
 
     starts: Integers
     stops: Integers

@@ -277,6 +277,7 @@ def as_clip(audio: Audio, front_end: FrontEnd | None = None) -> Clip:
     if not isinstance(audio, Recording):
         raise UsageError(
             f"expected a path, a Recording, a Clip or (samples, rate), not {type(audio).__name__}"
+            + "; give one recording at a time" * isinstance(audio, list | tuple | Corpus)
         )
     return Clip(audio, front_end=front_end or DEFAULT_FRONT_END)
 

@@ -151,7 +151,7 @@ def model_tier(
     tier = tier or next(iter(parts))
     require(
         tier in parts,
-        f"this model has no {tier}, only {' and '.join(parts)}; `train` learns all three by default",
+        f"this model has no {tier}, only {' and '.join(parts)}; `train --method auto` learns all three",
     )
     require(threshold is None or TIERS[tier].overlaps, "--threshold goes with --tier events")
     require(threshold is None or 0 <= threshold <= 1, "--threshold is a score, from 0 to 1")

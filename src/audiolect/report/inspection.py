@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import zipfile
 from collections import Counter
 from pathlib import Path
@@ -96,10 +97,13 @@ def _of_model(model: Any) -> Facts:
         facts |= {"band": str(inputs["front_end"]), "sample rate": inputs["front_end"].sample_rate}
     if features:
         facts |= {"features": features.kind, "encoder": features.encoder, "revision": features.revision}
+        facts["speech"] = None if features.speech == "keep" else features.speech
     if isinstance(model, AutoClassifier):
         facts["views"] = {name: round(share, 3) for name, share in model.heads_[0].weights.items()}
     if units := part(AcousticUnits):
-        facts["units"] = units.hmms_.n_units
+        names = units.language_model_.words[: units.hmms_.n_units]
+        facts["units"] = len(names)
+        facts["named units"] = [name for name in names if not re.fullmatch(r"u\d+", name)]
     if domains := part(AcousticDomains):
         facts |= {"domains": len(domains.names), "symbols": len(domains.tokeniser_.weights)}
     if detector := part(EventDetector):
@@ -108,16 +112,18 @@ def _of_model(model: Any) -> Facts:
         facts["event thresholds"] = {name: round(float(rule.threshold), 3) for name, rule in rules}
     if hasattr(model, "lexicon"):
         facts |= {"states": model.mixtures_.n_states, "gaussians": len(model.mixtures_.weights)}
-    settings = model.get_params(deep=False)
+    settings = {name.removeprefix("view__"): each for name, each in classifier.get_params().items()}
     return (
         facts
         | getattr(model, "provenance_", {})
         | {
-            "seed": settings.pop("random_state", None),
+            "seed": model.random_state,
             "settings": {
                 name: each
                 for name, each in settings.items()
-                if name != "n_jobs" and isinstance(each, str | int | float)
+                if name not in ("n_jobs", "random_state")
+                and "__" not in name
+                and isinstance(each, str | int | float)
             },
         }
     )
