@@ -196,8 +196,8 @@ def paper_scores(arguments):
     events = [
         each for each in audiolect.read_corpus(folder / "train.csv").recordings if each.columns["label"]
     ]
-    for method in ("units", "domains"):
-        model = audiolect.train(events, method=method)
+    for method, system in (("units", "units-mira"), ("domains", "domains-svm")):
+        model = audiolect.train(events, method=system)
         places = model.classes_.searchsorted([each.columns["label"] for each in cuts])
         inputs[method] = model.predict_proba(cuts)[np.arange(len(cuts)), places]
     for names in (["detector"], ["detector", "units"], ["detector", "domains"], list(inputs)):
