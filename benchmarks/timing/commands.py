@@ -216,7 +216,14 @@ def archives(inputs):
             al.index(audio.path, folder(audio), model=model_path(inputs, "discover"), jobs=1)
         return both_ways(inputs, command, folder(audio), *arguments, output=inputs.scratch / "rows.csv")
 
+    def timeline(audio, tier):
+        output = inputs.scratch / "rows.csv"
+        return both_ways(inputs, "timeline", audio.path, output=output, tier=tier, floor=audio.floor)
+
     esc10 = inputs.esc10
+    for audio in (inputs.clip, inputs.long):
+        for tier in ("sounds", "speakers"):
+            yield f"`timeline --tier {tier}`", audio.name, partial(timeline, audio, tier)
     yield (
         "`index`",
         esc10.name,
@@ -226,6 +233,7 @@ def archives(inputs):
         yield "`index --model`", audio.name, partial(index_with_model, audio)
         yield "`search` by a clip", audio.name, lambda audio=audio: ask("search", audio, inputs.clip.path)
         yield "`repeats`", audio.name, partial(ask, "repeats", audio)
+    yield "`identify`", inputs.programmes.name, partial(ask, "identify", inputs.long, inputs.programmes.path)
 
 
 PARTS = {
