@@ -38,8 +38,9 @@ def _inputs(data, kaldi, work, scale):
 
 def _part(name, title, columns, rows):
     def run(args):
+        inputs = _inputs(args.data, args.kaldi, args.work, args.scale)
         table = Table(title, columns)
-        for work, on, measure in rows(_inputs(args.data, args.kaldi, args.work, args.scale)):
+        for work, on, measure in rows(inputs):
             try:
                 if args.rows.search(f"{work}, {on}"):
                     table.add(work, on, measure())

@@ -49,7 +49,7 @@ def start(body):
     """In a new process, which has one thread as the command line's has."""
     script = (
         "import os, sys, threading, time\nfrom audiolect.runtime import parallel\nparent = os.getpid()\n"
-        + body
+        "parallel.LEAST_FORKED_SECONDS = 0\n" + body
     )
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     return subprocess.Popen(
@@ -66,12 +66,16 @@ def run(work):
 
 run(lambda n: n)
 time.sleep(0.1)
+parallel.LEAST_FORKED_SECONDS = 1e9
+run(lambda n: n)
+parallel.LEAST_FORKED_SECONDS = 0
+time.sleep(0.1)
 run(lambda n: os._exit(1) if n == 200 and os.getpid() != parent else n)
 threading.Thread(target=time.sleep, args=[60], daemon=True).start()
 run(lambda n: n)
 """
     lines = start(body).communicate(timeout=120)[0].splitlines()
-    assert lines == ["True True True", "True True False", "True False False"]
+    assert lines == ["True True True", "True False False", "True True False", "True False False"]
 
 
 @linux_only
@@ -87,6 +91,22 @@ for work, jobs in ((os.getpid, 2), (os.getpid, 1), (lambda: parent if os.getpid(
         print(result() != parent)
 """
     assert start(body).communicate(timeout=120)[0].splitlines() == ["2 1 x", "True", "False", "False"]
+
+
+@linux_only
+def test_a_lent_core_joins_a_map_that_is_under_way():
+    body = """
+gate = os.pipe()
+def work(number):
+    if number == 2:
+        os.write(gate[1], b"x")
+        while parallel._is_core_lent():
+            time.sleep(0.01)
+    return int(parallel.in_thread_pool())
+with parallel.meanwhile(lambda: os.read(gate[0], 1), 2):
+    print(*parallel.map_in_order(work, range(6), 2))
+"""
+    assert start(body).communicate(timeout=120)[0] == "0 0 0 1 1 1\n"
 
 
 @linux_only

@@ -120,8 +120,10 @@ def outcomes(
     batches = [(recordings[run], None if details is None else details[run]) for run in runs]
     frames = [0] * len(runs)
     process = partial(_process, work, reading, jobs, description * (len(runs) == 1))
+    # Long recordings spend their time in kernels, and forking would leave cores idle during the first of them.
+    are_short = len(recordings) > 2 * len(runs)
     found = parallel.map_in_order(
-        process, batches, jobs, description, portable=True, saved=saved, forked=True, frames=frames
+        process, batches, jobs, description, portable=True, saved=saved, forked=are_short, frames=frames
     )
     for number, batch in enumerate(found):
         frames[number] = sum(each.frames for each in batch)

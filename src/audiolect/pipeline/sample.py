@@ -14,6 +14,8 @@ from audiolect.io import Recording, stated_seconds
 from audiolect.runtime import parallel
 
 _PIECE_SECONDS = 30.0
+_PIECES_AT_ONCE = 4
+"""Of one recording, so that the cores share a long one."""
 _LEAST_ALLOWANCE = 10.0
 _CANDIDATES_A_SECOND = 2
 """Of the sample. More recordings than this are not even opened."""
@@ -39,22 +41,27 @@ def sample_clips(
     )
     allowance = max(equal_share(lengths, seconds), _LEAST_ALLOWANCE)
 
-    def read(item: tuple[Recording, float]) -> list[Clip]:
+    def read(pieces: list[Recording]) -> list[Clip]:
         clips = []
         with suppress(FileError):
-            for piece in _pieces(*item, allowance):
+            for piece in pieces:
                 clips.append(read_clip(piece, keep=True, front_end=front_end))
         return clips
 
     sample: list[Clip] = []
-    waiting, wanted = list(zip(candidates, lengths, strict=True)), to_frame(seconds)
+    wanted = to_frame(seconds)
+    waiting = [
+        (pieces[start : start + _PIECES_AT_ONCE], min(length or allowance, allowance) / len(pieces))
+        for recording, length in zip(candidates, lengths, strict=True)
+        for pieces in [_pieces(recording, length, allowance)]
+        for start in range(0, len(pieces), _PIECES_AT_ONCE)
+    ]
     while waiting and wanted > 0:
         # No map is left unfinished, since its threads would keep the next one from forking.
-        expected = np.cumsum([min(length or allowance, allowance) for _, length in waiting])
+        expected = np.cumsum([len(pieces) * each for pieces, each in waiting])
         count = int(expected.searchsorted(to_seconds(wanted))) + 1
-        for clips in parallel.map_in_order(
-            read, waiting[:count], jobs, "Sampling", portable=True, forked=True
-        ):
+        runs = [pieces for pieces, _ in waiting[:count]]
+        for clips in parallel.map_in_order(read, runs, jobs, "Sampling", portable=True, forked=True):
             if wanted > 0:
                 sample += clips
                 wanted -= sum(clip.n_frames for clip in clips)

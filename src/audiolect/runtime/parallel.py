@@ -28,6 +28,8 @@ Result = TypeVar("Result")
 
 PARTIAL_SUMS = 64
 """A reduce adds runs of items where they are worked on, into about this many sums."""
+LEAST_FORKED_SECONDS = 0.5
+"""Less work than this does not repay the forks, and the pages that they copy."""
 _LONGEST_RUN = 256
 _LEAST_FORKED_ITEMS = 6
 _NETWORK_LIBRARIES = {"ctranslate2", "onnxruntime", "torch"}
@@ -68,14 +70,24 @@ def thread_count(jobs: int | None) -> int:
     """`jobs` if it is positive, else the cores that this process may use. In a map's work, that work's share."""
     if jobs is None or jobs <= 0:
         jobs = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    lender, is_lent = getattr(_worker, "lent", (0, bool))
-    jobs -= jobs > 1 and lender == os.getpid() and is_lent()
+    jobs -= jobs > 1 and _is_core_lent()
     return min(jobs, getattr(_worker, "share", jobs))
+
+
+def _is_core_lent() -> bool:
+    """Whether the work of `meanwhile` is still going on."""
+    lender, is_running = getattr(_worker, "lent", (0, bool))
+    return lender == os.getpid() and is_running()
 
 
 def in_thread_pool() -> bool:
     """Whether this thread is one of several in a map."""
     return hasattr(_worker, "pooled")
+
+
+def has_spare_core() -> bool:
+    """Whether this is a map's work, and has more than one thread as its share."""
+    return 1 < getattr(_worker, "share", 1) < sys.maxsize
 
 
 def map_in_order(
@@ -97,15 +109,20 @@ def map_in_order(
     forked : The portable `work` is mostly Python, so processes do it sooner than threads, where forking is safe.
     frames : Of audio in each item, for the display. An entry is read only after its result has been taken.
     """
-    remote, threads = remote_pool.get() if portable else None, thread_count(jobs)
+    remote = remote_pool.get() if portable else None
 
-    def results_from(first: int) -> Iterable[Result]:
-        rest = items[first:] if first else items
+    def results_from(first: int) -> Iterator[Result]:
+        # The lent core joins in as soon as it is back.
+        while first < len(items) and _is_core_lent() and thread_count(jobs) == 1:
+            yield from _here(work, items[first : first + 1], 1)
+            first += 1
+        rest, threads = items[first:] if first else items, thread_count(jobs)
         if remote and len(rest):
-            return _in_order(partial(remote, work), rest)
-        if forked and threads > 1 and len(rest) >= _LEAST_FORKED_ITEMS and _can_fork():
-            return _in_processes(work, rest, min(threads, len(rest) // 2))
-        return _in_threads(work, rest, threads)
+            yield from _in_order(partial(remote, work), rest)
+        elif forked and threads > 1 and len(rest) >= _LEAST_FORKED_ITEMS and _can_fork():
+            yield from _in_processes(work, rest, min(threads, len(rest) // 2))
+        else:
+            yield from _in_threads(work, rest, threads)
 
     results = resume.continued(description, results_from) if saved else results_from(0)
     return progress.track(results, len(items), description, frames)
@@ -277,9 +294,11 @@ def _in_processes(work: Callable[[Item], Result], items: Sequence[Item], width: 
     """The first item is done here, so that what it imports and loads is shared. Threads finish what is left."""
     from audiolect.runtime.processes import forked_executor, run_forked
 
-    yield from _here(work, items[:1], width)
-    done = 1
-    if _can_fork():
+    began = time.perf_counter()
+    [first] = _here(work, items[:1], width)
+    done, expected = 1, (time.perf_counter() - began) * (len(items) - 1)
+    yield first
+    if expected >= LEAST_FORKED_SECONDS and _can_fork():
         task = partial(run_task, lambda place: work(items[place]), share=1)
         # A system may have no semaphores or no room, and a decoder may crash.
         with suppress(BrokenExecutor, NotImplementedError, OSError):

@@ -1,6 +1,7 @@
 """Decoding in a process beside each thread.
 
 PyAV gives up the GIL and takes it again for every packet, so threads that decode at once are slower than one.
+Where a core is spare, such a process also decodes a long file while the thread analyses it.
 """
 
 import os
@@ -18,6 +19,7 @@ from typing import Any
 
 from audiolect.core.errors import FileError
 from audiolect.io.audio.media import Samples, stream_audio
+from audiolect.io.audio.riff import wave_chunks
 from audiolect.io.recording import Recording
 from audiolect.io.text.decoding import file_size
 from audiolect.runtime import parallel
@@ -25,6 +27,8 @@ from audiolect.runtime import parallel
 START_SECONDS = 0.15
 """What a process costs. A thread starts one after decoding for this long, or for a file of `LARGE_BYTES`."""
 LARGE_BYTES = 2 << 20
+HUGE_BYTES = 16 << 20
+"""From this size, a file repays a process of its own."""
 _SERVE = "from audiolect.io.audio.decoders import serve; serve()"
 _CAN_START = bool(sys.executable) and not hasattr(sys, "frozen")
 
@@ -41,24 +45,29 @@ if hasattr(os, "register_at_fork"):  # The decoder stays the parent's.
 
 def decoded(recording: Recording, rate: int) -> Iterator[Samples]:
     """The blocks of `stream_audio`."""
-    if (
-        _CAN_START
-        and parallel.in_thread_pool()
-        and (
-            _own.seconds >= START_SECONDS
-            or (recording.end is None and file_size(recording.path, recording.name) > LARGE_BYTES)
-        )
-    ):
+    is_pooled = parallel.in_thread_pool()
+    is_worth_asking = _CAN_START and (is_pooled or parallel.has_spare_core())
+    size = _bytes_to_decode(recording, rate) if is_worth_asking else None
+    if size is not None and is_pooled and (_own.seconds >= START_SECONDS or size > LARGE_BYTES):
         # It is given back only if its answer is read to the end.
         decoder, _own.decoder, _own.seconds = _own.decoder or _Decoder(), None, START_SECONDS
         error = yield from decoder.stream(recording, rate)
         _own.decoder = decoder
-        if error:
-            raise error
+    elif size is not None and size > HUGE_BYTES:
+        error = yield from _Decoder().stream(recording, rate)
     else:
-        began = time.perf_counter()
+        began, error = time.perf_counter(), None
         yield from stream_audio(recording, rate)
         _own.seconds += time.perf_counter() - began
+    if error:
+        raise error
+
+
+def _bytes_to_decode(recording: Recording, rate: int) -> int | None:
+    """None for a WAV file that needs no decoder. A cut's are not known, and count as 0."""
+    if wave_chunks(recording.path).plain_rate == rate:
+        return None
+    return file_size(recording.path, recording.name) if recording.end is None else 0
 
 
 class _Decoder:
