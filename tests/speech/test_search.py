@@ -175,5 +175,5 @@ def test_the_tree_finds_the_context_that_matters(rng):
     states = tree.states(np.ascontiguousarray(grid[:, :4]))[np.arange(len(grid)), grid[:, 4]]
     assert len(set(states[coloured])) == 1
     assert set(states[coloured]).isdisjoint(states[~coloured])
-    assert (tree.root_of_states()[states] == 3 * grid[:, 1] + grid[:, 4]).all()
+    assert (tree.root_of_states[states] == 3 * grid[:, 1] + grid[:, 4]).all()
     assert PhoneTree.of_monophones(6).states(np.array([[5, 2, 4, 1]])).tolist() == [[6, 7, 8]]

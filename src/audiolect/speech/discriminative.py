@@ -45,7 +45,7 @@ class BoostedMmi:
 
     def __init__(self, states: Labels, hmms: PhoneHmms, boost: float) -> None:
         self._rivals = PrunedSum(state_bigram(states, hmms), BEAM)
-        self._phones = hmms.tree.root_of_states() // PHONE_STATES
+        self._phones = hmms.tree.root_of_states // PHONE_STATES
         self._boosts = np.float32(boost) * (np.arange(self._phones.max() + 1)[:, None] != self._phones)
 
     def step(self, mixtures: Mixtures, aligned: Aligned) -> tuple[Mixtures, float]:

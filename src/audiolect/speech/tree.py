@@ -5,7 +5,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage
 
 from audiolect.core.arrays import Doubles, Flags, Floats, Integers
 from audiolect.core.errors import require
@@ -13,6 +12,7 @@ from audiolect.core.store import stored
 from audiolect.kernels.simd import kernel
 from audiolect.models.gaussian.statistics import sums_by
 from audiolect.models.trellis.words import PHONE_STATES
+from audiolect.runtime.locks import cached_property
 from audiolect.speech.lexicon import GARBAGE
 
 LEFT, PHONE, RIGHT, EDGES = range(4)
@@ -83,6 +83,7 @@ class PhoneTree:
     def _number_shape(self) -> tuple[int, ...]:
         return *[len(self.roots)] * 3, BEGINS + ENDS + 1, PHONE_STATES
 
+    @cached_property
     def root_of_states(self) -> Integers:
         """The monophone state that each tied state belongs to."""
         owners, pending = np.empty(self.n_states, np.int64), list(enumerate(self.roots.ravel().tolist()))
@@ -171,6 +172,8 @@ def _fit(moments: Doubles, floor: Doubles) -> Doubles:
 
 def _phone_sets(roots: Integers, moments: Doubles, n_phones: int) -> list[list[int]]:
     """Single phones, and groups that sound alike at their start, middle or end. No phonetics are needed."""
+    from scipy.cluster.hierarchy import linkage  # It is slow to import, and only training needs it.
+
     size = moments.shape[1] // 2
     totals = np.zeros((n_phones * PHONE_STATES, moments.shape[1]))
     np.add.at(totals, roots, moments)

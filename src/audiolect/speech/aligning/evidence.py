@@ -45,7 +45,7 @@ class MixtureEvidence(Evidence):
         self._hmms, self._lexicon, self.sound_names = hmms, lexicon, lexicon.phones
         self._lingering = LINGERING_COST * adapted
         self._mixtures: list[Emissions] = []
-        self._phones = hmms.tree.root_of_states() // PHONE_STATES
+        self._phones = hmms.tree.root_of_states // PHONE_STATES
 
     def add(self, piece: slice, frames: Floats, mixtures: Emissions, heard: Sequence[Word]) -> None:
         """Take the next piece. The words that were `heard` in it are timed from its start."""
