@@ -114,6 +114,9 @@ def _mixture(frames: Floats, size: int) -> Mixtures:
 def _posteriors(mixture: Mixtures, frames: Floats, sharpness: float) -> Floats:
     scores = Mixtures.of_single_gaussians(mixture.means, mixture.variances).score(frames)
     scores += np.log(mixture.weights, dtype=np.float32)
+    scores -= scores.max(axis=1, keepdims=True)
+    scores *= sharpness
     # The floor keeps the products clear of denormal numbers, which are slow.
-    shares = np.exp(np.maximum(sharpness * (scores - scores.max(axis=1, keepdims=True)), -30))
-    return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+    shares = np.exp(np.maximum(scores, -30, out=scores), out=scores)
+    shares /= shares.sum(axis=1, keepdims=True)
+    return np.asarray(shares)
