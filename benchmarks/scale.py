@@ -9,7 +9,7 @@ import wave
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,10 +19,14 @@ from common import heading, percent, row, run_audiolect, timed
 from timing.remix import Remixer
 
 import audiolect as al
+from audiolect.archive.fingerprints.peaks import fingerprint
 from audiolect.classify import auto, folds
 from audiolect.core import progress
 from audiolect.features import SAMPLE_RATE
-from audiolect.runtime import pickling
+from audiolect.pipeline.loading import tiers_of
+from audiolect.programme.sounds import find_sounds
+from audiolect.programme.speakers import find_speakers
+from audiolect.runtime import parallel, pickling
 
 THREADS = 2
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -169,6 +173,29 @@ def compressed(options):
             row(ending.upper(), f"{floor:.1f}", f"`{model}`", f"{seconds:.1f}", f"{seconds / floor:.1f}")
 
 
+def parts(options):
+    heading("What each part adds to `index` on one thread, for stereo MP3", "Part", "Seconds an hour")
+    path, model = next(compressed_files(options, "libmp3lame", "mp3").iterdir()), models(options) / "train"
+    model, recording = al.load_model(model).with_jobs(1), al.Recording(path)
+    decoding = timed(lambda: decode_alone(path))[0]
+    reading, clip = timed(lambda: al.Clip(recording, keep=False).load())
+    fingerprinting = timed(lambda: fingerprint(al.Clip(recording, keep=False)))[0]
+    seconds = {"decoding alone": decoding, "mixing, and band energies": reading - decoding}
+    seconds["fingerprint"] = fingerprinting - reading
+
+    def alone(work):
+        """A map inside another has only its share of the threads."""
+        return timed(lambda: next(iter(parallel.map_in_order(work, [clip], 1))))
+
+    seconds["sounds"], sounds = alone(find_sounds)
+    seconds["speakers"] = alone(partial(find_speakers, speech=sounds.covers("speech", clip.n_frames)))[0]
+    for tier, part in tiers_of(model).items():
+        seconds[tier] = alone(part.detect if tier == "events" else part.timeline)[0]
+    seconds["the classifier's label"] = alone(lambda clip: model.predict([clip]))[0]
+    for name, each in seconds.items():
+        row(name, f"{each * 360_000 / clip.n_frames:.2f}")
+
+
 def many_files(options):
     heading("Files of 0.5 to 1 s", "Files", "`index`, s", "MiB", "Nothing changed, s", "`predict`, s", "MiB")
     for count in (10_000, 100_000):
@@ -296,4 +323,4 @@ def on_cluster(options):
         row(step, f"{sent / 1e6:.2f}", f"{back / 1e6:.2f}")
 
 
-PARTS = [long_recording, hours, compressed, many_files, shards, kills, on_cluster]
+PARTS = [long_recording, hours, compressed, parts, many_files, shards, kills, on_cluster]
