@@ -49,6 +49,21 @@ def test_a_typed_date_means_what_it_says(cells, sign, typed, found):
     assert np.flatnonzero(Column("when", cells).passing(sign, typed)).tolist() == found
 
 
+@pytest.mark.parametrize(
+    ("cells", "typed", "found"),
+    [
+        (["0.5", "0.75", ""], "0.50", [0]),
+        (["0,5", "0,75"], "0.5", [0]),
+        (["3.0", "4.0"], "4", [1]),
+        (["1.1", "1.10"], "1.10", [1]),
+        (["0.5", "0.75"], "0.6", []),
+        (["0.5", "a"], "0.50", []),
+    ],
+)
+def test_a_number_equals_its_other_spellings_unless_a_cell_has_its_own(cells, typed, found):
+    assert np.flatnonzero(Column("depth", cells).passing("=", typed)).tolist() == found
+
+
 @pytest.mark.parametrize("sign", ["=", ">="])
 @pytest.mark.parametrize(
     ("typed", "cause"), [("5/12/2016", "day or the month first"), ("2016-13", "holds dates")]

@@ -98,6 +98,9 @@ class Column:
                 is_dates = self.order is not None and self.numbers is None
                 if is_dates and not spelled.any() and not wanted[0].isalpha():
                     raise
+            # Where a cell is spelled as typed, the column may be of names, such as the episodes 1.1 and 1.10.
+            if not spelled.any() and self.numbers and (number := parse_numbers([wanted])):
+                return np.array([each == number[0] for each in self.numbers], bool)[self.codes]
         return spelled
 
     def _ranks(self, bound: str) -> tuple[list[Any], Any]:
