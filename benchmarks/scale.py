@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 import av
 import numpy as np
 from common import heading, percent, row, run_audiolect, timed
+from timing.floors import decode_alone
 from timing.remix import Remixer
 
 import audiolect as al
@@ -149,24 +150,13 @@ def compressed_files(options, codec, ending):
     return kept(options, ending, write)
 
 
-def decode_alone(path):
-    """The least that any program must do: decode to 16 kHz mono. It runs in processes, since threads gain nothing."""
-    resampler, queue = av.AudioResampler("fltp", "mono", SAMPLE_RATE), av.AudioFifo()
-    with av.open(path) as container:
-        for frame in container.decode(audio=0):
-            frame.pts = None
-            queue.write(frame)
-            if queue.samples > 480_000:
-                resampler.resample(queue.read())
-
-
 def compressed(options):
     heading(
         "8 hours at 48 kHz in stereo", "Format", "Decoding alone, s", "Model", "`index --model`, s", "Ratio"
     )
     for codec, ending in (("libmp3lame", "mp3"), ("aac", "aac")):
         folder = compressed_files(options, codec, ending)
-        with ProcessPoolExecutor(THREADS) as pool:
+        with ProcessPoolExecutor(THREADS) as pool:  # Threads gain nothing.
             floor = timed(lambda: list(pool.map(decode_alone, folder.iterdir())), 1)[0]  # noqa: B023
         for model in ("discover", "train"):
             seconds = fresh(options, "index", folder, "--model", models(options) / model)[0]

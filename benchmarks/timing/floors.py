@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import av
 import numpy as np
 from common import timed
 
@@ -38,6 +39,17 @@ def decoding(recordings):
     small = len(recordings) == 1 and recordings[0].path.stat().st_size < 1e6
     seconds, samples = timed(lambda: sum(map(_count_samples, recordings)), 3 if small else 1)
     return seconds, samples / SAMPLE_RATE
+
+
+def decode_alone(path):
+    """The least that any program must do: a bare loop that decodes to 16 kHz mono."""
+    resampler, queue = av.AudioResampler("fltp", "mono", SAMPLE_RATE, threads=1), av.AudioFifo()
+    with av.open(path) as container:
+        for frame in container.decode(audio=0):
+            frame.pts = None
+            queue.write(frame)
+            if queue.samples > 32_000:
+                resampler.resample(queue.read())
 
 
 def _count_samples(recording):

@@ -4,7 +4,6 @@ import csv
 import zipfile
 from functools import partial
 
-import av
 import lda
 import librosa
 import numpy as np
@@ -281,20 +280,8 @@ def loading_a_model(inputs):
 
 def decoding_mp3(inputs):
     """The floor of the commands is this time, so it is checked against a bare loop over the same decoder."""
-    audio = inputs.long
-
-    def bare():
-        resampler = av.AudioResampler("flt", "mono", 16000)
-        with av.open(audio.path) as container:
-            for frame in container.decode(audio=0):
-                resampler.resample(frame)
-                if frame.time > audio.seconds / 10:
-                    break
-
-    floor = 10 * timed(bare, 1)[0]
-    return {"Python s": figure(audio.decoding_seconds)} | judged(
-        audio.decoding_seconds, [Peer("PyAV", floor, 0.1)], floor
-    )
+    ours, bare = inputs.long.decoding_seconds, timed(lambda: floors.decode_alone(inputs.long.path), 1)[0]
+    return {"Python s": figure(ours)} | judged(ours, [Peer("PyAV", bare)], bare)
 
 
 def on_vectors_and_text(inputs):
