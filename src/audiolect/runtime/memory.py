@@ -12,6 +12,10 @@ DEFAULT_BUDGET_GB = 0.5
 LEAST_BUDGET = 32 << 20
 """With less, one step's own values would push each other out."""
 
+# glibc hands freed arrays back to the system, and their pages are then faulted in again for every block of audio,
+# unless a larger one has been freed before (mallopt(3), the dynamic threshold). No page of this one is touched.
+bytes(31 << 20)
+
 
 def budget() -> int:
     """In bytes."""
