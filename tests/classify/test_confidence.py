@@ -162,3 +162,9 @@ def test_a_row_says_its_channel_and_id_and_every_probability(archive, cli, tmp_p
 def test_gaussian_noise_is_known_in_every_draw(seconds):
     draws = (np.random.default_rng(seed).normal(0, 0.1, 16000 * seconds) for seed in range(60))
     assert {content_of(al.Clip.from_samples(each)) for each in draws} == {Content.NOISE}
+
+
+@pytest.mark.parametrize("seconds", [0.3, 0.6])
+def test_a_short_tone_over_noise_is_a_sound_in_every_draw(seconds, rng):
+    draws = [simulate("siren", seconds, rng) for _ in range(100)]
+    assert set(map(content_of, clips(*draws))) == {Content.SOUND}

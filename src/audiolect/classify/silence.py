@@ -65,6 +65,7 @@ def content_of(clip: Clip) -> Content:
         powers = np.exp(clip.rows[start : min(start + _JUDGED_FRAMES, stop)][:, :BANDS], dtype=np.float64)
         excess = _flutter(powers) - chance  # By chance, a log variance falls further than it rises.
         is_noise &= max(excess.max(), -excess.min() / 1.5) < 0.12 + 4 / max(len(powers), 50) ** 0.5
+        is_noise = is_noise and not _has_tone(powers.sum(axis=0) * to_power)
         whole = powers[: len(powers) // _MOMENT * _MOMENT] * to_power
         moments.append(np.einsum("mtbn->mb", whole.reshape(-1, _MOMENT, _BROAD_BANDS, _WIDTH)) / _MOMENT)
     powers = np.concatenate(moments)
@@ -75,6 +76,11 @@ def content_of(clip: Clip) -> Content:
     ):
         return Content.SILENCE if decibels < SILENT_DB else Content.HISS
     return Content.NOISE if is_noise else Content.SOUND
+
+
+def _has_tone(spectrum: Doubles) -> bool:
+    """In a short clip, a steady tone over noise may flutter as noise does."""
+    return bool((spectrum[2:-2] > np.maximum(spectrum[:-4], spectrum[4:]) * 10 ** (STEADY_DB / 10)).any())
 
 
 def _middle(ordered: Floats) -> float:
